@@ -1,0 +1,18 @@
+"""Problems in the user's input: where they are, what they are called, and how they print."""
+
+from mlmanifest.diagnostics.codes import Code, Severity
+from mlmanifest.diagnostics.report import Diagnostic, InputError, Report, listing, suggestion
+from mlmanifest.diagnostics.source import Position, Source, place_named
+
+__all__ = [
+    "Code",
+    "Diagnostic",
+    "InputError",
+    "Position",
+    "Report",
+    "Severity",
+    "Source",
+    "listing",
+    "place_named",
+    "suggestion",
+]

@@ -1,0 +1,217 @@
+"""Every diagnostic code. A code keeps its number and meaning for good."""
+
+from enum import Enum
+from typing import Literal
+
+Severity = Literal["error", "warning", "note"]
+
+
+class Code(Enum):
+    def __init__(self, number: int, severity: Severity, explanation: str) -> None:
+        self.id = f"MLM{number}"
+        self.severity: Severity = severity
+        self.explanation = explanation
+
+    @property
+    def title(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+    # Loading
+    UNREADABLE = 101, "error", "A path does not exist or cannot be read."
+    NOT_TEXT = (
+        102,
+        "error",
+        "The file is not UTF-8, UTF-16 or UTF-32 text, or a value holds a character that no container can be "
+        "given (NUL, or half of a surrogate pair).",
+    )
+    SYNTAX = 103, "error", "The file is not valid YAML or JSON. The position is where the parser stopped."
+    CURLY_QUOTES = (
+        104,
+        "error",
+        "Word processors and chat tools turn straight quotes into curly ones. JSON refuses them, and YAML "
+        "would keep them as part of the value.",
+    )
+    DUPLICATE_KEY = (
+        105,
+        "error",
+        "A map has the same key twice, or in two spellings. Most tools silently keep one of the values.",
+    )
+    OVER_LIMIT = 106, "error", "The input is larger than one of the stated limits (docs/limits.md)."
+    CHART_TEMPLATE = (
+        107,
+        "error",
+        "A chart's Go template is broken, uses a construct outside the supported subset, or prints a value "
+        "that neither values.yaml nor the params option gives.",
+    )
+    NO_SPEC = (
+        108,
+        "error",
+        "There is nothing to render. Empty output would tell a GitOps tool to delete everything, so it is "
+        "never passed off as success.",
+    )
+    UNKNOWN_FORMAT = 109, "error", "The document has the shape of none of the formats that are read."
+    REFUSED_FORMAT = 110, "error", "The format is known, but has no faithful Kubernetes form offline."
+
+    # Reading a spec
+    UNKNOWN_KEY = (
+        201,
+        "warning",
+        "An MLApp, Submarine or Ray file has a key that its format does not define. It has no effect.",
+    )
+    UNKNOWN_FIELD = (
+        202,
+        "error",
+        "Options, a profile, a project file or a Kubernetes object has a field that does not exist.",
+    )
+    BAD_VALUE = 203, "error", "A value has the wrong type or is outside what its field allows."
+    MISSING_FIELD = 204, "error", "A value that the workload cannot do without is absent."
+    BAD_QUANTITY = (
+        205,
+        "error",
+        "A CPU, memory or storage amount is not a Kubernetes quantity, or cannot be what was meant. Memory "
+        "units are Ki, Mi, Gi, Ti (powers of 1024) and k, M, G, T (powers of 1000); m means thousandths.",
+    )
+    VALUE_REPAIRED = 206, "warning", "A value was invalid as written, and was read in its one plausible sense."
+    NAME_REPAIRED = (
+        207,
+        "warning",
+        "A name was made a DNS label: lower-case letters, digits and hyphens, starting with a letter.",
+    )
+    DUPLICATE_NAME = 208, "error", "Two tasks, roles, volumes, mounts or environments share a name or path."
+    UNDEFINED_NAME = 209, "error", "A volume, task, role or template is named but not defined."
+    SEVERAL_TASKS = (
+        210,
+        "warning",
+        "MLApp tasks were launched one at a time and are often alternatives or steps. Applied together they "
+        "all start at once. Choose with the tasks option or --task.",
+    )
+    TASKS_NOT_CHOSEN = (
+        211,
+        "error",
+        "Output that is synced unattended must say which MLApp tasks to start. Set the tasks option to a "
+        "list, or to all.",
+    )
+    HOSTED_FEATURE = (
+        212,
+        "warning",
+        "The spec relies on something that the Kuberlab or Submarine server provided and a cluster does not.",
+    )
+    UNDEFINED_VARIABLE = (
+        213,
+        "warning",
+        "A command uses a variable that the pod will not have. The shell turns it into empty text, so "
+        "$DATA_DIR/x becomes /x.",
+    )
+    NO_EFFECT = 214, "warning", "A field or option is valid, but does nothing where it stands."
+    PARAMETER = 215, "error", "A parameter is missing, undeclared, or swept without being used."
+    PLACEHOLDER_KEPT = 216, "warning", "Text that looks like a placeholder has no value and is kept as written."
+    ENVIRONMENT_MISSING = (
+        217,
+        "warning",
+        "A Submarine spec names an environment that is not among the inputs. Its own image is used.",
+    )
+    ASSUMED = 218, "note", "The spec leaves something open, and this is the choice that was made."
+    DROPPED = 219, "note", "Part of the input is left out, as it means nothing in a cluster."
+    SECRET_NEEDED = (
+        220,
+        "warning",
+        "A credential or a masked value became a reference to a Secret. Create the Secret before applying: "
+        "pods cannot start without it.",
+    )
+    CREDENTIAL = (
+        221,
+        "error",
+        "A value has the shape of a real credential, and the output is meant for Git. Keep it in a Secret, "
+        "refer to it with the secrets option, and rotate it if it was ever committed.",
+    )
+    SECRET_LIKE = 222, "warning", "A variable is named like a secret and has a literal value."
+    FORBIDDEN_KIND = (
+        223,
+        "error",
+        "Secrets are never emitted, as they must not reach Git. Nor are Namespaces: pruning one deletes "
+        "every volume in it.",
+    )
+    FIELD_REPAIRED = 224, "note", "A Kubeflow job had a field in a place or spelling that today's CRD refuses."
+    GITOPS_HAZARD = (
+        225,
+        "warning",
+        "A TTL deletes the finished job, which a GitOps tool then creates and runs again. A suspend field in "
+        "Git fights Kueue and manual resumes.",
+    )
+    RAY_CODE_LOST = (
+        226,
+        "warning",
+        "A Ray job's code was on the submitter's disk, or in the memory of its old cluster (gcs://). The "
+        "reference is removed, so the code must come from an archive, the image or a mount.",
+    )
+    RAY_TOO_OLD = 227, "warning", "KubeRay cannot submit jobs to Ray 1.x, nor probe its pods."
+    VOLUME_NOT_KEPT = 228, "warning", "A volume has no source, so its content is lost with each pod."
+
+    # Placing on a cluster
+    PROFILE = 301, "error", "A profile cannot be found, extends itself, or contradicts itself."
+    UNKNOWN_GPU = 302, "error", "The profile defines no such GPU type. A guessed selector would never match."
+    UNKNOWN_QUEUE = 303, "error", "The profile lists no such queue or priority. The job would wait for ever."
+    UNKNOWN_PLACE = 304, "error", "The profile defines no such store or node pool."
+    CLAIM_UNFILLED = (
+        305,
+        "warning",
+        "A hosted dataset, model or bucket became an empty claim. Fill it, or map it to existing storage in "
+        "the profile.",
+    )
+    NOT_IN_PROFILE = 306, "warning", "The spec names a queue or node pool, and the profile describes none."
+    OPTION_CONFLICT = 307, "error", "An option cannot apply to this job, or to this cluster."
+
+    # Building for a target
+    TARGET_REFUSES = 401, "error", "The chosen target cannot express this job."
+    TARGET_DIFFERS = 402, "warning", "The job behaves differently on the chosen target."
+    HELPER_NOT_STOPPED = (
+        403,
+        "warning",
+        "One batch Job cannot end another, so a parameter server or permanent role keeps its resources after "
+        "the work is done. The jobset target stops it.",
+    )
+    TARGET_CHOICE = 404, "note", "This is how the job was expressed on the chosen target."
+
+    # Verifying
+    KUBERNETES_RULE = (
+        501,
+        "error",
+        "Kubernetes would refuse this. Inside a custom resource that happens only when the operator creates "
+        "the pod, long after a successful apply.",
+    )
+    OPERATOR_RULE = 502, "error", "The job's operator or its webhook would refuse it, or could never finish it."
+    POD_TOO_LARGE = 503, "error", "No node of the profile's type can hold the pod. It would stay Pending."
+    SHM_TOO_LARGE = 504, "error", "Shared memory counts against the memory limit, so it cannot exceed it."
+    CLAIM_NOT_SHAREABLE = (
+        505,
+        "error",
+        "A ReadWriteOnce volume attaches to one node. Pods that land elsewhere hang, while their peers hold "
+        "their GPUs.",
+    )
+    OBJECT_CONFLICT = 506, "error", "Two different objects have the same kind, namespace and name."
+    UNLIKELY_TO_WORK = 507, "warning", "The cluster accepts this, but it will probably not do what was meant."
+    NOT_VERIFIED = 508, "note", "An object passes through, and its kind has no bundled schema to check it by."
+
+    # Directories and projects
+    FOREIGN_FILE = 601, "error", "A file that mlmanifest did not write is in the way. It is never overwritten."
+    WOULD_RESTART = (
+        602,
+        "error",
+        "A new namespace or target makes new objects: every run starts again, finished ones too, and claims "
+        "start empty. Pass --restart if that is meant.",
+    )
+    CLAIM_IMMUTABLE = (
+        603,
+        "error",
+        "A claim's class and access modes are fixed, and its size can only grow. The sync would fail.",
+    )
+    WRITE_FAILED = 604, "error", "The output could not be written. The directory is still usable."
+    USAGE = 605, "error", "The flags, the project file or the plugin's configuration do not fit together."
+    FILE_NOT_LISTED = (
+        606,
+        "warning",
+        "The output directory holds a manifest that mlmanifest did not write. kustomization.yaml does not "
+        "list it, so it is not applied, and is pruned if it was applied before.",
+    )
+    OUTPUT_KEPT = 607, "note", "The directory also holds the output of specs that were not rendered this time."
+    GIT_FAILED = 608, "error", "git could not show the output directory at the given ref."

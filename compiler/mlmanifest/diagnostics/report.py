@@ -1,0 +1,107 @@
+"""Collecting diagnostics."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from mlmanifest.diagnostics.codes import Code, Severity
+from mlmanifest.diagnostics.credentials import redact
+from mlmanifest.diagnostics.source import Position
+
+_CONTEXT = 2000  # characters read around an excerpt, to see whether it lies inside a credential
+_BEFORE, _AFTER = 50, 60
+_LONGEST_MESSAGE = 400
+
+
+class Diagnostic(NamedTuple):
+    file: str
+    line: int
+    column: int
+    code: str
+    severity: Severity
+    message: str
+    fix: str
+    excerpt: str
+    caret: int
+    """Index in `excerpt` of the character at `column`."""
+
+
+class InputError(Exception):
+    """A problem after which the current file or job cannot be taken further."""
+
+    def __init__(self, code: Code, at: Position, message: str, fix: str) -> None:
+        super().__init__(message)
+        self.code, self.at, self.message, self.fix = code, at, message, fix
+
+
+class Report:
+    def __init__(self) -> None:
+        self._found: set[Diagnostic] = set()
+        self._muted: tuple[Code, ...] = ()
+        self.errors = 0
+
+    def add(self, code: Code, at: Position, message: str, fix: str) -> None:
+        if code in self._muted:
+            return
+        source, offset = at.source.origin(at.offset)
+        line, column = source.line_and_column(offset)
+        message, fix = (_printable(redact(text)[:_LONGEST_MESSAGE]) for text in (message, fix))
+        excerpt, caret = _excerpt(source.text, offset)
+        self.extend([Diagnostic(source.name, line, column, code.id, code.severity, message, fix, excerpt, caret)])
+
+    def extend(self, diagnostics: Iterable[Diagnostic]) -> None:
+        for diagnostic in diagnostics:
+            self._found.add(diagnostic)
+            self.errors += diagnostic.severity == "error"
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Record an `InputError` and carry on after the block."""
+        try:
+            yield
+        except InputError as error:
+            self.add(error.code, error.at, error.message, error.fix)
+
+    @contextmanager
+    def muting(self, *codes: Code) -> Iterator[None]:
+        before, self._muted = self._muted, self._muted + codes
+        try:
+            yield
+        finally:
+            self._muted = before
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return sorted(self._found)
+
+
+def _excerpt(text: str, offset: int) -> tuple[str, int]:
+    start = max(0, offset - _CONTEXT)
+    window = redact(text[start : offset + _CONTEXT], by_name=True)
+    before = window[: offset - start].rpartition("\n")[2]
+    after = window[offset - start :].partition("\n")[0]
+    if len(before) > _BEFORE:
+        before = "..." + before[-_BEFORE:]
+    if len(after) > _AFTER:
+        after = after[:_AFTER] + "..."
+    return _printable((before + after).rstrip().replace("\t", " ")), len(before)
+
+
+def _printable(text: str) -> str:
+    """Input must not be able to move the terminal's cursor or start a line of its own in a CI log."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", "?", text)
+
+
+def listing(names: Iterable[str]) -> str:
+    return ", ".join(names) or "none"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """The fix for a word that is not among `choices`."""
+    from difflib import get_close_matches
+
+    by_lower = {choice.lower(): choice for choice in sorted(choices)}
+    if close := get_close_matches(word.lower()[:100], by_lower, n=1, cutoff=0.7):
+        return f"did you mean '{by_lower[close[0]]}'?"
+    return f"use one of: {listing(by_lower.values())}" if by_lower else "remove it"

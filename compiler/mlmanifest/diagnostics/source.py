@@ -1,0 +1,38 @@
+"""Input text, and places in it."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+from typing import NamedTuple
+
+
+class Source:
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self.text = text
+
+    def origin(self, offset: int) -> "Position":
+        """Where the user typed the text at `offset`."""
+        return Position(self, offset)
+
+    def line_and_column(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+
+class Position(NamedTuple):
+    source: Source
+    offset: int
+
+    def __str__(self) -> str:
+        source, offset = self.source.origin(self.offset)
+        return f"{source.name}:{source.line_and_column(offset)[0]}"
+
+
+def place_named(name: str, text: str = "") -> Position:
+    """A position for something that is not inside a file: a flag, or a path as a whole."""
+    return Position(Source(name, text), 0)

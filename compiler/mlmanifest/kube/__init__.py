@@ -1,0 +1,1 @@
+"""Facts about Kubernetes and its operators that several stages need."""

@@ -1,0 +1,31 @@
+"""Getting text past the kubelet, which rewrites `$(NAME)` and `$$` in commands and env values."""
+
+import re
+from typing import Any
+
+# Many images lack bash, and many commands need it.
+_BEST_SHELL = 'command -v bash >/dev/null && exec bash -c "$0"; exec /bin/sh -c "$0"'
+
+
+def literal(text: str) -> str:
+    """What to write in a manifest for the container to receive exactly `text`."""
+    return re.sub(r"\$(?=[$(])", "$$", text) if "$" in text else text
+
+
+def env_literal(name: str, value: str) -> dict[str, Any]:
+    return {"name": name, "value": literal(value)}
+
+
+def env_from_field(name: str, field_path: str) -> dict[str, Any]:
+    return {"name": name, "valueFrom": {"fieldRef": {"fieldPath": field_path}}}
+
+
+def env_from_secret(name: str, secret: str, key: str, *, optional: bool = False) -> dict[str, Any]:
+    reference = {"name": secret, "key": key} | ({"optional": True} if optional else {})
+    return {"name": name, "valueFrom": {"secretKeyRef": reference}}
+
+
+def shell_command(script: str) -> list[str]:
+    """A container command that runs `script` in bash if the image has it, else in /bin/sh."""
+    # A leading hyphen would be taken for an option of the shell.
+    return ["/bin/sh", "-c", _BEST_SHELL, literal(f" {script}" if script.startswith(("-", "+")) else script)]

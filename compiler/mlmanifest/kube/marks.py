@@ -1,0 +1,23 @@
+"""The labels and annotations that mlmanifest puts on objects."""
+
+MANAGED_BY = {"app.kubernetes.io/managed-by": "mlmanifest"}
+JOB_LABEL = "mlmanifest.dev/job"
+"""A job's name without its hash; the same for every run."""
+RUN_LABEL = "mlmanifest.dev/run"
+COMPONENT_LABEL = "mlmanifest.dev/component"
+SWEEP_PREFIX = "sweep.mlmanifest.dev/"
+RUN_NUMBER = "mlmanifest.dev/run-number"
+PEER_SERVICE = "mlmanifest.dev/peer-service"
+"""On a pod: the name of its headless Service, where kustomize can rewrite it and the pod can read it."""
+
+FLUX_APPLY = "kustomize.toolkit.fluxcd.io/ssa"
+CREATE_ONCE = {FLUX_APPLY: "IfNotPresent"}
+NO_SUBSTITUTION = {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
+NEVER_PRUNE = {
+    "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
+    "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+    "kustomize.toolkit.fluxcd.io/prune": "disabled",
+}
+KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
+KUEUE_PRIORITY = "kueue.x-k8s.io/priority-class"
+VOLCANO_GROUP = "scheduling.k8s.io/group-name"

@@ -1,0 +1,1 @@
+"""YAML, JSON and Go templates: text to documents with positions, and data back to text."""

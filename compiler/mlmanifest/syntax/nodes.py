@@ -1,0 +1,126 @@
+"""Documents: ordinary dicts, lists and strings that remember where they were written."""
+
+import re
+from typing import Any
+
+from mlmanifest import limits
+from mlmanifest.diagnostics import Code, InputError, Position
+
+
+class Bare(str):
+    """A scalar written without quotes. It keeps its text; the field it fills decides its type."""
+
+    __slots__ = ()
+
+
+class Map(dict[str, Any]):
+    __slots__ = ("at", "keys_at", "values_at")
+
+    def __init__(self, at: Position) -> None:
+        self.at = at
+        self.keys_at: dict[str, Position] = {}
+        self.values_at: dict[str, Position] = {}
+
+    def put(self, key: str, value: Any, key_at: Position, value_at: Position | None = None) -> None:
+        self[key] = value
+        self.keys_at[key] = key_at
+        self.values_at[key] = value_at or key_at
+
+    def take(self, other: "Map", key: str, new_key: str | None = None) -> None:
+        self.put(new_key or key, other[key], other.key_at(key), other.where(key))
+
+    def where(self, key: str) -> Position:
+        """The position of a scalar value, of the key of a collection, or of this map if `key` is absent."""
+        return self.values_at.get(key, self.at)
+
+    def key_at(self, key: str) -> Position:
+        return self.keys_at.get(key, self.at)
+
+    def child(self, key: str) -> "Map":
+        """The map under `key`, or an empty one."""
+        value = self.get(key)
+        return value if isinstance(value, Map) else Map(self.where(key))
+
+    def without(self, *keys: str) -> "Map":
+        result = Map(self.at)
+        for key in self:
+            if key not in keys:
+                result.take(self, key)
+        return result
+
+
+class Seq(list[Any]):
+    __slots__ = ("at", "items_at")
+
+    def __init__(self, at: Position) -> None:
+        self.at = at
+        self.items_at: list[Position] = []
+
+    def put(self, value: Any, at: Position) -> None:
+        self.append(value)
+        self.items_at.append(at)
+
+    def where(self, index: int) -> Position:
+        return self.items_at[index]
+
+
+def overlay(base: Map, top: Map, depth: int = limits.NESTING) -> Map:
+    """`top` over `base`. Maps merge down to `depth` levels; anything else is replaced."""
+    result = base.without()
+    for key, value in top.items():
+        result.take(top, key)
+        if depth > 1 and isinstance(value, Map) and isinstance(base.get(key), Map):
+            result[key] = overlay(base[key], value, depth - 1)
+    return result
+
+
+def located(data: Any, at: Position) -> Any:
+    """Plain data as a document whose every part is at `at`."""
+    if isinstance(data, dict):
+        mapping = Map(at)
+        for key, value in data.items():
+            mapping.put(str(key), located(value, at), at)
+        return mapping
+    if isinstance(data, list | tuple):
+        sequence = Seq(at)
+        for item in data:
+            sequence.put(located(item, at), at)
+        return sequence
+    if isinstance(data, bool):
+        return Bare("true" if data else "false")
+    return data if data is None or isinstance(data, str) else Bare(data)
+
+
+def plain(node: Any) -> Any:
+    """A document as built-in types. Bare numbers and booleans get their type; the rest is text."""
+    if isinstance(node, dict):
+        return {str(key): plain(value) for key, value in node.items()}
+    if isinstance(node, list):
+        return [plain(item) for item in node]
+    if isinstance(node, Bare):
+        if re.fullmatch(r"0|-?[1-9][0-9]{0,30}", node):
+            return int(node)
+        if re.fullmatch(r"-?[0-9]{1,30}\.[0-9]{1,30}", node):
+            return float(node)
+        return {"true": True, "false": False}.get(node, str(node))
+    return node
+
+
+def duplicate_key(mapping: Map, key: str, at: Position) -> InputError:
+    message = f"the key '{key}' is given twice; the other is at {mapping.key_at(key)}"
+    return InputError(Code.DUPLICATE_KEY, at, message, "remove or rename one of them")
+
+
+def too_deep(at: Position) -> InputError:
+    message = f"collections are nested more than {limits.NESTING} deep"
+    return InputError(Code.OVER_LIMIT, at, message, "check for unclosed brackets")
+
+
+def too_many(at: Position, most: int) -> InputError:
+    return InputError(Code.OVER_LIMIT, at, f"the file holds more than {most:,} values", "split the file")
+
+
+def check_escapes(value: str, at: Position) -> None:
+    if re.search("[\x00\ud800-\udfff]", value):
+        message = "this text holds NUL or half of a surrogate pair, which no container can be given"
+        raise InputError(Code.NOT_TEXT, at, message, "remove the escape")

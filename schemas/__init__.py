@@ -1,0 +1,1 @@
+"""JSON Schemas of every input, and of the Kubernetes types that are emitted."""

@@ -1,0 +1,150 @@
+"""Write schemas/kubernetes.json from the OpenAPI documents of a real API server.
+
+Usage: python scripts/generate_kubernetes_schema.py CRD_DIRECTORY
+
+Only structure is kept. A CRD spells out its own copy of the pod types, from the Kubernetes release it
+was built against. Each copy is replaced by a reference, once it is seen to lack no field.
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from control_plane import ControlPlane, control_plane, wait_for
+
+Schema = dict[str, Any]
+
+OUTPUT = Path(__file__).resolve().parent.parent / "schemas" / "kubernetes.json"
+KINDS = {
+    "v1": ["ConfigMap", "PersistentVolumeClaim", "Service"],
+    "apps/v1": ["Deployment"],
+    "autoscaling/v2": ["HorizontalPodAutoscaler"],
+    "batch/v1": ["Job"],
+    "jobset.x-k8s.io/v1alpha2": ["JobSet"],
+    "kubeflow.org/v1": ["JAXJob", "MPIJob", "PaddleJob", "PyTorchJob", "TFJob", "XGBoostJob"],
+    "ray.io/v1": ["RayJob"],
+    "scheduling.volcano.sh/v1beta1": ["PodGroup"],
+    "trainer.kubeflow.org/v1alpha1": ["TrainJob", "TrainingRuntime"],
+}
+# Large parts of CRDs that are never emitted.
+OPAQUE = {
+    "autoscalerOptions",
+    "gcsFaultToleranceOptions",
+    "headService",
+    "historyServerOptions",
+    "initializer",
+    "networkPolicy",
+    "runtimePatches",
+    "volumeClaimPolicies",
+}
+SCALARS: dict[str, Schema] = {
+    "Quantity": {"type": "string", "format": "quantity"},
+    "IntOrString": {"type": ["integer", "string"]},
+    "Time": {"type": "string"},
+    "FieldsV1": {"type": "object"},
+}
+KEPT = ("type", "enum", "required", "minimum", "maximum", "maxItems", "x-kubernetes-list-map-keys")
+
+
+def reference(schema: Schema) -> str | None:
+    target = schema.get("allOf", [schema])[0].get("$ref")
+    return str(target.rsplit("/", 1)[1]) if target else None
+
+
+class Distiller:
+    def __init__(self, upstream: dict[str, Schema]) -> None:
+        self.upstream = upstream
+        self.definitions: dict[str, Schema] = {}
+
+    def define(self, full_name: str) -> Schema:
+        name = full_name.rsplit(".", 1)[1]
+        if name in SCALARS:
+            return SCALARS[name]
+        if name not in self.definitions:
+            self.definitions[name] = {}
+            self.definitions[name] = self.distil(self.upstream[full_name])
+        return {"$ref": f"#/$defs/{name}"}
+
+    def distil(self, schema: Schema) -> Schema:
+        if target := reference(schema) or self.inlined_type(schema):
+            self.compare(schema, target)
+            return self.define(target)
+        if schema.get("x-kubernetes-int-or-string"):
+            return SCALARS["Quantity" if "pattern" in schema else "IntOrString"]
+        result = {key: schema[key] for key in KEPT if key in schema}
+        if schema.get("format") in ("int32", "int64"):
+            result["format"] = schema["format"]
+        if "properties" in schema:
+            is_object = "apiVersion" in schema["properties"]
+            result["properties"] = {
+                name: {"type": "object"} if name in OPAQUE else self.distil(child)
+                for name, child in schema["properties"].items()
+                if not (is_object and name == "status")
+            }
+            result["additionalProperties"] = False
+        for key in ("items", "additionalProperties"):
+            if isinstance(schema.get(key), dict):
+                result[key] = self.distil(schema[key])
+        return result
+
+    def inlined_type(self, schema: Schema) -> str | None:
+        spec = schema.get("properties", {}).get("spec", {}).get("properties", {})
+        if "containers" in spec:
+            return "io.k8s.api.core.v1.PodTemplateSpec"
+        return "io.k8s.api.batch.v1.JobTemplateSpec" if "completionMode" in spec else None
+
+    def compare(self, copy: Schema, full_name: str) -> None:
+        """Stop if a CRD's copy of a built-in type lacks a field, which the shared schema would then pass."""
+        if "properties" not in copy:
+            return
+        for field, original in self.upstream[full_name].get("properties", {}).items():
+            if field not in copy["properties"]:
+                # Every kind's own metadata is whole; the verify stage limits that of templates.
+                if not full_name.endswith("ObjectMeta"):
+                    raise SystemExit(f"a CRD lacks {full_name}.{field}: use a server of the CRDs' age")
+            elif target := reference(original.get("items", original)):
+                inner = copy["properties"][field]
+                self.compare(inner.get("items", inner), target)
+
+
+def fetch(plane: ControlPlane, api_version: str, kinds: list[str]) -> dict[str, Schema]:
+    def published() -> Any:
+        status, document = plane.request("GET", f"/openapi/v3/{prefix}/{api_version}")
+        schemas = document["components"]["schemas"] if status == 200 else {}
+        return all(any(name.endswith(f".{kind}") for name in schemas) for kind in kinds) and schemas
+
+    prefix = "apis" if "/" in api_version else "api"
+    return dict(wait_for(published, f"the OpenAPI document of {api_version}"))
+
+
+def generate(plane: ControlPlane) -> str:
+    upstream: dict[str, Schema] = {}
+    roots: list[tuple[str, str]] = []
+    for api_version, kinds in KINDS.items():
+        schemas = fetch(plane, api_version, kinds)
+        upstream |= schemas
+        roots += [(api_version, name) for name in schemas if name.rsplit(".", 1)[1] in kinds]
+    distiller = Distiller(upstream)
+    for api_version, name in roots:
+        distiller.define(name)
+        distiller.definitions[name.rsplit(".", 1)[1]]["x-api-version"] = api_version
+    version = plane.request("GET", "/version")[1]
+    header = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": f"Structure of the emitted kinds in Kubernetes {version['major']}.{version['minor']}",
+        "$comment": "Written by scripts/generate_kubernetes_schema.py",
+    }
+    lines = (
+        f'"{name}":{json.dumps(definition, sort_keys=True, separators=(",", ":"))}'
+        for name, definition in sorted(distiller.definitions.items())
+    )
+    return json.dumps(header)[:-1] + ', "$defs": {\n' + ",\n".join(lines) + "\n}}\n"
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as home, control_plane(Path(home), Path(sys.argv[1])) as running:
+        OUTPUT.write_text(generate(running))
