@@ -1,0 +1,6 @@
+"""What readers make and targets consume."""
+
+from mlmanifest.model.pod import MAIN, Pod, in_main
+from mlmanifest.model.workload import Bundle, Claim, Job, Passthrough, Role, Scheduling, Service
+
+__all__ = ["MAIN", "Bundle", "Claim", "Job", "Passthrough", "Pod", "Role", "Scheduling", "Service", "in_main"]

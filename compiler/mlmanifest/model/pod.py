@@ -1,0 +1,122 @@
+"""A pod template, and the layers it was made from."""
+
+from typing import Any, NamedTuple
+
+from mlmanifest.diagnostics import Position
+from mlmanifest.kube.kinds import FieldPath, Json, dig
+from mlmanifest.model.merge import MERGE_KEYS, UNIONS, merge
+from mlmanifest.syntax.nodes import Map, Seq
+
+MAIN = "main"
+"""What every patch calls the main container."""
+SHM_VOLUME = "mlmanifest-shm"
+
+
+def in_main(container: Json, **spec: Any) -> Json:
+    """A patch of the main container, and of the pod spec around it."""
+    return {"spec": {"containers": [{"name": MAIN, **container}], **spec}}
+
+
+class Layer(NamedTuple):
+    patch: Json
+    at: Position
+    main: str
+    marks: dict[Any, Position] | None
+    """Finer positions than `at`, by field name or by a list item's key."""
+
+
+class Pod(NamedTuple):
+    template: Json
+    layers: tuple[Layer, ...]
+    main_name: str = MAIN
+
+    @staticmethod
+    def of(template: Json, at: Position, marks: dict[Any, Position] | None = None, main: str = MAIN) -> "Pod":
+        return Pod(template, (Layer(template, at, main, marks),), main)
+
+    def add(self, patch: Json, at: Position, marks: dict[Any, Position] | None = None) -> "Pod":
+        named = patch if self.main_name == MAIN else _renamed(patch, MAIN, self.main_name)
+        layer = Layer(patch, at, MAIN, marks)
+        return Pod(merge(self.template, named), (*self.layers, layer), self.main_name)
+
+    def add_to(self, field: str, container: Json, at: Position, *, first: bool = False) -> "Pod":
+        """Patch one container of the list `field`, by the name that it really has."""
+        patch = {"spec": {field: [container]}}
+        layer = Layer(patch, at, self.main_name, None)
+        return Pod(merge(self.template, patch, first=first), (*self.layers, layer), self.main_name)
+
+    def with_main_named(self, name: str) -> "Pod":
+        if name == self.main_name:
+            return self
+        return Pod(_renamed(self.template, self.main_name, name), self.layers, name)
+
+    @property
+    def spec(self) -> Json:
+        return self.template.get("spec") or {}
+
+    @property
+    def containers(self) -> list[Json]:
+        return self.spec.get("containers") or []
+
+    @property
+    def main(self) -> Json:
+        for container in self.containers:
+            if container.get("name") == self.main_name:
+                return container
+        return {}
+
+    def blame(self, path: FieldPath) -> Position:
+        """Where the value at `path` was written: in the last layer that reaches furthest along it."""
+        traces = [self._trace(layer, path) for layer in reversed(self.layers)]
+        return max(traces, key=lambda trace: trace[0])[1]
+
+    def _trace(self, layer: Layer, path: FieldPath) -> tuple[int, Position]:
+        node: Any = layer.patch
+        at, marks = layer.at, layer.marks or {}
+        for depth, step in enumerate(path):
+            mark: Any = step
+            if isinstance(step, int) and isinstance(node, list):
+                step, mark = self._index_in(node, layer, path[: depth + 1])
+            if not (isinstance(node, dict) and step in node) and dig(node, step) is None:
+                return depth, at
+            at = node.where(step) if isinstance(node, Map | Seq) else marks.get(mark, at)  # type: ignore[arg-type]
+            node = node[step]
+        return len(path), at
+
+    def _index_in(self, items: list[Any], layer: Layer, path: FieldPath) -> tuple[int, Any]:
+        """The index in a layer's list of the final item at `path`, and that item's key."""
+        final, field = dig(self.template, *path), str(path[-2])
+        if field in MERGE_KEYS:
+            key = wanted = dig(final, MERGE_KEYS[field])
+            if field == "containers" and key == self.main_name:
+                wanted = layer.main
+            matches = [index for index, item in enumerate(items) if dig(item, MERGE_KEYS[field]) == wanted]
+            return matches[-1] if matches else len(items), key
+        if field in UNIONS:
+            return items.index(final) if final in items else len(items), None
+        return int(path[-1]), None
+
+
+def _renamed(template: Json, old: str, new: str) -> Json:
+    containers = dig(template, "spec", "containers")
+    if not containers:
+        return template
+    containers = [{**item, "name": new} if item.get("name") == old else item for item in containers]
+    result = {**template, "spec": {**template["spec"], "containers": containers}}
+    # Only the downward API refers to a container by name, from a variable or from a volume.
+    spec = result["spec"]
+    may_refer = any("valueFrom" in entry for item in containers for entry in item.get("env") or ()) or any(
+        "downwardAPI" in volume or "projected" in volume for volume in spec.get("volumes") or ()
+    )
+    return _with_references_renamed(result, old, new) if may_refer or "initContainers" in spec else result
+
+
+def _with_references_renamed(node: Any, old: str, new: str) -> Any:
+    if isinstance(node, list):
+        return [_with_references_renamed(item, old, new) for item in node]
+    if not isinstance(node, dict):
+        return node
+    return {
+        key: new if key == "containerName" and value == old else _with_references_renamed(value, old, new)
+        for key, value in node.items()
+    }

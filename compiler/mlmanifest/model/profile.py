@@ -1,0 +1,16 @@
+"""A profile: what one cluster offers."""
+
+from typing import NamedTuple
+
+from mlmanifest.syntax.nodes import Map
+
+
+class Profile(NamedTuple):
+    name: str
+    values: Map
+    """Its fields, over those of the profiles that it extends."""
+    patches: list[Map]
+    """The `pod` of each, in order."""
+    has_own_default_gpu: bool
+    """False if the default GPU type is that of `generic`, which imported jobs do not get."""
+    files: list[str]

@@ -1,0 +1,1 @@
+"""Kuberlab's MLApp format."""

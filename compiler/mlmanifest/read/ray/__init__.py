@@ -1,0 +1,1 @@
+"""Ray job records and submit bodies."""

@@ -1,0 +1,1 @@
+"""Apache Submarine's formats."""

@@ -1,0 +1,1 @@
+"""Manifest templates, container scripts and GitOps snippets."""
