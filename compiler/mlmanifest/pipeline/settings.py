@@ -1,0 +1,60 @@
+"""Everything besides the specs that decides the output."""
+
+import re
+from typing import Any, NamedTuple
+
+from mlmanifest.diagnostics import Code, InputError, Position, Source, place_named
+from mlmanifest.load.profiles import DEFAULT_PROFILE
+from mlmanifest.shapes import shape_of
+from mlmanifest.syntax.nodes import Bare, Map, located
+from mlmanifest.syntax.yaml_reader import read_yaml
+
+
+class Settings(NamedTuple):
+    profile: str = DEFAULT_PROFILE
+    target: str | None = None
+    namespace: str | None = None
+    overrides: tuple[Map, ...] = ()
+    """Option blocks that win over the specs' own."""
+    is_unattended: bool = False
+    """Whether a tool applies the output, so that no one sees a warning first."""
+    base: str = ""
+    """The directory that a profile's path starts from."""
+    profile_at: Position = place_named("--profile")
+
+
+def option_block(options: Any, origin: str) -> Map:
+    block: Map = located(options, place_named(origin))
+    return block
+
+
+def parse_assignment(text: str, origin: str = "--set") -> Map:
+    """`OPTION.PATH=VALUE` as an option block."""
+    source = Source(origin, text)
+    path, equals, value = text.partition("=")
+    if not path or not equals:
+        raise InputError(
+            Code.USAGE, Position(source, 0), f"{origin} takes OPTION.PATH=VALUE", f"write it as {origin} env.LR=0.1"
+        )
+    keys = [key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", path)]
+    shape = shape_of("options.json")
+    for depth, key in enumerate(keys):
+        # Under a map of single values, such as labels, the rest of the path is one key, dots and all.
+        if not shape.properties and not shape.is_closed and "object" not in shape.values.types:
+            keys[depth:] = [".".join(keys[depth:])]
+            shape = shape.values
+            break
+        shape = shape.properties.get(key) or shape.values
+    value_at = Position(source, len(path) + 1)
+    node: Any = Bare(value)
+    if re.search("[\x00\ud800-\udfff]", text):
+        raise InputError(Code.NOT_TEXT, Position(source, 0), "this argument is not valid text", "pass it as UTF-8")
+    if value.startswith(("[", "{")) and not shape.is_text:
+        padded = Source(origin, " " * value_at.offset + value)
+        node = read_yaml(padded)[0][0]
+        padded.text = text
+    for key in reversed(keys):
+        block = Map(Position(source, 0))
+        block.put(key, node, block.at, value_at if isinstance(node, str) else None)
+        node = block
+    return block
