@@ -1,0 +1,22 @@
+# Each hook reads the project file and always runs: pre-commit would never pass it a deleted spec.
+- id: mlmanifest-render
+  name: mlmanifest render
+  description: Render the project's directories, and fail if that changed anything.
+  entry: mlmanifest render --pre-commit
+  language: python
+  pass_filenames: false
+  always_run: true
+- id: mlmanifest-check
+  name: mlmanifest check
+  description: Fail, with a diff, if the project's directories are out of date.
+  entry: mlmanifest check
+  language: python
+  pass_filenames: false
+  always_run: true
+- id: mlmanifest-validate
+  name: mlmanifest validate
+  description: Report problems in the project's specs and profiles.
+  entry: mlmanifest validate
+  language: python
+  pass_filenames: false
+  always_run: true

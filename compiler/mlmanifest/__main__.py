@@ -1,0 +1,3 @@
+from mlmanifest.cli import main
+
+main(prog_name="mlmanifest")

@@ -1,0 +1,160 @@
+"""The commands. What only some of them need is imported there, to keep start-up short."""
+
+import json
+from typing import Any
+
+import click
+
+from mlmanifest.cli import console
+from mlmanifest.cli.console import Console, Program
+from mlmanifest.cli.flags import compiling, directory_flag, request_of
+from mlmanifest.diagnostics import Code, InputError, place_named, suggestion
+from mlmanifest.gitops.project import Command, Output, Request, resolve
+from mlmanifest.pipeline import Result, compile_paths
+from mlmanifest.shapes.editor import SCHEMA_NAMES, editor_schema
+
+
+@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="mlmanifest")
+def main() -> None:
+    """Compile MLApp, Submarine, Ray and Kubeflow job specs into Kubernetes YAML, offline.
+
+    A PATH is a file, a directory, an MLApp chart or - for standard input. With no PATH, the nearest
+    mlmanifest.yaml says what to do.
+
+    Exit status: 0 fine, 1 drift, 2 bad input or usage, 3 internal error.
+    """
+
+
+def compile_output(output: Output, out: Console) -> Result:
+    result = compile_paths(
+        output.paths, output.settings, exclude=output.exclude, progress=console.progress, may_fork=True
+    )
+    out.report.extend(result.diagnostics)
+    return result
+
+
+def _compile(request: Request, command: Command, out: Console) -> list[tuple[Output, Result]]:
+    """Nothing if any output fails, so that no directory is left behind the others."""
+    compiled = [(output, compile_output(output, out)) for output in resolve(request, command, out.report)]
+    return [] if out.has_failed else compiled
+
+
+@main.command()
+@directory_flag("Write into DIR instead of printing.")
+@click.option("--restart", is_flag=True, help="Allow a new namespace or target, which starts every run again.")
+@click.option("--pre-commit", "is_hook", is_flag=True, help="Exit 1 if a file changed, or is not yet added to git.")
+@compiling()
+def render(restart: bool, is_hook: bool, strict: bool, style: str, **flags: Any) -> None:
+    """Print the manifests, or write them into a directory."""
+    with Console(style, is_strict=strict).running() as out:
+        compiled = _compile(request_of(flags), "render", out)
+        if compiled and compiled[0][0].directory is None:
+            console.write_data(compiled[0][1].text)
+        elif compiled:
+            from mlmanifest.cli.directories import write
+
+            write(compiled, out, may_restart=restart, is_hook=is_hook)
+
+
+@main.command()
+@directory_flag("The directory of golden files.")
+@compiling()
+def check(strict: bool, style: str, **flags: Any) -> None:
+    """Compare with the files in a directory, and print a diff. Write nothing."""
+    from mlmanifest.cli.directories import compare
+
+    with Console(style, is_strict=strict, owns_stdout=True).running() as out:
+        compare(_compile(request_of(flags), "check", out), out)
+
+
+@main.command()
+@compiling()
+def validate(strict: bool, style: str, **flags: Any) -> None:
+    """Report problems, and print no manifests."""
+    with Console(style, is_strict=strict, owns_stdout=True).running() as out:
+        _compile(request_of(flags), "validate", out)
+
+
+@main.command()
+@directory_flag("The directory that the cluster is synced from.")
+@click.option("--base", metavar="GITREF", help="Compare with the directory as it is at this git ref.")
+@click.option("--fail-on-delete", is_flag=True, help="Exit 1 if a run would be deleted or replaced.")
+@compiling("markdown")
+def plan(base: str | None, fail_on_delete: bool, strict: bool, style: str, **flags: Any) -> None:
+    """Say what a sync would start, stop and keep."""
+    from mlmanifest.cli.directories import show_plans
+
+    with Console(style, is_strict=strict, owns_stdout=True).running() as out:
+        show_plans(_compile(request_of(flags), "plan", out), out, base, fail_on_delete=fail_on_delete)
+
+
+@main.command()
+@click.argument("directory", default=".", type=click.Path(file_okay=False))
+def init(directory: str) -> None:
+    """Start a project: a project file, a profile, a spec and a pre-commit hook."""
+    from mlmanifest.cli.directories import write
+    from mlmanifest.gitops.snippets import create_project
+
+    with Console().running() as out:
+        files = create_project(directory)
+        out.remarks += [f"wrote {path}" if is_new else f"kept your {path}" for path, is_new in reversed(files.items())]
+        write(_compile(Request(project=list(files)[-1]), "render", out), out, may_restart=False, is_hook=False)
+        out.remarks.append("Next: describe your cluster in the profile, edit the spec, and run mlmanifest plan.")
+        if not all(files.values()):
+            out.remarks.append("'mlmanifest integration pre-commit' prints the hook for an existing configuration.")
+
+
+@main.command()
+@click.argument(
+    "code", shell_complete=lambda _, __, text: [code.id for code in Code if code.id.startswith(text.upper())]
+)
+def explain(code: str) -> None:
+    """Explain a diagnostic code, such as MLM203."""
+    known = {item.id: item for item in Code}
+    with Console().running():
+        found = known.get(f"MLM{code.upper().removeprefix('MLM')}")
+        if found is None:
+            raise InputError(
+                Code.USAGE, place_named("mlmanifest"), f"there is no code '{code}'", suggestion(code, known)
+            )
+        console.echo(f"{found.id} {found.title} ({found.severity})\n\n{click.wrap_text(found.explanation)}\n")
+
+
+@main.command()
+@click.argument("name", type=click.Choice(list(SCHEMA_NAMES)), metavar="NAME")
+def schema(name: str) -> None:
+    """Print a JSON Schema for an editor.
+
+    NAME is mlapp, submarine, ray, pytorchjob, options, profile or project; an unknown one lists the rest.
+    """
+    with Console().running():
+        console.write_data(json.dumps(editor_schema(name), indent=1) + "\n")
+
+
+@main.command()
+@click.argument("name", type=click.Choice(["argocd", "flux", "kustomize", "pre-commit"]))
+@click.argument("part", required=False)
+def integration(name: str, part: str | None) -> None:
+    """Print the configuration that another tool needs, or one PART of it."""
+    from mlmanifest.gitops import snippets
+
+    with Console().running():
+        console.write_data(snippets.integration(name, part))
+
+
+@main.command(hidden=True)
+@click.argument("action", type=click.Choice(["discover", "generate"]))
+def argocd(action: str) -> None:
+    """The commands of the Argo CD plugin."""
+    import os
+
+    from mlmanifest.gitops.argocd import is_ours, output_for
+
+    with Console().running() as out:
+        if action == "discover":
+            console.write_data("mlmanifest\n" if is_ours(os.environ) else "")
+            return
+        result = compile_output(output_for(os.environ, out.report), out)
+        if not out.has_failed:
+            console.write_data(result.text)

@@ -1,0 +1,119 @@
+"""Printing, and the exit status."""
+
+import gc
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn, TypeVar
+
+import click
+
+from mlmanifest.diagnostics import Code, InputError, Report, formats, place_named
+
+FINE, DRIFT, BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 0, 1, 2, 3, 130
+_LONG_RUN = 500
+
+T = TypeVar("T")
+
+
+def echo(text: str, *, err: bool = False) -> None:
+    """Styled text for a person, in whatever encoding the terminal has."""
+    encoding = getattr(sys.stderr if err else sys.stdout, "encoding", None) or "utf-8"
+    colour = False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None
+    click.echo(text.encode(encoding, "replace").decode(encoding), nl=False, err=err, color=colour)
+
+
+def write_data(text: str) -> None:
+    """Output for a program: UTF-8 whatever the locale."""
+    data = memoryview(text.encode("utf-8", "surrogateescape"))
+    try:
+        while data:  # an unbuffered stream may take only part
+            data = data[sys.stdout.buffer.write(data) :]
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would fail again as it exits
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(
+                Code.WRITE_FAILED,
+                place_named("<stdout>"),
+                f"cannot write: {error.strerror}",
+                "make room, and run again",
+            ) from None
+
+
+def progress(items: Iterable[T], count: int) -> Iterator[T]:
+    if count < _LONG_RUN or not sys.stderr.isatty():
+        yield from items
+        return
+    with click.progressbar(items, length=count, label="Compiling", file=sys.stderr, update_min_steps=50) as bar:
+        yield from bar
+
+
+class Console:
+    def __init__(self, style: str = "text", *, is_strict: bool = False, owns_stdout: bool = False) -> None:
+        """A command that `owns_stdout` prints no manifests there, so its JSON can go there."""
+        self.style, self.is_strict, self.owns_stdout = style, is_strict, owns_stdout
+        self.report = Report()
+        self.status = FINE
+        self.data: dict[str, Any] = {}
+        """More fields for the JSON report."""
+        self.remarks: list[str] = []
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.report.errors) or (
+            self.is_strict and any(item.severity == "warning" for item in self.report.diagnostics)
+        )
+
+    @contextmanager
+    def running(self) -> Iterator["Console"]:
+        with self.report.catching():
+            yield self
+        self.finish()
+
+    def finish(self) -> NoReturn:
+        diagnostics, status = self.report.diagnostics, BAD_INPUT if self.has_failed else self.status
+        if self.style == "json":
+            document = {"ok": status == FINE, "diagnostics": formats.as_data(diagnostics), **self.data}
+            echo(json.dumps(document, indent=2) + "\n", err=not self.owns_stdout)
+        else:
+            if self.has_failed and not self.report.errors:
+                self.remarks.append("With --strict, the warnings above fail the run.")
+            echo(formats.LINE_FORMATS.get(self.style, formats.as_text)(diagnostics), err=True)
+            echo("".join(f"{remark}\n" for remark in self.remarks), err=True)
+        raise click.exceptions.Exit(status)
+
+
+def run_guarded(command: Callable[[], int | None]) -> NoReturn:
+    """Run a program to its exit status. A traceback is shown only on request."""
+    # A run makes many small objects and no garbage cycles, so the collector would only cost time.
+    gc.disable()
+    try:
+        status = command() or FINE
+    except click.ClickException as error:
+        error.show()
+        status = BAD_INPUT
+    except (click.Abort, KeyboardInterrupt):
+        status = INTERRUPTED
+    except Exception as error:
+        if os.environ.get("MLMANIFEST_DEBUG"):
+            import traceback
+
+            traceback.print_exc()
+        # The exception's text could hold a value of the spec.
+        echo(
+            f"mlmanifest: internal error ({type(error).__name__}). This is a bug; MLMANIFEST_DEBUG=1 shows where.\n",
+            err=True,
+        )
+        status = INTERNAL_ERROR
+    finally:
+        gc.enable()
+    sys.exit(status)
+
+
+class Program(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        run = super().main
+        run_guarded(lambda: run(*args, **{**kwargs, "standalone_mode": False}))

@@ -1,0 +1,99 @@
+"""What `render`, `check` and `plan` do with output directories."""
+
+import os
+
+import click
+
+from mlmanifest.cli import console
+from mlmanifest.cli.console import DRIFT, Console
+from mlmanifest.diagnostics.formats import workflow_command
+from mlmanifest.emit.directory import Layout
+from mlmanifest.emit.writer import write_layouts
+from mlmanifest.gitops import git, plan_formats
+from mlmanifest.gitops.plan import plan_of
+from mlmanifest.gitops.project import Output
+from mlmanifest.gitops.state import state_of
+from mlmanifest.gitops.sync import differences, guard, guard_claims, layout_of
+from mlmanifest.load.discovery import OUTPUT_INDEX
+from mlmanifest.pipeline import Result
+
+Compiled = list[tuple[Output, Result]]
+
+_MOST_LISTED = 20
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def _layouts(compiled: Compiled, out: Console) -> list[Layout]:
+    return [layout_of(output, result, out.report) for output, result in compiled]
+
+
+def _paths(layout: Layout, files: list[str]) -> list[str]:
+    return [os.path.normpath(os.path.join(layout.directory, file)) for file in files]
+
+
+def _listed(verb: str, paths: list[str]) -> list[str]:
+    shown = [path for path in paths if not path.endswith(OUTPUT_INDEX)] or paths
+    more = len(shown) - _MOST_LISTED
+    return [f"{verb} {path}" for path in shown[:_MOST_LISTED]] + [f"{verb} {more} more files"] * (more > 0)
+
+
+def write(compiled: Compiled, out: Console, *, may_restart: bool, is_hook: bool) -> None:
+    layouts = _layouts(compiled, out)
+    for layout in layouts:
+        guard(layout, out.report, may_restart=may_restart)
+    if out.has_failed:
+        return
+    write_layouts(layouts)
+    written = [path for layout in layouts for path in _paths(layout, layout.changed)]
+    removed = [path for layout in layouts for path in _paths(layout, layout.stale)]
+    out.data |= {"written": written, "removed": removed}
+    out.remarks += _listed("wrote", written) + _listed("removed", removed)
+    if is_hook:
+        # pre-commit notices only changes to files that git already tracks.
+        involved = [path for layout in layouts for path in _paths(layout, sorted(layout.files))]
+        missing = git.untracked(involved + sorted({path for _, result in compiled for path in result.inputs}))
+        if written or removed or missing:
+            out.status = DRIFT
+            directories = " ".join(layout.directory for layout in layouts)
+            out.remarks += [
+                *_listed("not in git:", [path for path in missing if path not in written]),
+                f"Review with 'mlmanifest plan --base HEAD', then: git add {directories}",
+            ]
+
+
+def compare(compiled: Compiled, out: Console) -> None:
+    found = [difference for layout in _layouts(compiled, out) for difference in differences(layout)]
+    if out.has_failed:
+        return
+    out.data["files"] = [{"path": path, "state": state, "diff": diff} for path, state, diff in found]
+    for path, state, diff in found if out.style != "json" else ():
+        if out.style == "github":
+            console.echo(workflow_command("error", f"{state}; run mlmanifest render", file=path), err=True)
+        console.echo("".join(click.style(line, fg=_DIFF_COLOURS.get(line[:1])) + "\n" for line in diff.splitlines()))
+    if found:
+        out.status = DRIFT
+        counts = {state: sum(state == other for _, other, _ in found) for state in ("changed", "missing", "orphaned")}
+        out.remarks.append(
+            ", ".join(f"{count} {state}" for state, count in counts.items() if count)
+            + ". 'mlmanifest render' updates them."
+        )
+
+
+def show_plans(compiled: Compiled, out: Console, base: str | None, *, fail_on_delete: bool) -> None:
+    plans = []
+    for layout in _layouts(compiled, out):
+        old = state_of((git.tree_at(base, layout.directory) if base else layout.old).files)
+        new = state_of(layout.files)
+        guard_claims(old, new, layout.directory, out.report)
+        plans.append(plan_of(layout.directory, old, new))
+    if out.has_failed:
+        return
+    if out.style == "json":
+        out.data["plans"] = [plan_formats.as_data(plan) for plan in plans]
+    elif out.style == "text":
+        console.echo("\n".join(map(plan_formats.as_table, plans)))
+    else:
+        console.write_data("".join(map(plan_formats.as_markdown, plans)))
+    if fail_on_delete and any(plan.deletes_runs for plan in plans):
+        out.status = DRIFT
+        out.remarks.append("A run would be deleted, and --fail-on-delete is set.")

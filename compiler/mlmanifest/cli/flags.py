@@ -1,0 +1,66 @@
+"""The flags that `render`, `check`, `validate` and `plan` share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from mlmanifest.build.targets import TARGETS
+from mlmanifest.gitops.project import Request
+from mlmanifest.load.profiles import BUILT_IN
+from mlmanifest.pipeline.settings import option_block, parse_assignment
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+
+def _complete_profile(context: click.Context, parameter: click.Parameter, text: str) -> list[CompletionItem]:
+    return [CompletionItem(name) for name in BUILT_IN if name.startswith(text)] or [CompletionItem(text, type="file")]
+
+
+def compiling(*extra_formats: str) -> Decorator:
+    flags = [
+        click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False), metavar="[PATH]..."),
+        click.option(
+            "--profile",
+            metavar="NAME|FILE",
+            shell_complete=_complete_profile,
+            help=f"The cluster: a file, or {', '.join(BUILT_IN)}.",
+        ),
+        click.option("--target", type=click.Choice(list(TARGETS)), help="The kinds to emit. Overrides the profile's."),
+        click.option("-n", "--namespace", metavar="NS", help="Overrides the specs' and the profile's."),
+        click.option("--task", "tasks", metavar="NAME", multiple=True, help="An MLApp task to emit. Repeatable."),
+        click.option(
+            "--set", "assignments", metavar="OPTION.PATH=VALUE", multiple=True, help="Set an option. Repeatable."
+        ),
+        click.option(
+            "--project", type=click.Path(dir_okay=False), help="The project file, if not the nearest mlmanifest.yaml."
+        ),
+        click.option("--strict", is_flag=True, help="Warnings fail the run."),
+        click.option(
+            "--format",
+            "style",
+            type=click.Choice(["text", "json", "github", *extra_formats]),
+            default="text",
+            help="How to report.",
+        ),
+    ]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for flag in reversed(flags):
+            command = flag(command)
+        return command
+
+    return decorate
+
+
+def directory_flag(help_text: str) -> Decorator:
+    return click.option("-o", "--output", "directory", type=click.Path(file_okay=False), metavar="DIR", help=help_text)
+
+
+def request_of(flags: dict[str, Any]) -> Request:
+    overrides = [parse_assignment(text) for text in flags["assignments"]]
+    if flags["tasks"]:
+        overrides.append(option_block({"tasks": flags["tasks"]}, "--task"))
+    fields = {name: flags.get(name) for name in ("directory", "project", "profile", "target", "namespace")}
+    return Request(flags["paths"], overrides=tuple(overrides), **fields)

@@ -1,0 +1,8 @@
+# For the trainer-v2 target only; add it to flux-system/kustomization.yaml. Without it, Flux dry-runs a
+# TrainJob before its TrainingRuntime exists, and stalls.
+patches:
+- target: {kind: Deployment, name: kustomize-controller}
+  patch: |
+    - op: add
+      path: /spec/template/spec/containers/0/args/-
+      value: --custom-apply-stage-kinds=trainer.kubeflow.org/TrainingRuntime
