@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 
 from mlmanifest.build.objects import Built
-from mlmanifest.build.services import build_claim, build_passthrough, build_service
+from mlmanifest.build.services import build_passthrough, build_service
 from mlmanifest.diagnostics import Report
 from mlmanifest.model import Bundle, Job
 
@@ -14,7 +14,8 @@ TARGETS = {DEFAULT_TARGET: "kubeflow_v1", "trainer-v2": "trainer_v2", "jobset": 
 
 
 def build(bundle: Bundle, target: str, report: Report) -> list[Built]:
-    objects = [*map(build_claim, bundle.claims), *map(build_passthrough, bundle.passthrough)]
+    """All but the claims, which specs share."""
+    objects = list(map(build_passthrough, bundle.passthrough))
     for service in bundle.services:
         objects += build_service(service)
     for job in bundle.jobs:

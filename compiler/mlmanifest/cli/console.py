@@ -1,6 +1,5 @@
 """Printing, and the exit status."""
 
-import gc
 import json
 import os
 import sys
@@ -86,10 +85,8 @@ class Console:
         raise click.exceptions.Exit(status)
 
 
-def run_guarded(command: Callable[[], int | None]) -> NoReturn:
+def _run_guarded(command: Callable[[], int | None]) -> NoReturn:
     """Run a program to its exit status. A traceback is shown only on request."""
-    # A run makes many small objects and no garbage cycles, so the collector would only cost time.
-    gc.disable()
     try:
         status = command() or FINE
     except click.ClickException as error:
@@ -108,12 +105,14 @@ def run_guarded(command: Callable[[], int | None]) -> NoReturn:
             err=True,
         )
         status = INTERNAL_ERROR
-    finally:
-        gc.enable()
     sys.exit(status)
 
 
-class Program(click.Group):
+class Guarded(click.Command):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         run = super().main
-        run_guarded(lambda: run(*args, **{**kwargs, "standalone_mode": False}))
+        _run_guarded(lambda: run(*args, **{**kwargs, "standalone_mode": False}))
+
+
+class Program(Guarded, click.Group):
+    pass

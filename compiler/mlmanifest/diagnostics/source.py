@@ -15,6 +15,10 @@ class Source:
         """Where the user typed the text at `offset`."""
         return Position(self, offset)
 
+    def blanked(self) -> "Source":
+        """The same lines and columns with nothing to quote, for a file that may hold a Secret's data."""
+        return Source(self.name, re.sub(".", " ", self.text))
+
     def line_and_column(self, offset: int) -> tuple[int, int]:
         line = bisect_right(self._line_starts, offset)
         return line, offset - self._line_starts[line - 1] + 1

@@ -10,7 +10,7 @@ from mlmanifest.gitops.project import Output, Request, load_project, with_flags
 from mlmanifest.load.discovery import PROJECT_FILE, discover
 from mlmanifest.pipeline import Settings
 from mlmanifest.pipeline.settings import option_block, parse_assignment
-from mlmanifest.pipeline.specs import load_specs
+from mlmanifest.pipeline.specs import open_unit
 
 _VARIABLE = "ARGOCD_APP_PARAMETERS"
 _PARAMETERS = {
@@ -37,7 +37,7 @@ def is_ours(environment: Mapping[str, str]) -> bool:
     if any(map(os.path.isfile, _OTHER_TOOLS)) and not os.path.isdir("ml-templates"):
         return False
     report = Report()
-    specs = [spec for item in discover(["."], report) for spec in load_specs(item, report)]
+    specs = [spec for item in discover(["."], report) for spec in open_unit(item, report).all_specs(report)]
     # A broken spec matches too, so that its error is shown.
     return bool(report.errors) or any(
         spec.blocks or not (spec.format.is_vague or spec.format.name == "kubeflow") for spec in specs

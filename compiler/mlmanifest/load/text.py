@@ -38,7 +38,8 @@ def read_stream(name: str, stream: BinaryIO, most_bytes: int = limits.FILE_BYTES
         data += stream.read(most_bytes)
     if len(data) > most_bytes:
         message = f"the file is larger than {most_bytes >> 20} MiB"
-        raise InputError(Code.OVER_LIMIT, place_named(name), message, "check that it is a spec, or split it")
+        start = place_named(name, data[:4096].decode("ascii", "replace"))
+        raise InputError(Code.OVER_LIMIT, start, message, "check that it is a spec, or split it")
     return decode(name, data)
 
 

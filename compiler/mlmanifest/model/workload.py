@@ -1,6 +1,6 @@
 """Jobs, long-running services and claims."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Position
@@ -99,14 +99,20 @@ class Passthrough(NamedTuple):
     data: dict[str, Any]
 
 
-@dataclass
 class Bundle:
     """Everything that one spec asks for."""
 
-    name: str = ""
-    jobs: list[Job] = field(default_factory=list)
-    services: list[Service] = field(default_factory=list)
-    claims: list[Claim] = field(default_factory=list)
-    passthrough: list[Passthrough] = field(default_factory=list)
-    single_node_claims: dict[str, Position] = field(default_factory=dict)
-    """The claims that only one node can mount, each with the place that says so."""
+    def __init__(
+        self,
+        name: str = "",
+        jobs: Iterable[Job] = (),
+        *,
+        services: Iterable[Service] = (),
+        claims: Iterable[Claim] = (),
+        passthrough: Iterable[Passthrough] = (),
+    ) -> None:
+        self.name = name
+        self.jobs, self.services = list(jobs), list(services)
+        self.claims, self.passthrough = list(claims), list(passthrough)
+        self.single_node_claims: dict[str, Position] = {}
+        """The claims that only one node can mount, each with the place that says so."""

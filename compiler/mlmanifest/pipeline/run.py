@@ -1,6 +1,7 @@
 """A whole run: all specs, and the checks that span them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from mlmanifest.build.targets import DEFAULT_TARGET, TARGETS
@@ -11,8 +12,9 @@ from mlmanifest.load.discovery import discover
 from mlmanifest.load.profiles import load_profile
 from mlmanifest.model.options import Options
 from mlmanifest.pipeline.settings import Settings
-from mlmanifest.pipeline.specs import Spec, load_specs
-from mlmanifest.pipeline.unit import Compiled, Run, compile_spec, option_blocks, report_idle_options
+from mlmanifest.pipeline.specs import Spec, Unit, link, open_unit
+from mlmanifest.pipeline.unit import Compiled, Run, compile_unit, option_blocks, report_idle_options
+from mlmanifest.pipeline.workers import forked_map
 from mlmanifest.read import formats
 from mlmanifest.read.context import Catalog
 from mlmanifest.shapes.formats import DNS_LABEL
@@ -50,33 +52,28 @@ def compile_paths(
 ) -> Result:
     """`given` are specs that come from no file. `exclude` are directories not to scan."""
     report = Report()
-    inputs = discover(paths, report, exclude)
-    loaded = {item.path: load_specs(item, report) for item in inputs}
-    specs = [*given, *(spec for found in loaded.values() for spec in found)]
+    opened = [open_unit(item, report) for item in discover(paths, report, exclude)]
+    units, catalog = link([Unit(spec.origin, specs=(spec,)) for spec in given] + opened)
     compiled: list[Compiled] = []
     with report.catching():
-        run = _prepare(settings, specs, report)
-        workloads = _workloads(specs, run.catalog)
-        if all(spec.format is formats.KUBERNETES and not spec.blocks for spec in workloads) and not report.errors:
-            raise _nothing_to_render(paths, specs)
-        compiled = [compile_spec(spec, run, report) for spec in progress(workloads, len(workloads))]
-        if run.overrides and not report.errors:
-            taken = {option for spec in workloads for option in spec.format.options}
-            roles, used = (
-                {name for unit in compiled for name in getattr(unit, key)} for key in ("roles", "parameters")
-            )
-            report_idle_options(Options(run.overrides, run.overrides[0].at), taken, roles, used, report)
+        run = _prepare(settings, catalog, report)
+        spread = forked_map if may_fork else map
+        compiled = list(progress(spread(partial(compile_unit, run=run), units), len(units)))
+        report.extend(diagnostic for unit in compiled for diagnostic in unit.diagnostics)
+        if not report.errors:
+            _check_whole(compiled, run, min(paths, default="."), report)
     report_shared_claims((use for unit in compiled for use in unit.claim_uses), report)
     manifests = _distinct((pair for unit in compiled for pair in unit.manifests), report)
+    found = {unit.origin.path: bool(done.formats) for unit, done in zip(units, compiled, strict=False)}
     return Result(
         () if report.errors else manifests,
         tuple(report.diagnostics),
-        tuple(path for path in loaded if loaded[path]),
-        tuple(path for path in loaded if not loaded[path]),
+        tuple(path for path in found if found[path]),
+        tuple(path for path in found if not found[path]),
     )
 
 
-def _prepare(settings: Settings, specs: list[Spec], report: Report) -> Run:
+def _prepare(settings: Settings, catalog: Catalog, report: Report) -> Run:
     profile = load_profile(settings.profile, settings.profile_at, report, settings.base)
     target = settings.target or profile.values.get("target", DEFAULT_TARGET)
     if target not in TARGETS:
@@ -88,50 +85,37 @@ def _prepare(settings: Settings, specs: list[Spec], report: Report) -> Run:
             Code.USAGE, place_named("--namespace", settings.namespace), "this is not a valid namespace", DNS_LABEL.fix
         )
     overrides = option_blocks(tuple((block, block.at) for block in settings.overrides), report)
-    kinds = (formats.ENVIRONMENT, formats.TEMPLATE)
-    catalog = Catalog(*([spec.document for spec in specs if spec.format is kind] for kind in kinds))
-    return Run(profile, target, settings.namespace, overrides, settings.is_unattended, catalog)
+    return Run(profile, target, settings.namespace, overrides, settings.is_unattended, catalog, {})
 
 
-def _workloads(specs: list[Spec], catalog: Catalog) -> list[Spec]:
-    """The specs to compile. A submission stands for its template, and inherits its options."""
-    workloads, submitted = [], set()
-    templates = {id(spec.document): spec for spec in specs if spec.format is formats.TEMPLATE}
-    for spec in specs:
-        if spec.format is formats.SUBMISSION:
-            meant = catalog.templates_for(spec.document)
-            submitted |= set(map(id, meant))
-            if meant:
-                spec = spec._replace(blocks=templates[id(meant[0])].blocks + spec.blocks)
-            elif not (spec.origin.is_named or catalog.templates or len(spec.document) > 1):
-                continue  # some other tool's params file
-        if spec.format is not formats.ENVIRONMENT:
-            workloads.append(spec)
-    return [spec for spec in workloads if id(spec.document) not in submitted]
-
-
-def _nothing_to_render(paths: Sequence[str], specs: list[Spec]) -> InputError:
-    for spec in specs:
-        if spec.format is formats.ENVIRONMENT:
-            return InputError(
+def _check_whole(compiled: list[Compiled], run: Run, first_path: str, report: Report) -> None:
+    met = {name: at for unit in reversed(compiled) for name, at in unit.formats.items()}
+    if not met.keys() - {formats.ENVIRONMENT.name, formats.KUBERNETES.name}:
+        if at := met.get(formats.ENVIRONMENT.name):
+            raise InputError(
                 Code.NO_SPEC,
-                spec.document.at,
+                at,
                 "this is an environment only, with no workload",
                 "give it together with the spec that names it",
             )
-        if spec.format is formats.KUBERNETES:
-            return InputError(
+        if at := met.get(formats.KUBERNETES.name):
+            raise InputError(
                 Code.NO_SPEC,
-                spec.document.where("kind"),
+                at,
                 "these Kubernetes objects have no spec beside them",
                 "apply them as they are, or check kind",
             )
-    return InputError(
-        Code.NO_SPEC,
-        place_named(min(paths, default="."), ""),
-        "no spec was found",
-        "check the path; specs end in .yaml, .yml or .json",
-    )
+        raise InputError(
+            Code.NO_SPEC,
+            place_named(first_path),
+            "no spec was found",
+            "check the path; specs end in .yaml, .yml or .json",
+        )
+    if run.overrides:
+        taken = {option for form in formats.FORMATS if form.name in met for option in form.options}
+        roles = {name for unit in compiled for name in unit.roles}
+        used = {name for unit in compiled for name in unit.parameters}
+        report_idle_options(Options(run.overrides, run.overrides[0].at), taken, roles, used, report)
 
 
 def _distinct(manifests: Iterable[tuple[Manifest, Position]], report: Report) -> tuple[Manifest, ...]:

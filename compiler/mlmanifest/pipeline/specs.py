@@ -1,16 +1,19 @@
 """The specs that the inputs hold."""
 
 import os
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report, Source, place_named
-from mlmanifest.load.chart import Chart, load_chart
 from mlmanifest.load.discovery import Input
 from mlmanifest.load.text import parse_documents, read_source
 from mlmanifest.model.options import OPTIONS_KEY
 from mlmanifest.read import formats
-from mlmanifest.read.formats import Format, Found, classify, resembles_spec
+from mlmanifest.read.context import Catalog
+from mlmanifest.read.formats import Format, Found, classify, may_be_referred_to, resembles_spec
 from mlmanifest.syntax.nodes import Map
+
+if TYPE_CHECKING:
+    from mlmanifest.load.chart import Chart
 
 _TOOL_GROUPS = ("kustomize.", "mlmanifest.dev/", "argoproj.io/")
 
@@ -21,38 +24,58 @@ class Spec(NamedTuple):
     blocks: tuple[tuple[Any, Position], ...]
     """Its option blocks, as written."""
     origin: Input
-    chart: Chart | None = None
+    chart: "Chart | None" = None
 
     @property
     def file_stem(self) -> str:
-        return (
-            os.path.basename(os.path.abspath(self.origin.path)).partition(".")[0] if self.origin.path != "-" else "job"
-        )
+        path = self.origin.path
+        return "job" if path == "-" else os.path.basename(os.path.abspath(path)).partition(".")[0]
 
 
-def load_specs(item: Input, report: Report) -> list[Spec]:
-    """Nothing, for a file met in a directory that is not meant for us."""
+class Unit(NamedTuple):
+    """One input. It is parsed where it is compiled, unless other inputs may refer to it."""
+
+    origin: Input
+    unparsed: Source | None = None
+    specs: tuple[Spec, ...] = ()
+
+    def all_specs(self, report: Report) -> tuple[Spec, ...]:
+        with report.catching():
+            return specs_in(self.unparsed, self.origin, report) if self.unparsed else self.specs
+        return ()
+
+
+def open_unit(item: Input, report: Report) -> Unit:
     with report.catching():
         if item.is_chart:
+            from mlmanifest.load.chart import load_chart
+
             chart = load_chart(item.path)
-            blocks = (
-                ((chart.values[OPTIONS_KEY], chart.values.key_at(OPTIONS_KEY)),) if OPTIONS_KEY in chart.values else ()
-            )
-            return [Spec(formats.MLAPP, chart.values, blocks, item, chart)]
-        return specs_in(read_source(item.path), item, report)
-    return []
+            blocks = tuple((chart.values[key], chart.values.key_at(key)) for key in chart.values if key == OPTIONS_KEY)
+            return Unit(item, specs=(Spec(formats.MLAPP, chart.values, blocks, item, chart),))
+        try:
+            source = read_source(item.path)
+        except InputError as error:
+            if error.code is Code.OVER_LIMIT and not item.is_named and not resembles_spec(error.at.source.text):
+                return Unit(item)  # a data file
+            raise
+        return (
+            Unit(item, specs=specs_in(source, item, report)) if may_be_referred_to(source.text) else Unit(item, source)
+        )
+    return Unit(item)
 
 
-def specs_in(source: Source, item: Input, report: Report) -> list[Spec]:
+def specs_in(source: Source, item: Input, report: Report) -> tuple[Spec, ...]:
+    """Nothing, for a file met in a directory that is not meant for us."""
     try:
         found = [spec for node, at in parse_documents(source) for spec in classify(node, at)]
     except InputError:
         if item.is_named or resembles_spec(source.text):
             raise
-        return []
+        return ()
     if not item.is_named and not any(map(_is_ours, found)):
         _note_skipped_objects(found, report)
-        return []
+        return ()
     if not found:
         raise InputError(
             Code.NO_SPEC, place_named(source.name), "the file holds no spec", "write one in it, or leave it out"
@@ -61,7 +84,7 @@ def specs_in(source: Source, item: Input, report: Report) -> list[Spec]:
         if spec.format is None:
             fix = "check its top-level keys: an MLApp has kind, Submarine has meta and spec, Ray has entrypoint"
             report.add(Code.UNKNOWN_FORMAT, spec.at, "this is not an MLApp, Submarine, Ray or Kubeflow spec", fix)
-    return [Spec(spec.format, spec.document, spec.blocks, item) for spec in found if spec.format]
+    return tuple(Spec(spec.format, spec.document, spec.blocks, item) for spec in found if spec.format)
 
 
 def _is_ours(found: Found) -> bool:
@@ -74,10 +97,35 @@ def _note_skipped_objects(found: list[Found], report: Report) -> None:
     for spec in found:
         if spec.format is formats.KUBERNETES and not str(spec.document.get("apiVersion")).startswith(_TOOL_GROUPS):
             message = "this file holds Kubernetes objects and no spec, so it is skipped"
-            report.add(
-                Code.DROPPED,
-                spec.document.where("kind"),
-                message,
-                f"to pass an object through, add '{OPTIONS_KEY}: {{}}' to it",
-            )
+            fix = f"to pass an object through, add '{OPTIONS_KEY}: {{}}' to it"
+            report.add(Code.DROPPED, Position(spec.at.source.blanked(), spec.at.offset), message, fix)
             return
+
+
+def link(units: list[Unit]) -> tuple[list[Unit], Catalog]:
+    """Pair Submarine's submissions with their templates. A submission stands for its template, and has its options."""
+    specs = [spec for unit in units for spec in unit.specs]
+    catalog = Catalog(
+        *([spec.document for spec in specs if spec.format is kind] for kind in (formats.ENVIRONMENT, formats.TEMPLATE))
+    )
+    by_document = {id(spec.document): spec for spec in specs}
+    submitted = {
+        id(template)
+        for spec in specs
+        if spec.format is formats.SUBMISSION
+        for template in catalog.templates_for(spec.document)
+    }
+
+    def linked(spec: Spec) -> Spec | None:
+        if id(spec.document) in submitted:
+            return spec._replace(format=spec.format._replace(reader=""))
+        if spec.format is not formats.SUBMISSION:
+            return spec
+        if meant := catalog.templates_for(spec.document):
+            return spec._replace(blocks=by_document[id(meant[0])].blocks + spec.blocks)
+        is_some_other_params_file = not (spec.origin.is_named or catalog.templates or len(spec.document) > 1)
+        return None if is_some_other_params_file else spec
+
+    return [
+        unit._replace(specs=tuple(filter(None, map(linked, unit.specs)))) if unit.specs else unit for unit in units
+    ], catalog

@@ -1,16 +1,18 @@
-"""One spec through every stage."""
+"""One input through every stage."""
 
 from collections.abc import Container
 from typing import Any, NamedTuple
 
+from mlmanifest.build.objects import Built
+from mlmanifest.build.services import build_claim
 from mlmanifest.build.targets import build
-from mlmanifest.diagnostics import Code, Position, Report, suggestion
+from mlmanifest.diagnostics import Code, Diagnostic, Position, Report, suggestion
 from mlmanifest.diagnostics.credentials import known_shape
 from mlmanifest.emit.manifest import Manifest, manifest_of
 from mlmanifest.model import Bundle
 from mlmanifest.model.options import OPTIONS_KEY, Options
 from mlmanifest.model.profile import Profile
-from mlmanifest.pipeline.specs import Spec
+from mlmanifest.pipeline.specs import Spec, Unit
 from mlmanifest.place import place
 from mlmanifest.read import formats
 from mlmanifest.read.context import Catalog, Context
@@ -29,14 +31,18 @@ class Run(NamedTuple):
     overrides: list[Map]
     is_unattended: bool
     catalog: Catalog
+    claims: dict[str, Manifest]
+    """The sound claims met so far. Most specs ask for the same few."""
 
 
 class Compiled(NamedTuple):
     manifests: list[tuple[Manifest, Position]]
     claim_uses: list[ClaimUse]
+    diagnostics: list[Diagnostic]
+    formats: dict[str, Position]
     roles: set[str]
     parameters: set[str]
-    """Those that the spec used."""
+    """The formats and roles that the input has, and the parameters that it uses."""
 
 
 def option_blocks(written: tuple[tuple[Any, Position], ...], report: Report) -> list[Map]:
@@ -49,61 +55,83 @@ def option_blocks(written: tuple[tuple[Any, Position], ...], report: Report) -> 
     return blocks
 
 
-def compile_spec(spec: Spec, run: Run, report: Report) -> Compiled:
-    compiled = Compiled([], [], set(), set())
-    own = option_blocks(spec.blocks, report)
-    before = report.errors
-    options = Options([*own, *run.overrides], spec.document.at)
-    parameters = None
-    with report.catching():
-        for parameters in combinations(options, report):
-            bundle, options_used = _read(spec, own, parameters, run, report, compiled)
-            _finish(place(bundle, options_used, run.profile, run.namespace, report), spec, run, report, compiled)
-            compiled.parameters.update(parameters.used)
-    if own and parameters and report.errors == before:
-        report_idle_options(
-            Options(own, spec.document.at), spec.format.options, compiled.roles, compiled.parameters, report
-        )
-    if parameters and parameters.swept:
-        compiled.claim_uses[:] = {
-            (use.user, use.claim, use.at.offset, use.pods): use for use in compiled.claim_uses
-        }.values()
+def compile_unit(unit: Unit, run: Run) -> Compiled:
+    report, compiled = Report(), Compiled([], [], [], {}, set(), set())
+    for spec in unit.all_specs(report):
+        compiled.formats.setdefault(spec.format.name, spec.document.at)
+        if spec.format.reader or spec.format.refusal:  # the others only serve other specs
+            with report.catching():
+                _SpecCompiler(spec, run, report, compiled).compile()
+    compiled.diagnostics.extend(report.diagnostics)
     return compiled
 
 
-def _read(
-    spec: Spec, own: list[Map], parameters: Parameters, run: Run, report: Report, compiled: Compiled
-) -> tuple[Bundle, Options]:
-    document = spec.document
-    if spec.chart:
-        name = Options([*own, *run.overrides], document.at).get("name")
-        filled, used = spec.chart.fill(parameters.values, name, report)
-        parameters.use_everywhere(used)
-        found = next(formats.classify(filled, filled.at))
-        document, own = found.document, [*option_blocks(found.blocks, report), *own]
-        spec = spec._replace(format=found.format or spec.format)
-    options = Options([*own, *run.overrides], document.at)
-    context = Context(options, parameters, report, run.catalog, spec.file_stem, run.is_unattended)
-    bundle = spec.format.read(document, context)
-    compiled.roles.update(context.role_names)
-    return bundle, options
+class _SpecCompiler:
+    def __init__(self, spec: Spec, run: Run, report: Report, compiled: Compiled) -> None:
+        self.spec, self.run, self.report, self.compiled = spec, run, report, compiled
+        self.blocks = option_blocks(spec.blocks, report)
+        self.options = Options([*self.blocks, *run.overrides], spec.document.at)
+        self.roles: set[str] = set()
 
-
-def _finish(bundle: Bundle, spec: Spec, run: Run, report: Report, compiled: Compiled) -> None:
-    before = report.errors
-    verify_roles(bundle, report)
-    if report.errors > before:
-        return
-    for built in build(bundle, run.target, report):
+    def compile(self) -> None:
+        run, report, used = self.run, self.report, set()
         before = report.errors
-        compiled.claim_uses.extend(verify(built, bundle.single_node_claims, report))
-        if report.errors > before:
-            report_credentials(built, report)
-            continue
-        manifest = manifest_of(built, spec.origin.path)
-        if known_shape(manifest.text) or "\\" in manifest.text:  # an escape could hide one from the search
-            report_credentials(built, report)
-        compiled.manifests.append((manifest, built.at))
+        for parameters in combinations(self.options, report):
+            bundle, options = self.read(parameters)
+            self.finish(place(bundle, options, run.profile, run.namespace, report))
+            used |= parameters.used
+        self.compiled.roles.update(self.roles)
+        self.compiled.parameters.update(used)
+        if self.blocks and report.errors == before:
+            report_idle_options(
+                Options(self.blocks, self.spec.document.at), self.spec.format.options, self.roles, used, report
+            )
+
+    def read(self, parameters: Parameters) -> tuple[Bundle, Options]:
+        spec, run = self.spec, self.run
+        form, document, options = spec.format, spec.document, self.options
+        if spec.chart:
+            filled, used = spec.chart.fill(parameters.values, options.get("name"), self.report)
+            parameters.use_everywhere(used)
+            found = next(formats.classify(filled, filled.at))
+            form, document = found.format if found.format and found.format.refusal else form, found.document
+            options = Options([*self.chart_blocks(found), *options.blocks], document.at)
+        context = Context(options, parameters, self.report, run.catalog, spec.file_stem, run.is_unattended)
+        bundle = form.read(document, context)
+        self.roles |= context.role_names
+        return bundle, options
+
+    def chart_blocks(self, found: formats.Found) -> list[Map]:
+        blocks = option_blocks(found.blocks, self.report)
+        for block in blocks:
+            for key in block.keys() & {"params", "sweep"}:
+                message = f"{key} decides how the template is filled, so it cannot stand in the template"
+                self.report.add(Code.OPTION_CONFLICT, block.key_at(key), message, "move it to values.yaml")
+        return blocks
+
+    def finish(self, bundle: Bundle) -> None:
+        before, path = self.report.errors, self.spec.origin.path
+        verify_roles(bundle, self.report)
+        if self.report.errors > before:
+            return
+        for claim in bundle.claims:
+            key = repr((claim.name, claim.namespace, claim.size, claim.access_modes, claim.storage_class))
+            if manifest := self.run.claims.get(key) or self.emitted(build_claim(claim), bundle):
+                self.run.claims[key] = manifest
+                self.compiled.manifests.append((manifest._replace(sources=(path,)), claim.at))
+        for built in build(bundle, self.run.target, self.report):
+            if manifest := self.emitted(built, bundle):
+                self.compiled.manifests.append((manifest, built.at))
+
+    def emitted(self, built: Built, bundle: Bundle) -> Manifest | None:
+        """The object's text, if it passes every check."""
+        before = self.report.errors
+        self.compiled.claim_uses.extend(verify(built, bundle.single_node_claims, self.report))
+        manifest = manifest_of(built, self.spec.origin.path) if self.report.errors == before else None
+        # An escape could hide a credential from the search of the text.
+        if manifest is None or "\\" in manifest.text or known_shape(manifest.text):
+            report_credentials(built, self.report)
+        return manifest if self.report.errors == before else None
 
 
 def report_idle_options(

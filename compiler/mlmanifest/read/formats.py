@@ -165,6 +165,12 @@ def resembles_spec(text: str) -> bool:
     return _SPEC_WORDS.search(text) is not None
 
 
+def may_be_referred_to(text: str) -> bool:
+    """Whether a file can hold a Submarine environment, template or submission. It errs towards yes."""
+    text = text.lower().replace("_", "")
+    return any(word in text for word in ("dockerimage", "kernelspec", "experimentspec", "params", "\\u", "\\x"))
+
+
 class Found(NamedTuple):
     format: Format | None
     document: Any

@@ -1,9 +1,8 @@
 """Kubernetes objects that stand beside a spec."""
 
-import re
 from typing import Any
 
-from mlmanifest.diagnostics import Code, InputError, Position, Source
+from mlmanifest.diagnostics import Code, InputError, Position
 from mlmanifest.model import Bundle, Passthrough
 from mlmanifest.read.context import Context
 from mlmanifest.shapes import KUBERNETES, conform, kind_shape, shape_of
@@ -33,7 +32,7 @@ def read(document: Map, context: Context) -> Bundle:
     kind, at = document.get("kind"), document.where("kind")
     if kind in ("Secret", "Namespace"):
         # The excerpt of a one-line Secret would show its data.
-        place = Position(Source(at.source.name, re.sub(".", " ", at.source.text)), at.offset)
+        place = Position(at.source.blanked(), at.offset)
         raise InputError(
             Code.FORBIDDEN_KIND,
             place,

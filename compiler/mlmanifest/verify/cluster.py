@@ -16,6 +16,7 @@ class ClaimUse(NamedTuple):
     namespace: str
     claim: str
     user: str
+    role: str
     pods: int
     ends: bool
     at: Position
@@ -67,16 +68,23 @@ def claim_uses(data: Json, pod: PodSet, role: Role, single_node: dict[str, Posit
             at = role.pod.blame(("spec", "volumes", index))
             pods = role.max_replicas or pod.pods
             yield ClaimUse(
-                metadata.get("namespace", ""), claim, user, pods, data["kind"] != "Deployment", at, single_node[claim]
+                metadata.get("namespace", ""),
+                claim,
+                user,
+                metadata["name"] + pod.role,
+                pods,
+                data["kind"] != "Deployment",
+                at,
+                single_node[claim],
             )
 
 
 def report_shared_claims(uses: Iterable[ClaimUse], report: Report) -> None:
     """Over all specs of a run, since any of them may mount a store."""
     by_claim: dict[tuple[str, str], list[ClaimUse]] = {}
-    for use in uses:
-        if use.pods:
-            by_claim.setdefault((use.namespace, use.claim), []).append(use)
+    # A sweep or a second spec may repeat an object, which is still applied only once.
+    for use in {use[:4]: use for use in uses if use.pods}.values():
+        by_claim.setdefault((use.namespace, use.claim), []).append(use)
     for sharing in by_claim.values():
         pods, last = sum(use.pods for use in sharing), sharing[-1]
         if pods > 1:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Callable
 from typing import Any
 
 from mlmanifest import limits
@@ -94,7 +93,7 @@ def _split_git_url(url: str | None) -> tuple[str, str]:
     return repository, name.removesuffix(".git") + path
 
 
-FUNCTIONS: dict[str, Callable[..., Any]] = {
+FUNCTIONS: dict[str, Any] = {
     "and": lambda *values: next((value for value in values if not is_true(value)), values[-1]),
     "or": lambda *values: next((value for value in values if is_true(value)), values[-1]),
     "not": lambda value: not is_true(value),

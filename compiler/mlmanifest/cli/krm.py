@@ -4,15 +4,15 @@ import sys
 
 import click
 
-from mlmanifest.cli.console import Console, run_guarded, write_data
+from mlmanifest.cli.console import Console, Guarded, write_data
 from mlmanifest.diagnostics import Source
 from mlmanifest.gitops.krm import MOST_BYTES, run_function, run_legacy
 from mlmanifest.load.text import read_map, read_stream
 
 
-@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.command(cls=Guarded, context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("config", required=False)
-def _plugin(config: str | None) -> None:
+def main(config: str | None) -> None:
     """A kustomize function. Given CONFIG, as kustomize gives it, a legacy exec plugin.
 
     'mlmanifest integration kustomize' shows how to declare it.
@@ -28,7 +28,3 @@ def _plugin(config: str | None) -> None:
         )
         if not out.has_failed:
             write_data(text)
-
-
-def krm() -> None:
-    run_guarded(lambda: _plugin.main(prog_name="mlmanifest-krm", standalone_mode=False))
