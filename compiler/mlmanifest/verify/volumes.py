@@ -25,6 +25,7 @@ _CHECKED_SOURCES = (
     *("hostPath", "nfs", "csi"),
 )
 _PROJECTIONS = ("secret", "configMap", "downwardAPI", "serviceAccountToken")
+_SYSTEM_FOLDERS = ("/", "/bin", "/lib", "/lib64", "/usr", "/usr/bin", "/usr/lib")
 _file_mode = between(0, 0o777)
 
 
@@ -62,6 +63,9 @@ def _volume(volume: Json) -> Iterator[Finding]:
 
 
 def _mount(mount: Json) -> Iterator[Finding]:
+    if mount["mountPath"] in _SYSTEM_FOLDERS:
+        message = f"a mount at {mount['mountPath']} hides the image's own programs and libraries"
+        yield Finding(("mountPath",), message, "give it another mountPath", Code.UNLIKELY_TO_WORK)
     if mount.get("subPath") and mount.get("subPathExpr"):
         yield Finding(("subPathExpr",), "subPath and subPathExpr exclude each other", "keep one")
     is_plain_read_only = mount.get("readOnly") and mount.get("mountPropagation", "None") == "None"

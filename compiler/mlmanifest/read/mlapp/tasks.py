@@ -58,6 +58,7 @@ def read_task(task: Map, app: App, bundle: Bundle) -> None:
     bundle.claims += filter(None, (claim_of(mount.volume, app, mount.revision) for mount in mounts if mount.revision))
     logs = [mount for mount in mounts if mount.volume.get("isTrainLogDir")]
     logs += [mount for mount in mounts if mount.volume["name"] == "training"]
+    tolerated = sum(role.retries or 0 for role in roles)
     job = Job(
         run.name,
         run.stem,
@@ -68,7 +69,8 @@ def read_task(task: Map, app: App, bundle: Bundle) -> None:
         labels,
         {},
         {},
-        retries=sum(role.retries or 0 for role in roles),
+        # The operator fails a job as soon as its restarts reach the limit, so the limit is one more.
+        retries=tolerated + 1 if tolerated else 0,
         min_available=_gang_size([component.node for component in components.values()]),
         log_dir=logs[0].path if logs else None,
     )

@@ -1,0 +1,3 @@
+outputs:
+- {paths: [experiments], profile: clusters/gke.yaml, dir: deploy/gke}
+- {paths: [experiments], profile: clusters/onprem.yaml, dir: deploy/onprem}

@@ -1,0 +1,55 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from api_server import ApiServer
+from control_plane import PROGRAMS, TOOLS, control_plane
+from harness import SHARED, cli, experiment, require, save
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+# Real tools must find our programs, as they would on a user's PATH.
+os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS), os.environ["PATH"]])
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"no test may be skipped in CI: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the samples, corpus and CRDs in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def cluster(shared, tmp_path_factory):
+    require(*PROGRAMS)
+    with control_plane(tmp_path_factory.mktemp("control-plane"), shared / "crds") as plane:
+        yield ApiServer(plane)
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def project(here):
+    """A project with two experiments, rendered into deploy/."""
+    save("mlmanifest.yaml", {"outputs": [{"paths": ["specs"], "profile": "profile.yaml", "dir": "deploy"}]})
+    save("profile.yaml", {"namespace": "lab"})
+    save("specs/a.yaml", experiment("a"))
+    save("specs/b.yaml", experiment("b"))
+    assert cli("render").exit_code == 0
+    return here
