@@ -27,6 +27,8 @@ _IN_CONTEXT = (
     rf"""(?i)--[\w-]{{0,40}}{_SECRET_WORD} +(\S+)""",
     rf"""(?i){_NAMED}[\s,]*["']?value["']?\s*:\s*{_VALUE}""",
     rf"""(?i)value["']?\s*:\s*{_VALUE}[\s,]*["']?{_NAMED}""",
+    r"""\b(?:data|stringData)["']?\s*:\s*\{([^}]*)""",
+    r"(?m)^ *(?:data|stringData):\n( +.*)",
     r"(?m)^\s*([A-Za-z0-9+/]{60,}={0,2})$",
 )
 

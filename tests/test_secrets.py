@@ -1,0 +1,92 @@
+"""No credential reaches the output or a diagnostic. All values here are made up."""
+
+import json
+
+import pytest
+import yaml
+
+from harness import cli, compiled, container_of, env_of, experiment, kubeflow, mlapp, problems, role, run_names, save
+
+BODY = "Zq7" * 12
+SHAPES = {
+    "aws": ("AKIA" + "Z7" * 8, "Z7" * 8),
+    "hugging face": (f"hf_{BODY}", BODY),
+    "github": (f"ghp_{BODY}", BODY),
+    "pem": ("-----BEGIN RSA " + f"PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END RSA PRIVATE KEY-----\n", BODY),
+    "url": (f"mysql://app:{BODY}@db/x", BODY),
+}
+HOLDERS = {
+    "submarine": lambda value: experiment(env={"V": value}),
+    "command": lambda value: experiment(cmd=["python", value]),
+    "mlapp": lambda value: mlapp(role(env=[{"name": "V", "value": value}])),
+    "option": lambda value: experiment(pod={"metadata": {"annotations": {"a": value}}}),
+    "kubeflow": lambda value: kubeflow(container={"env": [{"name": "V", "value": value}]}),
+    "ray": lambda value: {"entrypoint": "x", "runtime_env": {"env_vars": {"V": value}}},
+    "passthrough": lambda value: [kubeflow(), {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": {"v": value}}],
+}
+
+
+def outputs(spec):
+    """All that is printed, for the spec as block YAML, flow YAML and one line of JSON, in every report format."""
+    for text in (yaml.safe_dump(spec, width=999), yaml.safe_dump(spec, default_flow_style=True, width=9999), json.dumps(spec)):
+        for style in ("text", "json", "github"):
+            yield cli("render", save("spec.yaml", text), "--format", style)
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_known_shape_is_an_error_that_does_not_show_it(shape, holder, here):
+    value, secret = SHAPES[shape]
+    for result in outputs(HOLDERS[holder](value)):
+        assert (result.exit_code, result.stdout) == (2, "")
+        assert "MLM221" in result.stderr
+        assert secret[:9] not in result.stderr
+
+
+@pytest.mark.parametrize("spec", [experiment(env={"DB_PASSWORD": "hunter 2x"}), mlapp(role(env=[{"name": "API_TOKEN", "value": "hunter 2x"}]))])
+def test_a_suspicious_name_is_a_warning_that_does_not_show_the_value(spec, here):
+    for result in outputs(spec):
+        assert result.exit_code == 0
+        assert "MLM222" in result.stderr
+        assert "hunter" not in result.stderr
+
+
+def test_ordinary_values_are_not_suspected():
+    env = {"MAX_TOKENS": "512", "TOKENIZER": "gpt2", "HF_TOKEN_PATH": "/t", "USE_TOKEN": "true", "URL": "https://u:${PW}@h", "TOKEN": ""}
+    assert compiled(experiment(env=env)).diagnostics == ()
+
+
+def git_volume(**repo):
+    return mlapp(role(volumes=[{"name": "src"}]), volumes=[{"name": "src", "gitRepo": repo}])
+
+
+CREDENTIAL_FIELDS = [
+    lambda value: experiment() | {"code": {"git": {"url": "https://h/r", "username": "me", "password": value}}},
+    lambda value: experiment() | {"code": {"url": f"https://me:{value}@h/r"}},
+    lambda value: git_volume(repository="https://h/r", user_name="me", access_token=value),
+    lambda value: git_volume(repository="git@h:o/r", private_key=f"{value}\n{value}\n"),
+    lambda value: mlapp(role(), secrets=[{"name": "s", "data": {"k": value}, "mounts": {"k": "f"}, "path": "/s"}]),
+]
+
+
+@pytest.mark.parametrize("make", CREDENTIAL_FIELDS)
+def test_a_credential_field_becomes_a_reference(make, here):
+    for result in outputs(make("hunter2")):
+        assert result.exit_code == 0
+        assert "kubectl create secret" in result.stderr
+        assert "hunter2" not in result.stdout + result.stderr
+    assert run_names(make("hunter2")) == run_names(make("rotated"))
+
+
+def test_a_mask_becomes_a_reference_unless_the_option_names_one():
+    reference = env_of(container_of(experiment(env={"KEY": "****"})))["KEY"]
+    assert reference == {"secretKeyRef": {"name": "job-credentials", "key": "KEY"}}
+    spec = experiment(env={"KEY": "****"}, secrets={"KEY": {"name": "mine", "key": "k"}})
+    assert env_of(container_of(spec))["KEY"] == {"secretKeyRef": {"name": "mine", "key": "k"}}
+    assert compiled(spec).diagnostics == ()
+
+
+@pytest.mark.parametrize("kind", ["Secret", "Namespace"])
+def test_secrets_and_namespaces_are_never_emitted(kind):
+    text = json.dumps([kubeflow(), {"apiVersion": "v1", "kind": kind, "data": {"k": "aHVudGVy"}, "metadata": {"name": "s"}}])
+    assert "aHVudGVy" not in str(problems(text, "MLM223"))
