@@ -37,13 +37,16 @@ class ApiServer:
             (item,) = load(document)
             namespace = self.namespace(item["metadata"].get("namespace", "default"))
             prefix = "apis" if "/" in item["apiVersion"] else "api"
-            found += self._verdict(f"/{prefix}/{item['apiVersion']}/namespaces/{namespace}/{item['kind'].lower()}s", document)
+            found += self._verdict(
+                f"/{prefix}/{item['apiVersion']}/namespaces/{namespace}/{item['kind'].lower()}s", document
+            )
             for template in templates(item):
                 found += self.pod_rejections(template)
         return found
 
     def pod_rejections(self, template):
-        spec = template["spec"]
+        # The ServiceAccount admission plugin, which is off here, would supply this.
+        spec = {"serviceAccountName": "default", **template["spec"]}
         if isinstance(spec.get("priorityClassName"), str):
             self.provide("/apis/scheduling.k8s.io/v1/priorityclasses", spec["priorityClassName"], value=1)
         if isinstance(spec.get("runtimeClassName"), str):

@@ -9,7 +9,9 @@ from api_server import ApiServer
 from control_plane import PROGRAMS, TOOLS, control_plane
 from harness import SHARED, cli, experiment, require, save
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 # Real tools must find our programs, as they would on a user's PATH.
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS), os.environ["PATH"]])

@@ -29,7 +29,8 @@ def experiment(name="job", *, cmd="python train.py", env=None, framework="PyTorc
     spec = {
         "meta": {"name": name, "framework": framework, "cmd": cmd, **({"envVars": env} if env else {})},
         "environment": {"image": "example.com/train:1"},
-        "spec": roles or {"Master": {"replicas": 1, "resources": resources}, "Worker": {"replicas": 2, "resources": resources}},
+        "spec": roles
+        or {"Master": {"replicas": 1, "resources": resources}, "Worker": {"replicas": 2, "resources": resources}},
     }
     return spec | ({"x-mlmanifest": options} if options else {})
 
@@ -114,7 +115,9 @@ def run_names(spec, **settings):
 
 
 def cli(*arguments, stdin=None, env=None):
-    result = CliRunner().invoke(main, list(map(str, arguments)), input=stdin, env={"MLMANIFEST_DEBUG": "1", **(env or {})})
+    result = CliRunner().invoke(
+        main, list(map(str, arguments)), input=stdin, env={"MLMANIFEST_DEBUG": "1", **(env or {})}
+    )
     assert result.exit_code in (0, 1, 2), result.stderr
     return result
 
@@ -130,4 +133,6 @@ def git(*arguments, **settings):
 
 
 def files_in(directory):
-    return {str(path.relative_to(directory)): path.read_bytes() for path in Path(directory).rglob("*") if path.is_file()}
+    return {
+        str(path.relative_to(directory)): path.read_bytes() for path in Path(directory).rglob("*") if path.is_file()
+    }

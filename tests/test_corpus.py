@@ -57,7 +57,13 @@ CAUSES = {
     "no entrypoint": "no entrypoint",
     "look-alike": "KubeRay API server",
 }
-WARNINGS = {"500mi": "MLM206", "100mi": "MLM206", "load_videos": "MLM207", "no source": "MLM228", "is not given": "MLM217"}
+WARNINGS = {
+    "500mi": "MLM206",
+    "100mi": "MLM206",
+    "load_videos": "MLM207",
+    "no source": "MLM228",
+    "is not given": "MLM217",
+}
 
 
 @pytest.mark.parametrize("name", ROWS)
@@ -108,7 +114,12 @@ def test_every_file_on_every_target_is_accepted_or_refused_as_pinned(shared, clu
             result = compiled(shared / name, target=target)
             assert cluster.rejections(result.text) == [], (name, target)
             codes = {item.code for item in result.diagnostics if item.severity == "error"}
-            cells.append(" ".join(sorted(codes or {item.kind for item in result.manifests if item.kind.endswith(("Job", "JobSet"))})) or "services")
+            cells.append(
+                " ".join(
+                    sorted(codes or {item.kind for item in result.manifests if item.kind.endswith(("Job", "JobSet"))})
+                )
+                or "services"
+            )
         assert cells[0].startswith("MLM") or all(cell == "MLM401" for cell in cells if cell.startswith("MLM")), name
         lines.append("\t".join([name, *cells]))
     if os.environ.get("UPDATE_OUTCOMES"):
@@ -133,17 +144,23 @@ def repaired(template, container):
     return template
 
 
-@pytest.mark.parametrize("name", [name for name, label in ROWS.items() if "/kubeflow/" in name and label.startswith("renders")])
+@pytest.mark.parametrize(
+    "name", [name for name, label in ROWS.items() if "/kubeflow/" in name and label.startswith("renders")]
+)
 def test_an_imported_job_keeps_its_pods_and_is_a_fixed_point(name):
     def roles(job):
         (replicas,) = (value for key, value in job["spec"].items() if key.endswith("ReplicaSpecs"))
         return {role.lower(): spec for role, spec in replicas.items()}
 
     before, after = load((SHARED / name).read_text()), rendered(SHARED / name)
-    assert sorted((item["kind"], item["metadata"]["name"]) for item in before) == sorted((item["kind"], item["metadata"]["name"]) for item in after)
+    assert sorted((item["kind"], item["metadata"]["name"]) for item in before) == sorted(
+        (item["kind"], item["metadata"]["name"]) for item in after
+    )
     old, new = before[-1], after[-1]
     container = {"MPIJob": None, "TFJob": "tensorflow"}.get(old["kind"], old["kind"].removesuffix("Job").lower())
-    assert roles(new) == {role: spec | {"template": repaired(spec["template"], container)} for role, spec in roles(old).items()}
+    assert roles(new) == {
+        role: spec | {"template": repaired(spec["template"], container)} for role, spec in roles(old).items()
+    }
     assert templates(after[:-1]) == templates(before[:-1])
     text = compiled(SHARED / name).text
     assert compiled(text).text == text

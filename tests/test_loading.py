@@ -7,7 +7,20 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness import ROOT, cli, compiled, container_of, env_of, experiment, mlapp, problems, rendered, role, run_names, save
+from harness import (
+    ROOT,
+    cli,
+    compiled,
+    container_of,
+    env_of,
+    experiment,
+    mlapp,
+    problems,
+    rendered,
+    role,
+    run_names,
+    save,
+)
 from mlmanifest import limits
 from mlmanifest.diagnostics import InputError, Source
 from mlmanifest.syntax.json_reader import read_json
@@ -33,7 +46,10 @@ def changed(node, key=lambda key: key, value=lambda value: value):
 
 
 SAVED = {
-    **{codec: lambda name, spec, codec=codec: dump(name, spec).encode(codec) for codec in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")},
+    **{
+        codec: lambda name, spec, codec=codec: dump(name, spec).encode(codec)
+        for codec in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+    },
     "crlf": lambda name, spec: dump(name, spec).replace("\n", "\r\n"),
     "cr": lambda name, spec: dump(name, spec).replace("\n", "\r"),
     "no final newline": lambda name, spec: dump(name, spec).rstrip(),
@@ -56,7 +72,15 @@ def test_saving_again_changes_nothing(name, way):
     assert compiled(SAVED[way](name, SPECS[name]), name=name).text == clean.text
 
 
-@pytest.mark.parametrize("style", [{"default_flow_style": True}, {"explicit_start": True, "explicit_end": True, "version": (1, 1)}, {"width": 20}, {"default_style": '"'}])
+@pytest.mark.parametrize(
+    "style",
+    [
+        {"default_flow_style": True},
+        {"explicit_start": True, "explicit_end": True, "version": (1, 1)},
+        {"width": 20},
+        {"default_style": '"'},
+    ],
+)
 def test_yaml_styles(style):
     assert compiled(yaml.safe_dump(SPECS["mlapp.yaml"], **style)).text == compiled(SPECS["mlapp.yaml"]).text
 
@@ -111,13 +135,21 @@ def test_a_broken_file_names_its_cause(name, text, code, place, words):
     assert place in (None, (found.line, found.column))
 
 
-@pytest.mark.parametrize(("memory", "fix"), [("4GB", "4Gi"), ("512m", "512Mi"), ("64Mo", "64Mi"), ("4 Gi", "4Gi"), ("4g", "4Gi"), ("1024", "Mi or Gi")])
+@pytest.mark.parametrize(
+    ("memory", "fix"),
+    [("4GB", "4Gi"), ("512m", "512Mi"), ("64Mo", "64Mi"), ("4 Gi", "4Gi"), ("4g", "4Gi"), ("1024", "Mi or Gi")],
+)
 def test_a_wrong_memory_unit_gets_the_right_one(memory, fix):
-    for spec in (experiment(roles={"Master": {"resources": f"memory={memory}"}}), mlapp(role(resources={"limits": {"memory": memory}}))):
+    for spec in (
+        experiment(roles={"Master": {"resources": f"memory={memory}"}}),
+        mlapp(role(resources={"limits": {"memory": memory}})),
+    ):
         assert fix in problems(spec, "MLM205")[0].fix
 
 
-BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(9))
+BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(9)
+)
 HOSTILE = {
     "alias bomb": (BOMB, "MLM106"),
     "alias of long text": (f"a: &a {'x' * 1_000_000}\nb: [{', '.join(['*a'] * 5000)}]\n", "MLM106"),
@@ -154,11 +186,17 @@ def test_names_are_made_valid():
 def untyped(node):
     if isinstance(node, dict):
         return {key: untyped(value) for key, value in node.items()}
-    return [untyped(item) for item in node] if isinstance(node, list) else {True: "true", False: "false"}.get(node, node)
+    return (
+        [untyped(item) for item in node] if isinstance(node, list) else {True: "true", False: "false"}.get(node, node)
+    )
 
 
 @settings(max_examples=500)
-@given(st.lists(st.sampled_from([*'{}[],: \n', '"a"', '"b\\n"', "1", "-0.5e3", "01", "true", "null", '"', "\\"]), max_size=9).map("".join))
+@given(
+    st.lists(
+        st.sampled_from([*"{}[],: \n", '"a"', '"b\\n"', "1", "-0.5e3", "01", "true", "null", '"', "\\"]), max_size=9
+    ).map("".join)
+)
 def test_the_json_reader_agrees_with_the_standard_library(text):
     def unique(pairs):
         if len(dict(pairs)) < len(pairs):

@@ -6,7 +6,22 @@ import subprocess
 import pytest
 
 import kubelet
-from harness import compiled, container_of, env_of, git, mlapp, one, pod_of, problems, rendered, require, role, run_names, save, templates
+from harness import (
+    compiled,
+    container_of,
+    env_of,
+    git,
+    mlapp,
+    one,
+    pod_of,
+    problems,
+    rendered,
+    require,
+    role,
+    run_names,
+    save,
+    templates,
+)
 from mlmanifest.diagnostics import InputError, Source
 from mlmanifest.syntax.gotemplate import fill
 
@@ -26,7 +41,11 @@ from mlmanifest.syntax.gotemplate import fill
     ],
 )
 def test_data_is_found_where_upstream_put_it(volume, mount, expected):
-    spec = mlapp(role(volumes=[{"name": "data", **mount}]), volumes=[{"name": "data", "clusterStorage": "s", **volume}], options={"workspace": {"name": "lab", "id": 7}})
+    spec = mlapp(
+        role(volumes=[{"name": "data", **mount}]),
+        volumes=[{"name": "data", "clusterStorage": "s", **volume}],
+        options={"workspace": {"name": "lab", "id": 7}},
+    )
     assert container_of(spec)["volumeMounts"][0].get("subPath") == expected
 
 
@@ -44,7 +63,12 @@ def test_every_volume_source(cluster):
         "j": {"flexVolume": {"driver": "example.com/fs"}},
         "k-2": {"gitRepo": {"repository": "git@example.com:a/b.git"}},
     }
-    spec = mlapp(role(default_volume_mapping=True), default_mount_path="/w", default_read_only=True, volumes=[{"name": name, **source} for name, source in sources.items()])
+    spec = mlapp(
+        role(default_volume_mapping=True),
+        default_mount_path="/w",
+        default_read_only=True,
+        volumes=[{"name": name, **source} for name, source in sources.items()],
+    )
     result, main = compiled(spec), container_of(spec)
     claims = [item.name for item in result.manifests if item.kind == "PersistentVolumeClaim"]
     assert claims == ["dataset-w-cats", "dataset-w-faces-1-0", "disk", "model-w-m-2", "s3-raw", "team-one"]
@@ -71,7 +95,9 @@ def test_a_checkout_survives_a_restart_of_the_init_container(here):
     assert variables["DESTINATION"] == "/git/code"
     save("git/code.partial/debris", "from a start that was killed")
     for _ in range(2):
-        subprocess.run(kubelet.argv(clone, variables), env=os.environ | variables | {"DESTINATION": "git/code"}, check=True)
+        subprocess.run(
+            kubelet.argv(clone, variables), env=os.environ | variables | {"DESTINATION": "git/code"}, check=True
+        )
         assert (here / "git/code/version").read_text() == "old"
         assert os.listdir("git") == ["code"]
 
@@ -91,11 +117,24 @@ def image(request, tmp_path):
 @pytest.mark.parametrize("ending", ["", ";", "\n", " & wait", " # done"])
 def test_the_wrapper(ending, image, tmp_path):
     (tmp_path / "src").mkdir()
-    volumes = [{"name": "src", "emptyDir": {}, "mountPath": str(tmp_path / "src")}, {"name": "lib", "emptyDir": {}, "mountPath": "/my lib", "isLibDir": True}]
-    worker = role(command="python", args=f"'a b' $(echo $GPU_COUNT){ending}", workdir="$SRC_DIR", default_volume_mapping=True, env=[{"name": "PYTHONPATH", "value": "/mine"}])
+    volumes = [
+        {"name": "src", "emptyDir": {}, "mountPath": str(tmp_path / "src")},
+        {"name": "lib", "emptyDir": {}, "mountPath": "/my lib", "isLibDir": True},
+    ]
+    worker = role(
+        command="python",
+        args=f"'a b' $(echo $GPU_COUNT){ending}",
+        workdir="$SRC_DIR",
+        default_volume_mapping=True,
+        env=[{"name": "PYTHONPATH", "value": "/mine"}],
+    )
     image["image_env"] = image.get("image_env", {}) | {"PYTHONPATH": "/image"}
     seen = kubelet.start(container_of(mlapp(worker, volumes=volumes)), tmp_path, **image)
-    assert (seen["argv"], seen["cwd"], seen["env"]["PYTHONPATH"]) == (["a b", "0"], str(tmp_path / "src"), "/image:/mine:/my lib")
+    assert (seen["argv"], seen["cwd"], seen["env"]["PYTHONPATH"]) == (
+        ["a b", "0"],
+        str(tmp_path / "src"),
+        "/image:/mine:/my lib",
+    )
 
 
 def test_the_wrapper_uses_bash_and_keeps_the_exit_status():
@@ -125,11 +164,19 @@ def test_tf_conf(call, index, chief, task, image, tmp_path):
     labels = {"training.kubeflow.org/job-name": "j", "training.kubeflow.org/replica-index": str(index)}
     seen = kubelet.start(container_of(spec, 1), tmp_path, {"labels": labels}, **image)
     cluster = {chief: ["j-worker-0:7"], "worker": ["j-worker-1:7", "j-worker-2:7"], "ps": ["j-ps-0:8"]}
-    assert json.loads(seen["env"]["TF_CONFIG"]) == {"cluster": cluster, "task": task} | ({"environment": "cloud"} if chief == "master" else {})
+    assert json.loads(seen["env"]["TF_CONFIG"]) == {"cluster": cluster, "task": task} | (
+        {"environment": "cloud"} if chief == "master" else {}
+    )
 
 
 def test_env_templates():
-    env = {"A": "{{.PROJECT_NAME}}-spark:{{ .B | upper }}", "B": "b", "C": "$(x) {{.WORKER_NODES}}", "D": "{{.NOPE}}", "GPU_COUNT": "9"}
+    env = {
+        "A": "{{.PROJECT_NAME}}-spark:{{ .B | upper }}",
+        "B": "b",
+        "C": "$(x) {{.WORKER_NODES}}",
+        "D": "{{.NOPE}}",
+        "GPU_COUNT": "9",
+    }
     spec = mlapp(role(replicas=2, port=1, env=[{"name": name, "value": value} for name, value in env.items()]))
     seen = kubelet.environment(container_of(spec), {"annotations": {"mlmanifest.dev/peer-service": "j"}})
     assert [seen[name] for name in env] == ["app-spark:B", "b", "$(x) j-0.j:1,j-1.j:1", "{{.NOPE}}", "0"]
@@ -138,8 +185,14 @@ def test_env_templates():
 
 
 def test_old_resource_fields_and_defaults():
-    resources = {"requests": {"cpu": 8, "cpu_mi": 1, "memory": "0"}, "limits": {"cpu_mi": 1500, "memory_mb": 4295, "gpu": 0}}
-    assert container_of(mlapp(role(resources=resources)))["resources"] == {"requests": {"cpu": "1500m", "memory": "128Mi"}, "limits": {"cpu": "1500m", "memory": "4295M"}}
+    resources = {
+        "requests": {"cpu": 8, "cpu_mi": 1, "memory": "0"},
+        "limits": {"cpu_mi": 1500, "memory_mb": 4295, "gpu": 0},
+    }
+    assert container_of(mlapp(role(resources=resources)))["resources"] == {
+        "requests": {"cpu": "1500m", "memory": "128Mi"},
+        "limits": {"cpu": "1500m", "memory": "4295M"},
+    }
 
 
 def test_tolerated_failures_are_really_tolerated():
@@ -168,7 +221,11 @@ def test_the_framework_option_keeps_one_count_of_replicas(tmp_path):
 
 
 def test_a_uix_runs_its_list_command_as_an_argv():
-    assert container_of(mlapp(uix=[role("ui", command=["echo", "$(a) b"], args=["c"])]))["command"] == ["echo", "$$(a) b", "c"]
+    assert container_of(mlapp(uix=[role("ui", command=["echo", "$(a) b"], args=["c"])]))["command"] == [
+        "echo",
+        "$$(a) b",
+        "c",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -185,7 +242,14 @@ def test_a_uix_runs_its_list_command_as_an_argv():
         (mlapp(role(), role("ps"), role("eval")), "MLM402", "stopped"),
         (mlapp(role(nodes="knode:big")), "MLM306", "big"),
         (mlapp(role(volumes=[{"name": "lib"}]), volumes=[{"name": "lib", "emptyDir": {}}]), "MLM507", "hides"),
-        (mlapp(role(volumes=[{"name": "s"}]), volumes=[{"name": "s", "gitRepo": {"repository": "https://h/o/r"}, "subPath": "src"}]), "MLM507", "r/"),
+        (
+            mlapp(
+                role(volumes=[{"name": "s"}]),
+                volumes=[{"name": "s", "gitRepo": {"repository": "https://h/o/r"}, "subPath": "src"}],
+            ),
+            "MLM507",
+            "r/",
+        ),
     ],
 )
 def test_warnings_say_what_to_do(spec, code, words):
@@ -195,11 +259,19 @@ def test_warnings_say_what_to_do(spec, code, words):
 
 
 def test_defined_variables_get_no_warning():
-    worker = role(command="OUT_DIR=/o; echo $OUT_DIR $A_DIR $B_DIR ${C_DIR:-x} \\$D_DIR", env=[{"name": "A_DIR", "value": "/a"}])
+    worker = role(
+        command="OUT_DIR=/o; echo $OUT_DIR $A_DIR $B_DIR ${C_DIR:-x} \\$D_DIR", env=[{"name": "A_DIR", "value": "/a"}]
+    )
     assert compiled(mlapp(worker, options={"env": {"B_DIR": "/b"}})).diagnostics == ()
 
 
-VALUES = {"a": {"b": "2.7"}, "list": ["x", "y"], "map": {"k": "1", "j": "2"}, "empty": "", "url": "https://github.com/o/r.git/tree/dev/a/b"}
+VALUES = {
+    "a": {"b": "2.7"},
+    "list": ["x", "y"],
+    "map": {"k": "1", "j": "2"},
+    "empty": "",
+    "url": "https://github.com/o/r.git/tree/dev/a/b",
+}
 
 
 @pytest.mark.parametrize(
@@ -241,10 +313,27 @@ def test_go_template_errors(template, words):
 
 def test_a_charts_params_and_positions(here):
     save("chart/values.yaml", "size: {value: 1Gi, unit: x}\nextra: {value: yes}\n")
-    lines = ["kind: MLApp", "spec:", "  uix:", "  {{- if .extra.value }}", "  - {name: extra, image: i}", "  {{- end }}", "  - name: ui", "    image: i"]
-    save("chart/ml-templates/config.yaml", "\n".join([*lines, "    resources: {limits: {memory: {{ .size.value }}, cpu: 1mi}}"]))
+    lines = [
+        "kind: MLApp",
+        "spec:",
+        "  uix:",
+        "  {{- if .extra.value }}",
+        "  - {name: extra, image: i}",
+        "  {{- end }}",
+        "  - name: ui",
+        "    image: i",
+    ]
+    save(
+        "chart/ml-templates/config.yaml",
+        "\n".join([*lines, "    resources: {limits: {memory: {{ .size.value }}, cpu: 1mi}}"]),
+    )
     assert len(rendered(here / "chart")) == 2
-    assert container_of(here / "chart", options={"params": {"size": "2Gi", "extra": False}})["resources"]["limits"]["memory"] == "2Gi"
+    assert (
+        container_of(here / "chart", options={"params": {"size": "2Gi", "extra": False}})["resources"]["limits"][
+            "memory"
+        ]
+        == "2Gi"
+    )
     result = compiled(here / "chart", options={"params": {"size.value": "2GB", "extra": "false"}})
     assert [(item.line, item.column) for item in result.diagnostics if item.severity != "note"] == [(9, 34), (9, 58)]
     assert result.diagnostics[0].file.endswith("config.yaml")

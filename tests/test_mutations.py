@@ -12,7 +12,35 @@ from harness import ROOT, TARGETS, compiled, load, save
 
 SEEDS = sorted([*(ROOT / "golden").glob("*/spec.*"), *(ROOT / "examples").glob("*.*")])
 ROUNDS = int(os.environ.get("MUTATION_ROUNDS", "120"))
-ODD = [None, "", " ", "x", "-", "/", "0", 0, -1, 2, 10**20, 1.5, True, [], {}, [None], ["x"], [[]], [{}], {"x": None}, {"name": "x"}, "{{x}}", "$(", "'", "A" * 300, "\xe9", "a\nb"]
+ODD = [
+    None,
+    "",
+    " ",
+    "x",
+    "-",
+    "/",
+    "0",
+    0,
+    -1,
+    2,
+    10**20,
+    1.5,
+    True,
+    [],
+    {},
+    [None],
+    ["x"],
+    [[]],
+    [{}],
+    {"x": None},
+    {"name": "x"},
+    "{{x}}",
+    "$(",
+    "'",
+    "A" * 300,
+    "\xe9",
+    "a\nb",
+]
 
 
 def places(node):
@@ -53,7 +81,11 @@ def assert_sound(result):
 @pytest.mark.parametrize("seed", SEEDS, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_a_damaged_spec(seed):
     dice, documents = random.Random(seed.parent.name + seed.name), load(seed.read_text())
-    profile = seed.with_name("profile.yaml") if seed.with_name("profile.yaml").exists() else ROOT / "examples/gitops/clusters/onprem.yaml"
+    profile = (
+        seed.with_name("profile.yaml")
+        if seed.with_name("profile.yaml").exists()
+        else ROOT / "examples/gitops/clusters/onprem.yaml"
+    )
     for _ in range(ROUNDS):
         text = mutated(documents, dice)
         print(text)
@@ -62,7 +94,10 @@ def test_a_damaged_spec(seed):
 
 def test_a_damaged_profile(here):
     dice, case = random.Random(1), ROOT / "golden/options-and-profile"
-    pairs = [(case / "spec.yaml", case / "profile.yaml"), (ROOT / "examples/llm-finetune.yaml", ROOT / "examples/gitops/clusters/onprem.yaml")]
+    pairs = [
+        (case / "spec.yaml", case / "profile.yaml"),
+        (ROOT / "examples/llm-finetune.yaml", ROOT / "examples/gitops/clusters/onprem.yaml"),
+    ]
     for spec, profile in pairs * ROUNDS:
         assert_sound(compiled(spec, profile=save("profile.yaml", mutated([yaml.safe_load(profile.read_text())], dice))))
 
@@ -72,7 +107,11 @@ def test_a_damaged_chart(here):
     template, values = (chart / "ml-templates/config.yaml").read_text(), load((chart / "values.yaml").read_text())
     for _ in range(ROUNDS * 3):
         cut = dice.randrange(len(template))
-        damaged = template[:cut] + dice.choice(["", "{{", "}}", "(", "|", " $x ", "{{ end }}", "{{ . }}", '"']) + template[cut + dice.randrange(4) :]
+        damaged = (
+            template[:cut]
+            + dice.choice(["", "{{", "}}", "(", "|", " $x ", "{{ end }}", "{{ . }}", '"'])
+            + template[cut + dice.randrange(4) :]
+        )
         save("chart/ml-templates/config.yaml", dice.choice([template, damaged]))
         save("chart/values.yaml", dice.choice([json.dumps(values[0]), mutated(values, dice)]))
         assert_sound(compiled(here / "chart"))

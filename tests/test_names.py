@@ -6,7 +6,21 @@ import sys
 
 import pytest
 
-from harness import ROOT, TARGETS, compiled, env_of, experiment, kubeflow, mlapp, one, rendered, role, run_names, shell, templates
+from harness import (
+    ROOT,
+    TARGETS,
+    compiled,
+    env_of,
+    experiment,
+    kubeflow,
+    mlapp,
+    one,
+    rendered,
+    role,
+    run_names,
+    shell,
+    templates,
+)
 
 
 @pytest.mark.parametrize(
@@ -25,7 +39,9 @@ from harness import ROOT, TARGETS, compiled, env_of, experiment, kubeflow, mlapp
         {"roles": {"worker": {"env": {"A": "1"}}}},
     ],
 )
-@pytest.mark.parametrize("spec", [experiment(), mlapp(role()), {"entrypoint": "x", "x-mlmanifest": {"ray": {"workers": 1}}}])
+@pytest.mark.parametrize(
+    "spec", [experiment(), mlapp(role()), {"entrypoint": "x", "x-mlmanifest": {"ray": {"workers": 1}}}]
+)
 def test_options_that_rename(spec, options):
     assert run_names(spec, options=options) != run_names(spec)
 
@@ -33,7 +49,19 @@ def test_options_that_rename(spec, options):
 @pytest.mark.parametrize(
     "settings",
     [
-        *({"options": option} for option in ({"run": 1}, {"queue": "q"}, {"priority": "p"}, {"retries": 9}, {"deadline": "1h"}, {"labels": {"a": "b"}}, {"env": {}}, {"rdma": False})),
+        *(
+            {"options": option}
+            for option in (
+                {"run": 1},
+                {"queue": "q"},
+                {"priority": "p"},
+                {"retries": 9},
+                {"deadline": "1h"},
+                {"labels": {"a": "b"}},
+                {"env": {}},
+                {"rdma": False},
+            )
+        ),
         *({"target": target} for target in TARGETS),
         {"profile": "gke"},
         {"namespace": "other"},
@@ -47,23 +75,53 @@ def test_what_renames_nothing(spec, settings):
 def test_each_edit_of_a_spec_gives_another_name():
     volumes = [{"name": "v", "clusterStorage": "s"}]
     specs = [
-        *(experiment(), experiment(cmd="x"), experiment(env={"A": ""}), experiment(env={"A": "1"}), experiment(framework="XGBoost")),
+        *(
+            experiment(),
+            experiment(cmd="x"),
+            experiment(env={"A": ""}),
+            experiment(env={"A": "1"}),
+            experiment(framework="XGBoost"),
+        ),
         *(experiment(roles={"Master": {"resources": text}}) for text in ("cpu=1", "cpu=2")),
         experiment() | {"code": {"url": "https://h/r"}},
-        *(mlapp(role(**edit), volumes=volumes) for edit in ({}, {"replicas": 2}, {"args": "x"}, {"workDir": "/"}, {"image": "i"}, {"port": 1})),
-        *(mlapp(role(volumes=[{"name": "v", **edit}]), volumes=volumes) for edit in ({}, {"subPath": "x"}, {"mountPath": "/x"}, {"readOnly": True})),
-        *(mlapp(role(volumes=[{"name": "v"}]), volumes=[{"name": "v", **source}]) for source in ({"clusterStorage": "t"}, {"emptyDir": {}}, {"gitRepo": {"repository": "https://h/r"}}, {"gitRepo": {"repository": "https://h/r", "revision": "a"}})),
+        *(
+            mlapp(role(**edit), volumes=volumes)
+            for edit in ({}, {"replicas": 2}, {"args": "x"}, {"workDir": "/"}, {"image": "i"}, {"port": 1})
+        ),
+        *(
+            mlapp(role(volumes=[{"name": "v", **edit}]), volumes=volumes)
+            for edit in ({}, {"subPath": "x"}, {"mountPath": "/x"}, {"readOnly": True})
+        ),
+        *(
+            mlapp(role(volumes=[{"name": "v"}]), volumes=[{"name": "v", **source}])
+            for source in (
+                {"clusterStorage": "t"},
+                {"emptyDir": {}},
+                {"gitRepo": {"repository": "https://h/r"}},
+                {"gitRepo": {"repository": "https://h/r", "revision": "a"}},
+            )
+        ),
     ]
     assert len({run_names(spec)[0] for spec in specs}) == len(specs)
 
 
 def test_spelling_out_a_default_renames_nothing():
-    verbose = role(labels={"a": "b"}, maxRestartCount=2, is_permanent=False, env=[], args="", resources={"accelerators": {"gpu": 0}, "limits": {"cpu": "1000m"}})
+    verbose = role(
+        labels={"a": "b"},
+        maxRestartCount=2,
+        is_permanent=False,
+        env=[],
+        args="",
+        resources={"accelerators": {"gpu": 0}, "limits": {"cpu": "1000m"}},
+    )
     assert run_names(mlapp(verbose, uix=[role("ui")])) == run_names(mlapp(role(resources={"limits": {"cpu": 1}})))
 
 
 def test_build_id_differs_between_runs():
-    ids = [env_of(templates(rendered(mlapp(role()), options={"run": run}))[0]["spec"]["containers"][0])["BUILD_ID"] for run in (1, 2)]
+    ids = [
+        env_of(templates(rendered(mlapp(role()), options={"run": run}))[0]["spec"]["containers"][0])["BUILD_ID"]
+        for run in (1, 2)
+    ]
     assert all(map(str.isdecimal, ids))
     assert ids[0] != ids[1]
 
@@ -85,11 +143,35 @@ def test_long_names_leave_room_for_every_derived_name(target, cluster):
 
 
 def test_the_same_bytes_under_any_hash_seed_locale_directory_and_argument_order(tmp_path):
-    paths = [ROOT / "examples" / name for name in ("mlapp.yaml", "mnist.yaml", "ray-job.json")] + [ROOT / "golden/mlapp-chart/spec"]
+    paths = [ROOT / "examples" / name for name in ("mlapp.yaml", "mnist.yaml", "ray-job.json")] + [
+        ROOT / "golden/mlapp-chart/spec"
+    ]
     outputs = set()
-    for seed, locale, directory, order in (("1", "C", ROOT, 1), ("2", "C.UTF-8", tmp_path, -1), ("3", "tr_TR.ISO-8859-9", ROOT / "golden", -1)):
-        env = os.environ | {"PYTHONHASHSEED": seed, "LC_ALL": locale, "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": "ascii", "TZ": f"UTC+{seed}"}
+    for seed, locale, directory, order in (
+        ("1", "C", ROOT, 1),
+        ("2", "C.UTF-8", tmp_path, -1),
+        ("3", "tr_TR.ISO-8859-9", ROOT / "golden", -1),
+    ):
+        env = os.environ | {
+            "PYTHONHASHSEED": seed,
+            "LC_ALL": locale,
+            "PYTHONCOERCECLOCALE": "0",
+            "PYTHONIOENCODING": "ascii",
+            "TZ": f"UTC+{seed}",
+        }
         arguments = [os.path.relpath(path, directory) for path in paths[::order]]
-        outputs.add(shell(sys.executable, "-m", "mlmanifest", "render", *arguments, "--set", "env.NOTE=caf\xe9", cwd=directory, env=env).stdout)
+        outputs.add(
+            shell(
+                sys.executable,
+                "-m",
+                "mlmanifest",
+                "render",
+                *arguments,
+                "--set",
+                "env.NOTE=caf\xe9",
+                cwd=directory,
+                env=env,
+            ).stdout
+        )
     assert len(outputs) == 1
     assert "caf\xe9" in outputs.pop()

@@ -20,7 +20,11 @@ def test_the_mlapp_sample(shared, tmp_path):
     job = one(objects, "TFJob")
     worker, ps = (job["spec"]["tfReplicaSpecs"][name] for name in ("Worker", "PS"))
     (main,) = worker["template"]["spec"]["containers"]
-    assert (worker["replicas"], main["image"], worker["template"]["spec"]["nodeSelector"]) == (2, "image-gpu", GPU_SELECTOR)
+    assert (worker["replicas"], main["image"], worker["template"]["spec"]["nodeSelector"]) == (
+        2,
+        "image-gpu",
+        GPU_SELECTOR,
+    )
     assert main["resources"]["limits"] == {"cpu": "100m", "memory": "1Gi", "nvidia.com/gpu": "1"}
     assert (ps["replicas"], ps["template"]["spec"]["containers"][0]["image"]) == (1, "image-cpu")
     assert not ps["template"]["spec"].keys() & {"nodeSelector", "tolerations"}
@@ -34,7 +38,12 @@ def test_the_mlapp_sample(shared, tmp_path):
     labels = {"training.kubeflow.org/job-name": "j", "training.kubeflow.org/replica-index": "1"}
     seen = kubelet.start(main, tmp_path, {"labels": labels})
     assert seen["argv"] == ["--log-dir=/workspace/training"]
-    expected = {"WORKER_NODES": "j-worker-0:2222,j-worker-1:2222", "PS_HOSTS": "j-ps-0", "REPLICA_INDEX": "1", "GPU_COUNT": "1"}
+    expected = {
+        "WORKER_NODES": "j-worker-0:2222,j-worker-1:2222",
+        "PS_HOSTS": "j-ps-0",
+        "REPLICA_INDEX": "1",
+        "GPU_COUNT": "1",
+    }
     assert (expected | {"PYTHONPATH": "/usr/local:/workspace/lib"}).items() <= seen["env"].items()
 
 
@@ -79,10 +88,16 @@ def test_pods_differ_from_upstreams_only_on_purpose(name, deliberate, shared):
 
 def test_the_experiment_and_its_export_give_the_same_pods(shared, cluster):
     export = json.loads((shared / "samples/pytorchjob-export.json").read_text())
-    made, imported = (one(rendered(shared / "samples" / name), "PyTorchJob") for name in ("submarine-experiment.json", "pytorchjob-export.json"))
+    made, imported = (
+        one(rendered(shared / "samples" / name), "PyTorchJob")
+        for name in ("submarine-experiment.json", "pytorchjob-export.json")
+    )
     assert [pod["spec"] for pod in templates(made)] == [pod["spec"] for pod in templates(export)]
     assert [role["replicas"] for role in made["spec"]["pytorchReplicaSpecs"].values()] == [1, 2]
-    assert imported["spec"] == {"pytorchReplicaSpecs": export["spec"]["pytorchReplicaSpecs"], "runPolicy": {"backoffLimit": 3}}
+    assert imported["spec"] == {
+        "pytorchReplicaSpecs": export["spec"]["pytorchReplicaSpecs"],
+        "runPolicy": {"backoffLimit": 3},
+    }
     assert made["spec"]["runPolicy"] == {"backoffLimit": 3}
     assert imported["metadata"] == {key: export["metadata"][key] for key in ("name", "namespace", "labels")}
     assert "status" not in imported
@@ -90,7 +105,13 @@ def test_the_experiment_and_its_export_give_the_same_pods(shared, cluster):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("name", ["mlapp-tf-example.yaml", *(f"submarine-{kind}.json" for kind in ("experiment", "jobspec", "proposal-a", "proposal-b"))])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "mlapp-tf-example.yaml",
+        *(f"submarine-{kind}.json" for kind in ("experiment", "jobspec", "proposal-a", "proposal-b")),
+    ],
+)
 def test_samples_render_on_every_target(name, target, shared):
     assert len(templates(rendered(shared / "samples" / name, target=target))) >= 2
 
@@ -106,11 +127,17 @@ def test_the_ray_sample(shared):
     spec = one(load(result.text), "RayJob")["spec"]
     (workers,) = spec["rayClusterSpec"]["workerGroupSpecs"]
     assert workers["replicas"] == 1
-    assert workers["template"]["spec"]["containers"][0]["resources"]["limits"] == {"cpu": "1", "memory": "32Gi", "nvidia.com/gpu": "1"}
+    assert workers["template"]["spec"]["containers"][0]["resources"]["limits"] == {
+        "cpu": "1",
+        "memory": "32Gi",
+        "nvidia.com/gpu": "1",
+    }
     assert workers["template"]["spec"]["nodeSelector"] == GPU_SELECTOR
     assert "transformers==3.0.2" in load(spec["runtimeEnvYAML"])[0]["pip"]["packages"]
     assert not [text for text in ("****", "/Users/", "/var/folders", "gcs://", "KUBE_") if text in result.text]
-    assert all("secretKeyRef" in env_of(pod["spec"]["containers"][0])["AWS_SECRET_ACCESS_KEY"] for pod in templates(spec))
+    assert all(
+        "secretKeyRef" in env_of(pod["spec"]["containers"][0])["AWS_SECRET_ACCESS_KEY"] for pod in templates(spec)
+    )
     fixes = {item.code: item.fix for item in result.diagnostics if item.severity == "warning"}
     assert "ray.workingDir" in fixes["MLM226"]
     assert "option image" in fixes["MLM227"]

@@ -22,13 +22,20 @@ HOLDERS = {
     "option": lambda value: experiment(pod={"metadata": {"annotations": {"a": value}}}),
     "kubeflow": lambda value: kubeflow(container={"env": [{"name": "V", "value": value}]}),
     "ray": lambda value: {"entrypoint": "x", "runtime_env": {"env_vars": {"V": value}}},
-    "passthrough": lambda value: [kubeflow(), {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": {"v": value}}],
+    "passthrough": lambda value: [
+        kubeflow(),
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": {"v": value}},
+    ],
 }
 
 
 def outputs(spec):
     """All that is printed, for the spec as block YAML, flow YAML and one line of JSON, in every report format."""
-    for text in (yaml.safe_dump(spec, width=999), yaml.safe_dump(spec, default_flow_style=True, width=9999), json.dumps(spec)):
+    for text in (
+        yaml.safe_dump(spec, width=999),
+        yaml.safe_dump(spec, default_flow_style=True, width=9999),
+        json.dumps(spec),
+    ):
         for style in ("text", "json", "github"):
             yield cli("render", save("spec.yaml", text), "--format", style)
 
@@ -43,7 +50,10 @@ def test_a_known_shape_is_an_error_that_does_not_show_it(shape, holder, here):
         assert secret[:9] not in result.stderr
 
 
-@pytest.mark.parametrize("spec", [experiment(env={"DB_PASSWORD": "hunter 2x"}), mlapp(role(env=[{"name": "API_TOKEN", "value": "hunter 2x"}]))])
+@pytest.mark.parametrize(
+    "spec",
+    [experiment(env={"DB_PASSWORD": "hunter 2x"}), mlapp(role(env=[{"name": "API_TOKEN", "value": "hunter 2x"}]))],
+)
 def test_a_suspicious_name_is_a_warning_that_does_not_show_the_value(spec, here):
     for result in outputs(spec):
         assert result.exit_code == 0
@@ -52,7 +62,14 @@ def test_a_suspicious_name_is_a_warning_that_does_not_show_the_value(spec, here)
 
 
 def test_ordinary_values_are_not_suspected():
-    env = {"MAX_TOKENS": "512", "TOKENIZER": "gpt2", "HF_TOKEN_PATH": "/t", "USE_TOKEN": "true", "URL": "https://u:${PW}@h", "TOKEN": ""}
+    env = {
+        "MAX_TOKENS": "512",
+        "TOKENIZER": "gpt2",
+        "HF_TOKEN_PATH": "/t",
+        "USE_TOKEN": "true",
+        "URL": "https://u:${PW}@h",
+        "TOKEN": "",
+    }
     assert compiled(experiment(env=env)).diagnostics == ()
 
 
@@ -88,5 +105,7 @@ def test_a_mask_becomes_a_reference_unless_the_option_names_one():
 
 @pytest.mark.parametrize("kind", ["Secret", "Namespace"])
 def test_secrets_and_namespaces_are_never_emitted(kind):
-    text = json.dumps([kubeflow(), {"apiVersion": "v1", "kind": kind, "data": {"k": "aHVudGVy"}, "metadata": {"name": "s"}}])
+    text = json.dumps(
+        [kubeflow(), {"apiVersion": "v1", "kind": kind, "data": {"k": "aHVudGVy"}, "metadata": {"name": "s"}}]
+    )
     assert "aHVudGVy" not in str(problems(text, "MLM223"))

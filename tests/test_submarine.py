@@ -10,9 +10,9 @@ from harness import compiled, container_of, env_of, experiment, one, pod_of, pro
 @pytest.mark.parametrize(
     ("cmd", "argv"),
     [
-        ("python  a.py\t--x='b c' \"d\\\"\" e\\ f *.txt\n", ["a.py", "--x=b c", 'd"', "e f", "*.txt"]),
+        ('python  a.py\t--x=\'b c\' "d\\"" e\\ f *.txt\n', ["a.py", "--x=b c", 'd"', "e f", "*.txt"]),
         ("python a \\\n  b '$HOME && c' ''", ["a", "b", "$HOME && c", ""]),
-        ("true && python $V \"$V\"", ["1", "2", "1 2"]),
+        ('true && python $V "$V"', ["1", "2", "1 2"]),
         ("W=3 python x", ["x"]),
         ("python --rank=$(V)0 $(echo sub)", ["--rank=1", "20", "sub"]),
         ("true\npython second", ["second"]),
@@ -50,16 +50,22 @@ def test_resource_mistakes():
 
 
 def test_a_roles_own_values_replace_the_shared_ones():
-    spec = experiment(env={"A": "1"}, roles={"master": {"resources": "cpu=1", "image": "own", "cmd": "own", "envVars": {"B": "2"}}})
+    spec = experiment(
+        env={"A": "1"}, roles={"master": {"resources": "cpu=1", "image": "own", "cmd": "own", "envVars": {"B": "2"}}}
+    )
     main = container_of(spec)
     assert (main["image"], main["command"], env_of(main)) == ("own", ["own"], {"B": "2"})
     assert "does not get A" in problems(spec, "MLM218")[0].message
 
 
 def test_wrappers_and_spellings_give_the_same_job():
-    spec = experiment(env={"SOME_VAR": "1"}) | {"code": {"syncMode": "git", "git": {"url": "https://h/r.git", "trustCerts": True}}}
+    spec = experiment(env={"SOME_VAR": "1"}) | {
+        "code": {"syncMode": "git", "git": {"url": "https://h/r.git", "trustCerts": True}}
+    }
     record = {"experimentId": "experiment-1-0001", "status": "Running", "uid": None, "spec": spec}
-    snake_case = re.sub(r'"([a-z]+)([A-Z][a-z]+)":', lambda match: f'"{match[1]}_{match[2].lower()}":', json.dumps(record))
+    snake_case = re.sub(
+        r'"([a-z]+)([A-Z][a-z]+)":', lambda match: f'"{match[1]}_{match[2].lower()}":', json.dumps(record)
+    )
     for wrapped in (record, [record], {"status": "OK", "code": 200, "result": [record, record]}, snake_case):
         assert compiled(wrapped).text == compiled(spec).text != ""
     assert "no result" in problems({"code": 404, "success": False, "result": None}, "MLM108")[0].message
@@ -90,7 +96,12 @@ def test_environments():
 
 TEMPLATE = {
     "name": "t",
-    "parameters": [{"name": "lr", "value": 0.1}, {"name": "meta.cmd:lr", "value": "cmd-only"}, {"name": "environment.image", "value": "dotted"}, {"name": "who", "required": "TRUE", "value": "x"}],
+    "parameters": [
+        {"name": "lr", "value": 0.1},
+        {"name": "meta.cmd:lr", "value": "cmd-only"},
+        {"name": "environment.image", "value": "dotted"},
+        {"name": "who", "required": "TRUE", "value": "x"},
+    ],
     "experimentSpec": experiment(cmd="python {{lr}}", env={"LR": "{{lr}}", "WHO": "{{who}}"}),
 }
 
@@ -108,4 +119,7 @@ def test_template_rules():
 
 def test_each_submission_or_swept_value_is_a_run():
     assert len(run_names([TEMPLATE, {"name": "t", "params": {"who": "a"}}, {"name": "t", "params": {"who": "b"}}])) == 2
-    assert [name[:-9] for name in run_names(TEMPLATE, options={"sweep": {"who": ["a", "b"]}})] == ["job-who-a", "job-who-b"]
+    assert [name[:-9] for name in run_names(TEMPLATE, options={"sweep": {"who": ["a", "b"]}})] == [
+        "job-who-a",
+        "job-who-b",
+    ]

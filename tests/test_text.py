@@ -20,12 +20,39 @@ from mlmanifest.syntax.yaml_writer import write_yaml
 
 AWKWARD = [
     *"yes n Y off ~ null 010 089 0o10 0x1F 0b11 1_000 1e-4 1234e56 1.10 .5 -.inf .NaN 12:30 2024-01-01 = << - ? 1Gi".split(),  # noqa: SIM905
-    *("a: b # c", "{{ x }}", "$(HOME)", "pa$$word", "$$$(A)$", "${A[@]}", "`id`", "it's \"so\"", "\\n", "*a", "&a", "!a", "%a"),
+    *(
+        "a: b # c",
+        "{{ x }}",
+        "$(HOME)",
+        "pa$$word",
+        "$$$(A)$",
+        "${A[@]}",
+        "`id`",
+        'it\'s "so"',
+        "\\n",
+        "*a",
+        "&a",
+        "!a",
+        "%a",
+    ),
     *("", " ", " a ", "a\n", "a\nb", "a\n\n", "\na", " a\nb", "a \nb", "a\n---\nb", "a\n# b\n c\n", "a\r\nb", "\ta"),
-    *("\x01\x1b[0m\x7f", "\x85", "\u2028", "\ufeff", "\xa0", "\U0001f680 caf\xe9", "\u201cq\u201d", "__bound_0__", "x" * 2000),
+    *(
+        "\x01\x1b[0m\x7f",
+        "\x85",
+        "\u2028",
+        "\ufeff",
+        "\xa0",
+        "\U0001f680 caf\xe9",
+        "\u201cq\u201d",
+        "__bound_0__",
+        "x" * 2000,
+    ),
 ]
 characters = st.characters(exclude_categories=["Cs"], exclude_characters="\0")
-texts = st.lists(st.sampled_from(AWKWARD[:-1]) | st.text(characters, max_size=6) | st.text("$(){}'\"\\\n :#-", max_size=5), max_size=3).map("".join)
+texts = st.lists(
+    st.sampled_from(AWKWARD[:-1]) | st.text(characters, max_size=6) | st.text("$(){}'\"\\\n :#-", max_size=5),
+    max_size=3,
+).map("".join)
 
 
 def specs_with(value):
@@ -104,13 +131,18 @@ def test_quantities_are_printed_as_the_api_server_prints_them(cluster):
     numbers = ["0", "1", "0.5", ".25", "1.5", "1000", "1024", "1536", "2000000", "0.001", "12.0", "+3"]
     written = [number + unit for number in numbers for unit in ("", "m", "k", "M", "Ki", "Mi", "Gi", "e3", "E2")]
     volumes = [{"name": f"v{index}", "emptyDir": {"sizeLimit": text}} for index, text in enumerate(written)]
-    canonical = [volume | {"emptyDir": {"sizeLimit": str(parse_quantity(volume["emptyDir"]["sizeLimit"]))}} for volume in volumes]
+    canonical = [
+        volume | {"emptyDir": {"sizeLimit": str(parse_quantity(volume["emptyDir"]["sizeLimit"]))}} for volume in volumes
+    ]
 
     def stored(sent):
         pod = {"metadata": {"name": "q"}, "spec": {"containers": [{"name": "c", "image": "i"}], "volumes": sent}}
         return cluster.plane.request("POST", "/api/v1/namespaces/default/pods?dryRun=All", pod)[1]["spec"]["volumes"]
 
     assert stored(canonical) == canonical
-    values = [[parse_quantity(item["emptyDir"]["sizeLimit"]).nanos for item in found] for found in (stored(volumes), canonical)]
+    values = [
+        [parse_quantity(item["emptyDir"]["sizeLimit"]).nanos for item in found]
+        for found in (stored(volumes), canonical)
+    ]
     assert values[0] == values[1]
     assert load(write_yaml({"q": str(parse_quantity("1000m"))})) == [{"q": "1"}]

@@ -1,5 +1,6 @@
 """What a sync would start, stop and keep, in a reviewer's words."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ from mlmanifest.kube.kinds import Json, dig, pod_sets
 
 # These follow from a run's name, so they change with it and never explain it.
 _DERIVED = ("env.BUILD_ID", "substitute")
+# Steps of a path that tell a reader nothing.
+_UNTOLD = re.compile("spec|metadata|value|valueFrom|template|replicatedJobs|rayClusterSpec|.*(Replica|Group)Specs")
 _SHOWN, _LEAD_IN = 60, 15
 
 
@@ -129,13 +132,15 @@ def _flat(objects: list[Json], name: str) -> dict[str, str]:
             for key, value in node.items():
                 visit(
                     value,
-                    path if key in ("spec", "metadata", "value", "valueFrom", "template") else f"{path}.{key}",
+                    path if _UNTOLD.fullmatch(key) else f"{path}.{key}",
                     pods,
                 )
         elif isinstance(node, list) and any(isinstance(item, dict) for item in node):
             for index, item in enumerate(node):
                 is_main = path.endswith(".containers") and index == 0
-                label = dig(item, "mountPath") or dig(item, "name") or dig(item, "key") or index
+                label = (
+                    dig(item, "mountPath") or dig(item, "name") or dig(item, "groupName") or dig(item, "key") or index
+                )
                 inner = (
                     {key: value for key, value in item.items() if value != label or key == "value"}
                     if isinstance(item, dict)

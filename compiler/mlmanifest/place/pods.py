@@ -60,6 +60,7 @@ class PodPlacer:
         pod = _patched(pod, self.profile.patches)
         if options.blocks:
             pod = _patched(self.with_settings(pod, options, namespace), options.patches)
+        _check_added_containers(pod)
         for place in places:
             pod = nodes.with_affinity(pod, place)
         if gpu:
@@ -150,6 +151,15 @@ def _patched(pod: Pod, patches: list[Map]) -> Pod:
         if not pod.main:
             raise InputError(Code.OPTION_CONFLICT, patch.at, "this patch removes the main container", "remove the null")
     return pod
+
+
+def _check_added_containers(pod: Pod) -> None:
+    """Now, while a container that a patch misnamed can still be told from the main one."""
+    for index, container in enumerate(pod.containers):
+        if container is not pod.main and not container.get("image"):
+            message = f"the container '{container.get('name')}' has no image"
+            fix = "add one; in a pod patch, the main container is called main"
+            raise InputError(Code.MISSING_FIELD, pod.blame(("spec", "containers", index, "name")), message, fix)
 
 
 def _with_size(pod: Pod, options: Options) -> Pod:

@@ -170,7 +170,7 @@ def _special_resource(name: str, text: str, others: set[str]) -> Iterator[Findin
 
 def _container(container: Json) -> Iterator[Finding]:
     if not container.get("image"):
-        fix = "add one; in a pod patch, the main container is called main"
+        fix = "add one"
         yield Finding(("image",), f"the container '{container['name']}' has no image", fix, Code.MISSING_FIELD)
     for index, name in repeated(port.get("name") or None for port in container.get("ports", ())):
         yield Finding(("ports", index, "name"), f"the port name '{name}' is used twice", "rename one of them")

@@ -164,13 +164,6 @@ def _namespaces(spec: Json) -> Iterator[Finding]:
                 f"the sysctl {name} is invalid, repeated, or the host's",
                 "remove it",
             )
-    projects_token = any(
-        "serviceAccountToken" in source
-        for volume in spec.get("volumes", ())
-        for source in dig(volume, "projected", "sources") or ()
-    )
-    if projects_token and not spec.keys() & {"serviceAccountName", "serviceAccount"}:
-        yield Finding(("volumes",), "a projected token needs a service account", "add serviceAccountName")
 
 
 def _pod_resources(spec: Json) -> Iterator[Finding]:

@@ -1,0 +1,189 @@
+# Patches of a pod with one container and the emptyDir `v`, by the level at which they apply.
+broken:
+  template:
+  - {metadata: {labels: {a: b c}}}
+  - {metadata: {labels: {a/b/c: d}}}
+  - {metadata: {labels: {a: "-b"}}}
+  - {metadata: {annotations: {a b: c}}}
+  - {metadata: {lables: {a: b}}}
+  spec:
+  - {hostIPc: true}
+  - {hostIPC: [true]}
+  - {dnsPolicy: Cluster}
+  - {dnsPolicy: None}
+  - {dnsConfig: {nameservers: [dns.example.com]}}
+  - {dnsConfig: {nameservers: [1.1.1.1, 1.1.1.2, 1.1.1.3, 1.1.1.4]}}
+  - {hostname: a.b}
+  - {serviceAccountName: Trainer}
+  - {activeDeadlineSeconds: 0}
+  - {priority: 5}
+  - {preemptionPolicy: Never}
+  - {nodeSelector: {gpu: A100 80GB}}
+  - {tolerations: [{key: a, operator: Exists, value: b}]}
+  - {tolerations: [{operator: Equal, value: b}]}
+  - {tolerations: [{key: a, effect: NoScheduling}]}
+  - {tolerations: [{key: a, effect: NoSchedule, tolerationSeconds: 5}]}
+  - {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: []}}}}
+  - {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: In}]}]}}}}
+  - {affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 101, preference: {matchExpressions: [{key: a, operator: Exists}]}}]}}}
+  - {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{labelSelector: {}}]}}}
+  - {topologySpreadConstraints: [{maxSkew: 0, topologyKey: zone, whenUnsatisfiable: DoNotSchedule}]}
+  - {hostAliases: [{ip: nas, hostnames: [a]}]}
+  - {hostPID: true, shareProcessNamespace: true}
+  - {hostUsers: false, hostNetwork: true}
+  - {securityContext: {fsGroup: -1}}
+  - {securityContext: {sysctls: [{name: Net Core, value: "1"}]}}
+  - {securityContext: {seccompProfile: {type: Localhost}}}
+  - {resourceClaims: [{name: gpus}]}
+  - {schedulingGates: [{name: a b}]}
+  - {initContainers: [{name: init}]}
+  - {initContainers: [{name: init, image: i, restartPolicy: Never}]}
+  - {initContainers: [{name: Init, image: i}]}
+  - {initContainers: [{name: init, image: i, readinessProbe: {tcpSocket: {port: 1}}}]}
+  - {containers: [{name: a, image: i}], initContainers: [{name: a, image: i}]}
+  - {volumes: [{name: My_Data, emptyDir: {}}]}
+  - {volumes: [{name: w, emptyDir: {}}, {name: w, emptyDir: {}}]}
+  - {volumes: [{name: w, emptyDir: {}, hostPath: {path: /a}}]}
+  - {volumes: [{name: w, emptyDir: {sizeLimit: 4GB}}]}
+  - {volumes: [{name: w, hostPath: {path: /a/../b}}]}
+  - {volumes: [{name: w, nfs: {server: nas, path: export}}]}
+  - {volumes: [{name: w, persistentVolumeClaim: {}}]}
+  - {volumes: [{name: w, secret: {secretName: s, defaultMode: 755}}]}
+  - {volumes: [{name: w, configMap: {name: c, items: [{key: k, path: /abs}]}}]}
+  - {volumes: [{name: w, downwardAPI: {items: [{path: p, fieldRef: {fieldPath: status.podIP}}]}}]}
+  - {volumes: [{name: w, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce]}}}}]}
+  - {hostNetwork: true, containers: [{name: main, ports: [{containerPort: 1, hostPort: 2}]}]}
+  container:
+  - {image: " i"}
+  - {imagePullPolicy: always}
+  - {command: python}
+  - {env: [{value: a}]}
+  - {env: [{name: A=B, value: a}]}
+  - {env: [{name: A, value: a, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]}
+  - {env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.labels}}}]}
+  - {env: [{name: A, valueFrom: {secretKeyRef: {name: s}}}]}
+  - {env: [{name: A, valueFrom: {secretKeyRef: {name: s, key: a/b}}}]}
+  - {env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.gpu}}}]}
+  - {envFrom: [{prefix: A}]}
+  - {ports: [{containerPort: 0}]}
+  - {ports: [{containerPort: 1, name: a-very-long-port-name}]}
+  - {ports: [{containerPort: 1, name: a}, {containerPort: 2, name: a}]}
+  - {ports: [{containerPort: 1, protocol: HTTP}]}
+  - {resources: {requests: {cpu: "2"}, limits: {cpu: "1"}}}
+  - {resources: {requests: {memory: 1Gi}, limits: {memory: 1G}}}
+  - {resources: {requests: {nvidia.com/gpu: "1"}}}
+  - {resources: {requests: {nvidia.com/gpu: "1"}, limits: {nvidia.com/gpu: "2"}}}
+  - {resources: {limits: {nvidia.com/gpu: "0.5"}}}
+  - {resources: {limits: {gpu: "1"}}}
+  - {resources: {limits: {cpu: "-1"}}}
+  - {resources: {limits: {hugepages-2Mi: 4Mi}}}
+  - {resources: {limits: {hugepages-2Mi: 3Mi, cpu: "1"}}}
+  - {resources: {claims: [{name: gpus}]}}
+  - {volumeMounts: [{name: nope, mountPath: /a}]}
+  - {volumeMounts: [{name: v}]}
+  - {volumeMounts: [{name: v, mountPath: /a}, {name: v, mountPath: /a}]}
+  - {volumeMounts: [{name: v, mountPath: /a, subPath: /b}]}
+  - {volumeMounts: [{name: v, mountPath: /a, subPath: b, subPathExpr: c}]}
+  - {volumeMounts: [{name: v, mountPath: /a, mountPropagation: Bidirectional}]}
+  - {volumeDevices: [{name: v, devicePath: /dev/x}]}
+  - {livenessProbe: {periodSeconds: 5}}
+  - {livenessProbe: {exec: {command: [a]}, successThreshold: 2}}
+  - {readinessProbe: {httpGet: {port: "8080"}}}
+  - {lifecycle: {preStop: {sleep: {seconds: 60}}}}
+  - {securityContext: {privileged: true, allowPrivilegeEscalation: false}}
+  - {securityContext: {runAsUser: 4294967296}}
+valid:
+  template:
+  - {metadata: {labels: {a: B_c.d}}}
+  - {metadata: {labels: {example.com/a: ""}}}
+  - {metadata: {annotations: {Example.com/A: "any: text"}}}
+  - {metadata: {annotations: {k8s.v1.cni.cncf.io/networks: "ib0,ib1"}}}
+  - {metadata: {finalizers: [example.com/keep]}}
+  spec:
+  - {hostIPC: true}
+  - {hostPID: true}
+  - {shareProcessNamespace: true}
+  - {hostUsers: false}
+  - {hostNetwork: true, dnsPolicy: ClusterFirstWithHostNet}
+  - {dnsPolicy: None, dnsConfig: {nameservers: [10.0.0.2, "fd00::2"]}}
+  - {dnsConfig: {searches: [lab.example.com.], options: [{name: ndots, value: "2"}]}}
+  - {hostname: a, subdomain: b, setHostnameAsFQDN: true}
+  - {serviceAccountName: trainer.v2, automountServiceAccountToken: false}
+  - {activeDeadlineSeconds: 60}
+  - {terminationGracePeriodSeconds: 0}
+  - {priorityClassName: batch-low}
+  - {runtimeClassName: nvidia}
+  - {schedulerName: kai-scheduler}
+  - {enableServiceLinks: false}
+  - {os: {name: linux}}
+  - {nodeName: node-1.example.com}
+  - {nodeSelector: {nvidia.com/gpu.product: NVIDIA-A100-SXM4-40GB}}
+  - {imagePullSecrets: [{name: a}, {name: b}]}
+  - {tolerations: [{operator: Exists}]}
+  - {tolerations: [{key: a, value: b, effect: NoSchedule}]}
+  - {tolerations: [{key: a, operator: Exists, effect: ""}]}
+  - {tolerations: [{key: a, operator: Exists, effect: NoExecute, tolerationSeconds: 5}]}
+  - {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Gt, values: ["40000"]}]}]}}}}
+  - {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: NotIn, values: [n1]}]}]}}}}
+  - {affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 100, preference: {matchExpressions: [{key: a, operator: Exists}]}}]}}}
+  - {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {a: b}}}]}}}
+  - {affinity: {podAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, podAffinityTerm: {topologyKey: rack, labelSelector: {}, matchLabelKeys: [mlmanifest.dev/run]}}]}}}
+  - {topologySpreadConstraints: [{maxSkew: 1, minDomains: 2, topologyKey: zone, whenUnsatisfiable: DoNotSchedule}]}
+  - {hostAliases: [{ip: 10.0.0.9, hostnames: [nas, nas.example.com]}]}
+  - {securityContext: {fsGroup: 0, runAsUser: 1000, runAsNonRoot: true, supplementalGroups: [44]}}
+  - {securityContext: {sysctls: [{name: net.core.somaxconn, value: "1024"}]}}
+  - {securityContext: {seccompProfile: {type: RuntimeDefault}, seLinuxOptions: {level: "s0:c1"}}}
+  - {securityContext: {appArmorProfile: {type: Localhost, localhostProfile: ml}}}
+  - {resourceClaims: [{name: gpus, resourceClaimTemplateName: two}], containers: [{name: main, resources: {claims: [{name: gpus}]}}]}
+  - {resources: {limits: {cpu: "2", memory: 1Gi}}}
+  - {schedulingGates: [{name: example.com/wait}]}
+  - {readinessGates: [{conditionType: example.com/ok}]}
+  - {initContainers: [{name: init, image: "busybox:1.36", volumeMounts: [{name: v, mountPath: /a}]}]}
+  - {initContainers: [{name: proxy, image: i, restartPolicy: Always, startupProbe: {tcpSocket: {port: 1}}}]}
+  - {containers: [{name: side, image: i}]}
+  - {volumes: [{name: w}]}
+  - {volumes: [{name: w, emptyDir: {medium: Memory, sizeLimit: 0.5Gi}}]}
+  - {volumes: [{name: v, hostPath: {path: /dev/infiniband, type: Directory}}]}
+  - {volumes: [{name: w, nfs: {server: nas, path: /export, readOnly: true}}]}
+  - {volumes: [{name: w, persistentVolumeClaim: {claimName: data.v2}}], containers: [{name: main, volumeDevices: [{name: w, devicePath: /dev/x}]}]}
+  - {volumes: [{name: w, secret: {secretName: s, defaultMode: 0755}}]}
+  - {volumes: [{name: w, configMap: {name: c, items: [{key: k, path: a/.b}]}}]}
+  - {volumes: [{name: w, downwardAPI: {items: [{path: p, fieldRef: {fieldPath: metadata.labels}}]}}]}
+  - {volumes: [{name: w, downwardAPI: {items: [{path: p, resourceFieldRef: {containerName: main, resource: limits.cpu}}]}}]}
+  - {volumes: [{name: w, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Ti}}}}}}]}
+  - {volumes: [{name: w, csi: {driver: gcsfuse.csi.storage.gke.io, volumeAttributes: {bucketName: b}}}]}
+  - {volumes: [{name: w, projected: {sources: [{secret: {name: s}}, {serviceAccountToken: {path: t, expirationSeconds: 600}}]}}]}
+  - {hostNetwork: true, containers: [{name: main, ports: [{name: a, containerPort: 1, hostPort: 1}]}]}
+  container:
+  - {image: "localhost:5000/a/b_c__d-e:V1.0"}
+  - {image: "a@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"}
+  - {imagePullPolicy: Never}
+  - {command: [python], args: [--lr, 0.1, "", true]}
+  - {workingDir: /app, stdin: true, tty: true}
+  - {terminationMessagePolicy: FallbackToLogsOnError}
+  - {env: [{name: A}]}
+  - {env: [{name: 1.a-b, value: 1}]}
+  - {env: [{name: A, valueFrom: {fieldRef: {fieldPath: status.podIP}}}]}
+  - {env: [{name: A, valueFrom: {fieldRef: {fieldPath: "metadata.annotations['Example.com/a']"}}}]}
+  - {env: [{name: A, valueFrom: {secretKeyRef: {name: s, key: .a_B-c, optional: true}}}]}
+  - {env: [{name: A, valueFrom: {configMapKeyRef: {name: c, key: k}}}]}
+  - {env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 1Mi}}}]}
+  - {envFrom: [{prefix: A_, secretRef: {name: s}}, {configMapRef: {name: c}}]}
+  - {ports: [{containerPort: 65535, name: fifteen-letters}]}
+  - {ports: [{containerPort: 53, name: a}, {containerPort: 53, name: b, protocol: UDP}]}
+  - {resources: {requests: {cpu: 1000m}, limits: {cpu: 1}}}
+  - {resources: {requests: {memory: 1G}, limits: {memory: 1Gi}}}
+  - {resources: {limits: {nvidia.com/gpu: 8}}}
+  - {resources: {requests: {vpc.amazonaws.com/efa: 4}, limits: {vpc.amazonaws.com/efa: 4}}}
+  - {resources: {limits: {ephemeral-storage: 1e9}}}
+  - {resources: {limits: {hugepages-2Mi: 4Mi, memory: 1Gi}}}
+  - {resizePolicy: [{resourceName: cpu, restartPolicy: NotRequired}]}
+  - {volumeMounts: [{name: v, mountPath: /a}, {name: v, mountPath: /a/b, subPath: ..b}]}
+  - {volumeMounts: [{name: v, mountPath: /a, subPathExpr: $(POD)}]}
+  - {volumeMounts: [{name: v, mountPath: /a, readOnly: true, recursiveReadOnly: IfPossible}]}
+  - {volumeMounts: [{name: v, mountPath: /a, mountPropagation: Bidirectional}], securityContext: {privileged: true}}
+  - {livenessProbe: {exec: {command: [a]}, successThreshold: 1}}
+  - {readinessProbe: {httpGet: {port: http, path: /, httpHeaders: [{name: X-A, value: ""}]}, successThreshold: 2}}
+  - {startupProbe: {grpc: {port: 9000}, failureThreshold: 90}}
+  - {lifecycle: {preStop: {sleep: {seconds: 30}}, postStart: {exec: {command: [a]}}}}
+  - {securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL], add: [IPC_LOCK]}}}

@@ -1,0 +1,157 @@
+"""Ray jobs and existing Kubeflow jobs."""
+
+import pytest
+
+from harness import (
+    TARGETS,
+    compiled,
+    env_of,
+    kubeflow,
+    load,
+    one,
+    pod_of,
+    problems,
+    rendered,
+    run_names,
+    save,
+    templates,
+)
+
+
+def ray(entrypoint="python a.py", options=None, **runtime_env):
+    return {"entrypoint": entrypoint, "runtime_env": runtime_env, "x-mlmanifest": options or {}}
+
+
+def ray_spec(spec, **settings):
+    return one(rendered(spec, **settings), "RayJob")["spec"]
+
+
+def test_a_ray_job_is_the_same_on_every_target():
+    assert len({compiled(ray(), target=target).text for target in TARGETS}) == 1
+
+
+def test_lists_and_maps_of_records():
+    records = [
+        ray(f"python {name}.py") | {"status": "SUCCEEDED", "submission_id": name, "job_id": "02"} for name in "ab"
+    ]
+    assert len(run_names(records)) == 2
+    assert run_names({record["submission_id"]: record for record in records}) == run_names(records)
+    assert run_names(records[0]) == run_names(ray("python a.py", _ray_commit="abc"))
+
+
+@pytest.mark.parametrize(
+    ("spec", "mode"),
+    [
+        (ray("python a.py --lr=0.1", env_vars={"A": "b c"}), "K8sJobMode"),
+        *((ray(text), "HTTPMode") for text in ("a && b", "echo $HOME", "echo 'a b'", "ls *")),
+        *((ray(env_vars={"A": text}), "HTTPMode") for text in ("pa$word", "`id`", 'a"b', "a\nb")),
+        (ray(options={"image": "own"}) | {"metadata": {"a": "b"}}, "HTTPMode"),
+        (ray(options={"pod": {"spec": {"imagePullSecrets": [{"name": "s"}]}}}), "HTTPMode"),
+    ],
+)
+def test_text_that_kuberays_submitter_would_alter_avoids_it(spec, mode):
+    job = ray_spec(spec)
+    assert (job["submissionMode"], job["entrypoint"]) == (mode, spec["entrypoint"])
+    assert load(job.get("runtimeEnvYAML", "{}")) == [spec["runtime_env"]]
+
+
+def test_the_options_that_the_warnings_name_silence_them():
+    spec = ray(working_dir="./", env_vars={"RAY_IMAGE": "rayproject/ray:1.13.0", "A": "old", "PATH": "/Users/me/bin"})
+    assert {item.code for item in compiled(spec).diagnostics if item.severity == "warning"} == {"MLM226", "MLM227"}
+    options = {
+        "image": "rayproject/ray:2.52.0",
+        "ray": {"workingDir": "s3://b/c.zip", "workers": 3},
+        "env": {"A": "new"},
+    }
+    job = ray_spec(spec, options=options)
+    assert [item for item in compiled(spec, options=options).diagnostics if item.severity == "warning"] == []
+    assert load(job["runtimeEnvYAML"]) == [
+        {"working_dir": "s3://b/c.zip", "env_vars": {"RAY_IMAGE": "rayproject/ray:1.13.0"}}
+    ]
+    assert [env_of(pod["spec"]["containers"][0]) for pod in templates(job)] == [{"A": "new"}] * 2
+    assert (job["rayClusterSpec"]["rayVersion"], job["rayClusterSpec"]["workerGroupSpecs"][0]["maxReplicas"]) == (
+        "2.52.0",
+        3,
+    )
+
+
+def test_a_ray_cluster_offers_what_the_driver_reserves(here, cluster):
+    spec = ray() | {"entrypoint_num_gpus": 0.5, "entrypoint_num_cpus": 3}
+    profile = save("p.yaml", {"defaultGpu": "s", "gpus": {"s": {"resource": "nvidia.com/gpu.shared"}}})
+    job = ray_spec(spec, profile=profile)
+    (workers,) = job["rayClusterSpec"]["workerGroupSpecs"]
+    assert (job["entrypointNumGpus"], workers["rayStartParams"]) == (0.5, {"num-gpus": "1"})
+    assert cluster.rejections(compiled(spec, profile=profile).text) == []
+    assert problems(spec, "MLM502", options={"gpus": 0})
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        ray(pip="requirements.txt"),
+        ray(pip=["a"], conda="base"),
+        ray(working_dir="https://h/repo"),
+        ray(env_vars={"MIN_WORKERS": "many"}),
+    ],
+)
+def test_what_ray_would_refuse_only_once_the_cluster_is_up(spec):
+    assert problems(spec, "MLM203")
+
+
+def test_adopting_a_job_changes_nothing(here):
+    job = kubeflow(container={"resources": {"limits": {"nvidia.com/gpu": "1"}}, "args": ["$(A)"]})
+    job["metadata"] |= {"labels": {"team": "a"}, "annotations": {"note": "b"}}
+    assert rendered(job) == [job]
+    assert rendered(job, profile=save("p.yaml", {"target": "kubeflow-v1"})) == [job]
+    assert pod_of(job, profile="gke", options={"gpu": "l4"})["nodeSelector"] == {
+        "cloud.google.com/gke-accelerator": "nvidia-l4"
+    }
+
+
+def test_a_list_with_other_objects():
+    monitor = "{apiVersion: monitoring.coreos.com/v1, kind: PodMonitor, metadata: {name: m, uid: x}, spec: {a: [1.5, '1', true, null], b: null}}"
+    claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}, status: {}}"
+    text = f"apiVersion: v1\nkind: List\nitems: [{monitor}, {claim}, {kubeflow()}]"
+    objects = rendered(text, namespace="n")
+    assert one(objects, "PodMonitor") == {
+        "apiVersion": "monitoring.coreos.com/v1",
+        "kind": "PodMonitor",
+        "metadata": {"name": "m", "namespace": "n"},
+        "spec": {"a": [1.5, "1", True, None]},
+    }
+    assert (
+        one(objects, "PersistentVolumeClaim")["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/prune"]
+        == "disabled"
+    )
+    assert problems(text, "MLM508")
+    assert problems(claim, "MLM108")
+
+
+def test_ttl_and_suspend_are_kept_with_a_warning():
+    policy = {"ttlSecondsAfterFinished": 0, "suspend": True}
+    assert rendered(kubeflow(runPolicy=policy))[0]["spec"]["runPolicy"] == policy
+    assert len(problems(kubeflow(runPolicy=policy), "MLM225")) == 2
+
+
+def test_renaming_the_main_container_follows_references_and_spares_a_sidecar_called_main(here):
+    job = kubeflow(
+        container={
+            "env": [
+                {"name": "N", "valueFrom": {"resourceFieldRef": {"containerName": "pytorch", "resource": "limits.cpu"}}}
+            ]
+        },
+        roles={"Master": 1},
+    )
+    templates(job)[0]["spec"]["containers"].append({"name": "main", "image": "example.com/side"})
+    main, side = pod_of(
+        job,
+        target="trainer-v2",
+        profile=save("p.yaml", {"images": {"example.com/": "m/"}}),
+        options={"env": {"A": "1"}},
+    )["containers"]
+    assert (main["name"], main["image"], env_of(main)["N"]["resourceFieldRef"]["containerName"]) == (
+        "node",
+        "m/train:1",
+        "node",
+    )
+    assert (side["image"], "A" in env_of(side), "A" in env_of(main)) == ("m/side", False, True)

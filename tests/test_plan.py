@@ -1,0 +1,88 @@
+import json
+import os
+
+from harness import cli, experiment, git, kubeflow, mlapp, require, role, save
+
+
+def plan(*flags):
+    (found,) = json.loads(cli("plan", "--format", "json", *flags).stdout)["plans"]
+    return found
+
+
+def test_nothing_changes(project):
+    assert plan() == {
+        "directory": "deploy",
+        "changes": [],
+        "unchangedRuns": 2,
+        "before": {"pods": 6, "gpus": 6},
+        "after": {"pods": 6, "gpus": 6},
+    }
+    assert cli("plan", "--fail-on-delete").exit_code == 0
+
+
+def test_an_edit_starts_a_run_and_names_the_field(project):
+    save(
+        "specs/a.yaml",
+        experiment(
+            "a",
+            roles={
+                "Master": {"resources": "cpu=1,memory=2Gi,gpu=1"},
+                "Worker": {"replicas": 4, "resources": "cpu=1,memory=2Gi,gpu=1", "envVars": {"LR": "a|b"}},
+            },
+        ),
+    )
+    start, delete = plan()["changes"]
+    assert (start["action"], start["summary"], delete["action"]) == ("start", f"replaces {delete['name']}", "delete")
+    assert start["fields"] == ["Worker.replicas: 2 -> 4", "Worker.env.LR: (none) -> a|b"]
+    assert plan()["after"] == {"pods": 8, "gpus": 8}
+    assert cli("plan").exit_code == 0
+    assert cli("plan", "--fail-on-delete").exit_code == 1
+    assert "Pods: 6 -> 8. GPUs: 6 -> 8" in cli("plan").stdout
+    rows = [line for line in cli("plan", "--format", "markdown").stdout.splitlines() if line.startswith("|")]
+    assert [row.count("|") for row in rows] == [7] * 4
+
+
+def test_raising_run(project):
+    save("specs/a.yaml", experiment("a", run=2))
+    assert plan()["changes"][0]["fields"] == ["run: (none) -> 2"]
+
+
+def test_a_profile_edit_restarts_nothing(project):
+    save("profile.yaml", {"namespace": "lab", "pod": {"spec": {"serviceAccountName": "new"}}})
+    first, second = plan()["changes"]
+    assert first["action"] == second["action"] == "no-restart"
+    assert first["command"] == f"kubectl delete -n lab pytorchjob.kubeflow.org/{first['name']}"
+
+
+def test_services_volumes_and_imported_jobs(project):
+    volumes = [{"name": "v", "clusterStorage": "data"}]
+    save("specs/c.yaml", mlapp(uix=[role("ui")], volumes=volumes))
+    save("specs/d.yaml", kubeflow())
+    cli("render")
+    save("specs/c.yaml", mlapp(uix=[role("ui", image="new")]))
+    save("specs/d.yaml", kubeflow(container={"image": "new"}))
+    changes = {change["name"]: change for change in plan()["changes"]}
+    assert {name: change["action"] for name, change in changes.items()} == {
+        "old": "edit",
+        "app-ui": "update",
+        "data": "leave",
+    }
+    assert (changes["app-ui"]["summary"], changes["app-ui"]["fields"]) == (
+        "its pods restart",
+        ["image: example.com/train:1 -> new"],
+    )
+
+
+def test_against_a_git_ref(project, monkeypatch):
+    require("git")
+    git("init", "-q")
+    git("commit", "-qm", "empty", "--allow-empty")
+    git("add", ".")
+    git("commit", "-qm", "rendered")
+    os.remove("specs/b.yaml")
+    cli("render")
+    monkeypatch.chdir("specs")
+    assert plan()["changes"] == []
+    assert [change["action"] for change in plan("--base", "HEAD")["changes"]] == ["delete"]
+    assert [change["action"] for change in plan("--base", "HEAD~")["changes"]] == ["start", "create"]
+    assert "MLM608" in cli("plan", "--base", "nope").stderr
