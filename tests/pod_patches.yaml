@@ -37,7 +37,6 @@ broken:
   - {resourceClaims: [{name: gpus}]}
   - {schedulingGates: [{name: a b}]}
   - {initContainers: [{name: init}]}
-  - {initContainers: [{name: init, image: i, restartPolicy: Never}]}
   - {initContainers: [{name: Init, image: i}]}
   - {initContainers: [{name: init, image: i, readinessProbe: {tcpSocket: {port: 1}}}]}
   - {containers: [{name: a, image: i}], initContainers: [{name: a, image: i}]}

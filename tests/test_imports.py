@@ -109,8 +109,10 @@ def test_adopting_a_job_changes_nothing(here):
 
 
 def test_a_list_with_other_objects():
-    monitor = "{apiVersion: monitoring.coreos.com/v1, kind: PodMonitor, metadata: {name: m, uid: x}, spec: {a: [1.5, '1', true, null], b: null}}"
-    claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}, status: {}}"
+    monitor = """{apiVersion: monitoring.coreos.com/v1, kind: PodMonitor, metadata: {name: m, uid: x},
+        spec: {a: [1.5, '1', true, null], b: null}}"""
+    claim = """{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c}, status: {},
+        spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"""
     text = f"apiVersion: v1\nkind: List\nitems: [{monitor}, {claim}, {kubeflow()}]"
     objects = rendered(text, namespace="n")
     assert one(objects, "PodMonitor") == {

@@ -8,7 +8,13 @@ import pytest
 from harness import TARGETS, cli, experiment, load, mlapp, one, rendered, require, role, save, shell, templates
 
 BUILD = ("kustomize", "build", "--enable-alpha-plugins", "--enable-exec")
-BYSTANDER = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: other}\ndata: {a: 'yes', b: '010', c: \"x\\ny\\n\", d: 1.2.3, e: a b}\nimmutable: false\n"
+BYSTANDER = """
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: other}
+data: {a: 'yes', b: '010', c: "x\\ny\\n", d: 1.2.3, e: a b}
+immutable: false
+"""
 
 
 @pytest.fixture(autouse=True)

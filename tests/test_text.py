@@ -19,7 +19,8 @@ from mlmanifest.syntax.yaml_reader import read_yaml
 from mlmanifest.syntax.yaml_writer import write_yaml
 
 AWKWARD = [
-    *"yes n Y off ~ null 010 089 0o10 0x1F 0b11 1_000 1e-4 1234e56 1.10 .5 -.inf .NaN 12:30 2024-01-01 = << - ? 1Gi".split(),  # noqa: SIM905
+    *("yes", "n", "Y", "off", "~", "null", "010", "089", "0o10", "0x1F", "0b11", "1_000", "1e-4", "1234e56"),
+    *("1.10", ".5", "-.inf", ".NaN", "12:30", "2024-01-01", "=", "<<", "-", "?", "1Gi"),
     *(
         "a: b # c",
         "{{ x }}",

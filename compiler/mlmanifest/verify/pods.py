@@ -149,7 +149,7 @@ def _namespaces(spec: Json) -> Iterator[Finding]:
         yield Finding(("dnsPolicy",), "the policy None needs dnsConfig.nameservers", "add a name server")
     if spec.get("nodeName") and spec.get("schedulingGates"):
         yield Finding(("nodeName",), "a pod with scheduling gates cannot name its node", "keep one")
-    if spec.get("preemptionPolicy") == "Never" and not spec.get("priorityClassName"):
+    if spec.get("preemptionPolicy") == "Never":
         yield Finding(
             ("preemptionPolicy",), "preemptionPolicy comes from the priority class", "set the priority option instead"
         )

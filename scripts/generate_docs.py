@@ -1,0 +1,122 @@
+"""Rewrite the tables of the manual that come from the code and the schemas.
+
+Usage: python scripts/generate_docs.py
+
+A table stands between `<!-- generated: NAME -->` and `<!-- end -->`. NAME is a key of TABLES, or a schema.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import mlmanifest
+from mlmanifest import limits
+from mlmanifest.build.targets import TARGETS
+from mlmanifest.diagnostics import Code, Report, place_named
+from mlmanifest.kube.kinds import FRAMEWORKS, Framework
+from mlmanifest.load.profiles import BUILT_IN, load_profile
+from mlmanifest.shapes.shape import resolve
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def table(head: list[str], rows: Iterable[Iterable[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *rows))
+
+
+def fields(reference: str) -> str:
+    """A row for each description in a schema. Fields that share one share the row."""
+    names: dict[str, list[str]] = {}
+
+    def visit(schema: dict[str, Any], prefix: str) -> None:
+        for name, child in schema.get("items", schema).get("properties", {}).items():
+            if "description" in child:
+                names.setdefault(child["description"], []).append(f"`{prefix}{name}`")
+            visit(child, f"{prefix}{name}.")
+
+    visit(resolve(reference, "")[2], "")
+    return table(["Field", "Effect"], ((", ".join(keys), text) for text, keys in names.items()))
+
+
+def diagnostics() -> str:
+    return table(
+        ["Code", "Name", "Severity", "Meaning"],
+        ((code.id, code.title, code.severity, code.explanation) for code in Code),
+    )
+
+
+def input_limits() -> str:
+    rows = {
+        "Size of a file": f"{limits.FILE_BYTES >> 20} MiB",
+        "Values in a file": f"{limits.VALUES_PER_FILE:,}",
+        "Nesting of collections, or of template blocks": f"{limits.NESTING}",
+        "Values that aliases expand to (100 characters count as one)": f"{limits.ALIASED_VALUES:,}",
+        "Output of a chart's template": f"{limits.TEMPLATE_OUTPUT >> 20} MiB",
+        "Steps of a chart's template": f"{limits.TEMPLATE_STEPS:,}",
+        "Replicas of a role": f"{limits.REPLICAS:,}",
+        "Combinations of a sweep": f"{limits.SWEEP_JOBS:,}",
+    }
+    return table(["What", "Limit"], rows.items())
+
+
+def built_in_profiles() -> str:
+    def row(name: str) -> list[str]:
+        gpus = load_profile(name, place_named(name), Report()).values["gpus"]
+        labels = dict.fromkeys(key for entry in gpus.values() for key in entry.get("nodeSelector", ()))
+        return [f"`{name}`", ", ".join(gpus), ", ".join(f"`{label}`" for label in labels)]
+
+    return table(["Profile", "GPU types", "Node labels"], map(row, BUILT_IN))
+
+
+def _smallest_job(framework: Framework) -> str:
+    pod = {"spec": {"containers": [{"name": framework.container or "mpi", "image": "example.com/job"}]}}
+    roles = {role: {"replicas": 1, "template": pod} for role in framework.roles if role not in ("Chief", "Evaluator")}
+    spec = {framework.replica_specs: roles}
+    return json.dumps(
+        {"apiVersion": "kubeflow.org/v1", "kind": framework.kind, "metadata": {"name": "job"}, "spec": spec}
+    )
+
+
+def inputs_by_target() -> str:
+    files = {
+        "Submarine PyTorch": "examples/mnist.yaml",
+        "Submarine TensorFlow": "golden/submarine-template/spec.yaml",
+        "Submarine XGBoost": "golden/submarine-git/spec.json",
+        "MLApp task with `ps` and `worker`": "golden/mlapp-parameter-server/spec.yaml",
+        "Other MLApp task": "golden/mlapp-helper-batch/spec.yaml",
+        "Ray job": "examples/ray-job.json",
+    }
+    texts = {title: (ROOT / path).read_text() for title, path in files.items()}
+    texts |= {framework.kind: _smallest_job(framework) for framework in FRAMEWORKS.values()}
+
+    def cell(text: str, target: str) -> str:
+        manifests = mlmanifest.render_text(text, target=target).manifests
+        return " + ".join(dict.fromkeys(item.kind for item in manifests if item.file.startswith("jobs/"))) or "refused"
+
+    return table(
+        ["Input", *(f"`{target}`" for target in TARGETS)],
+        ([title, *(cell(text, target) for target in TARGETS)] for title, text in texts.items()),
+    )
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    "diagnostics": diagnostics,
+    "limits": input_limits,
+    "profiles": built_in_profiles,
+    "targets": inputs_by_target,
+}
+
+
+def regenerated(text: str) -> str:
+    def replace(match: re.Match[str]) -> str:
+        content = TABLES[match[1]]() if match[1] in TABLES else fields(match[1])
+        return f"<!-- generated: {match[1]} -->\n\n{content}\n<!-- end -->"
+
+    return re.sub(r"<!-- generated: (\S+) -->.*?<!-- end -->", replace, text, flags=re.S)
+
+
+if __name__ == "__main__":
+    for page in (ROOT / "docs").rglob("*.md"):
+        page.write_text(regenerated(page.read_text()))
