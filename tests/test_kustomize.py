@@ -12,7 +12,7 @@ BYSTANDER = """
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: other}
-data: {a: 'yes', b: '010', c: "x\\ny\\n", d: 1.2.3, e: a b}
+data: {a: 'yes', b: '010', c: "x\\ny\\n", d: 1.2.3, e: a b, f: \u201cquoted\u201d}
 immutable: false
 """
 

@@ -126,6 +126,12 @@ def test_unicode_line_separators_are_ordinary_characters(char):
         ("a.json", '{"a": "\\u0000"}', "MLM102", (1, 7), "NUL"),
         ("a.json", '{"a": "\\ud83d"}', "MLM102", (1, 7), "surrogate"),
         ("a.yaml", b"kind: MLApp\n# caf\xe9\n", "MLM102", (2, 6), "UTF-8"),
+        ("a.yaml", "kind:\xa0MLApp\nspec: {}\n", "MLM103", (1, 6), "no-break"),
+        ("a.yaml", "```yaml\nkind: MLApp\n```\n", "MLM103", (1, 1), "fence"),
+        ("a.yaml", "Worker: {resources: cpu=1,gpu=8}\n", "MLM103", (1, 27), "in quotes"),
+        ("a.yaml", "env: {CUDA_VISIBLE_DEVICES: 0,1}\n", "MLM103", (1, 31), "in quotes"),
+        ("a.yaml", "kind: MLApp\nspec:\n  x-mlmanifest: {done: true}\n", "MLM202", (3, 3), "top level"),
+        ("a.json", '{"a": NaN}', "MLM103", (1, 7), "NaN"),
         ("a.yaml", "just words\n", "MLM109", (1, 1), "not an MLApp"),
     ],
 )

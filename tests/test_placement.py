@@ -89,6 +89,14 @@ def test_a_profiles_mistake_is_blamed_on_the_profile(profile):
     assert {(item.file, item.line) for item in problems(experiment(), "MLM501", profile=path)} == {("profile.yaml", 7)}
 
 
+@pytest.mark.parametrize(
+    "store", [{"storageClass": "Fast SSD"}, {"size": "0"}, {"size": "-1Gi"}, {"nfs": {"server": "nas", "path": "x"}}]
+)
+def test_a_stores_mistake_is_blamed_on_the_profile(store, profile):
+    result = compiled(experiment(), profile=profile(storage={"submarine-tensorboard-pvc": store}))
+    assert "profile.yaml" in {item.file for item in result.diagnostics if item.severity == "error"}
+
+
 @pytest.mark.parametrize("spec", EVERY_FORMAT)
 def test_pod_options_apply_to_every_format(spec, profile, cluster):
     path = profile(

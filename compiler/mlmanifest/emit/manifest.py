@@ -12,7 +12,6 @@ from mlmanifest.syntax.yaml_writer import write_yaml
 
 # kubectl applies in this order, so what a pod needs exists before the pod.
 FOLDERS = {"storage": 0, "objects": 1, "services": 2, "jobs": 3}
-_ANY_SIZE = 2**31
 _FIRST_IN_FILE = ("PodGroup", "TrainingRuntime")
 
 
@@ -34,7 +33,7 @@ class Manifest(NamedTuple):
 
     @property
     def document(self) -> Map:
-        document: Map = read_yaml(Source(self.file, self.text), _ANY_SIZE)[0][0]
+        document: Map = read_yaml(Source(self.file, self.text), is_generated=True)[0][0]
         return document
 
     @property
@@ -58,4 +57,4 @@ def stream_of(manifests: Iterable[Manifest]) -> str:
 
 
 def parse_objects(source: Source) -> list[dict[str, Any]]:
-    return [plain(node) for node, _ in read_yaml(source, _ANY_SIZE) if isinstance(node, dict)]
+    return [plain(node) for node, _ in read_yaml(source, is_generated=True) if isinstance(node, dict)]

@@ -6,21 +6,21 @@ from mlmanifest.diagnostics import Code, InputError, Position, Report, Source
 from mlmanifest.kube.kinds import dig
 from mlmanifest.load.discovery import Input
 from mlmanifest.load.profiles import DEFAULT_PROFILE
-from mlmanifest.load.text import parse_documents
 from mlmanifest.pipeline import Settings, compile_paths
 from mlmanifest.pipeline.specs import Spec
 from mlmanifest.read.formats import MLAPP, classify
 from mlmanifest.shapes import OWN, conform, shape_of
 from mlmanifest.syntax.nodes import Map
+from mlmanifest.syntax.yaml_reader import read_yaml
 from mlmanifest.syntax.yaml_writer import write_yaml
 
 # A build may hold anything, CRDs too, and all of it passes through.
-MOST_BYTES, _MOST_VALUES = 256 * 1024 * 1024, 20_000_000
+MOST_BYTES = 256 * 1024 * 1024
 
 
 def run_function(source: Source, report: Report) -> str:
     """A ResourceList in, a ResourceList out."""
-    documents = parse_documents(source, _MOST_VALUES)
+    documents = read_yaml(source, is_generated=True)
     request: Any = documents[0][0] if documents else None
     if dig(request, "kind") != "ResourceList" or not isinstance(request.get("items") or [], list):
         fix = "run it through: kustomize build --enable-alpha-plugins --enable-exec"
@@ -31,7 +31,7 @@ def run_function(source: Source, report: Report) -> str:
 
 def run_legacy(config: Map, source: Source, report: Report) -> str:
     """A stream of objects in (empty for a generator), a stream out."""
-    items = [node for node, _ in parse_documents(source, _MOST_VALUES) if isinstance(node, Map)]
+    items = [node for node, _ in read_yaml(source, is_generated=True) if isinstance(node, Map)]
     return "".join(f"---\n{write_yaml(item)}" for item in _transformed(config, items, config.at, report))
 
 

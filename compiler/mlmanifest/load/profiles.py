@@ -72,6 +72,10 @@ def _check(values: Map, report: Report) -> None:
         message = f"the default queue '{queue}' is not among the queues"
         report.add(Code.PROFILE, scheduler.where("defaultQueue"), message, suggestion(queue, scheduler["queues"]))
     for name, store in values.child("storage").items():
+        if store.get("size") == "0":
+            report.add(
+                Code.PROFILE, store.where("size"), f"the store '{name}' has no room", "give it a size such as 1Ti"
+            )
         backings = [key for key in _BACKINGS if key in store]
         if backings and (others := backings[1:] + [key for key in ("storageClass", "size") if key in store]):
             message = f"the store '{name}' has both {backings[0]} and {others[0]}"

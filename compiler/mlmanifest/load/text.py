@@ -63,19 +63,19 @@ def decode(name: str, data: bytes) -> Source:
     return Source(name, text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def parse_documents(source: Source, most_values: int = limits.VALUES_PER_FILE) -> list[tuple[Any, Position]]:
+def parse_documents(source: Source) -> list[tuple[Any, Position]]:
     text, name = source.text, source.name.lower()
     if not re.match(r"\s*([\[{]|/[/*])", text):
-        return read_yaml(source, most_values)
+        return read_yaml(source)
     try:
-        return read_json(source, most_values)
+        return read_json(source)
     except InputError as error:
         # YAML's flow style starts the same way. But YAML would also read broken JSON, and misread it.
         is_python = re.match(r"[\s\[{]*'", text) and re.search(r":\s*(None|True|False)\b", text)
         is_json = name.endswith(".json") or (not name.endswith((".yaml", ".yml")) and re.match(r'[\s\[{]*"', text))
         if is_python or error.code is not Code.SYNTAX or (is_json and "\n---" not in text):
             raise
-    return read_yaml(source, most_values)
+    return read_yaml(source)
 
 
 def read_map(path: str, what: str) -> Map:

@@ -5,6 +5,7 @@ from mlmanifest.kube import marks
 from mlmanifest.kube.kinds import Json, dig
 from mlmanifest.kube.names import dns_label
 from mlmanifest.model import Claim, Pod, in_main
+from mlmanifest.model.pod import MAIN, Layer
 from mlmanifest.model.profile import Profile
 from mlmanifest.model.workload import STORE
 from mlmanifest.syntax.nodes import Map
@@ -71,6 +72,7 @@ class Stores:
         if len(kept) == len(volumes):
             return pod
         moved: dict[str, tuple[str, str]] = {}
+        layers: list[Layer] = []
         for volume in volumes:
             if STORE in volume:
                 entry = self.entries.get(dns_label(volume[STORE]))
@@ -78,13 +80,14 @@ class Stores:
                 same = next((other for other in kept if other == {"name": other.get("name"), **source}), None)
                 if same is None:
                     kept.append(same := {"name": volume["name"], **source})
+                    layers += [Layer({"spec": {"volumes": [same]}}, entry.at, MAIN, None)] if entry else []
                 if same["name"] != volume["name"] or dig(entry, "subPath"):
                     moved[volume["name"]] = same["name"], dig(entry, "subPath") or ""
         spec = pod.spec | {"volumes": kept}
         for field in ("initContainers", "containers"):
             if moved and field in spec:
                 spec[field] = [_remounted(container, moved) for container in spec[field]]
-        return pod._replace(template=pod.template | {"spec": spec})
+        return pod._replace(template=pod.template | {"spec": spec}, layers=(*pod.layers, *layers))
 
     def claims(self) -> list[Claim]:
         """The claims to create: one for each store that the profile does not back with something that exists."""

@@ -44,7 +44,7 @@ def _framework_of(document: Map) -> Framework:
             Code.REFUSED_FORMAT,
             document.where("kind"),
             f"{kind} is not a kind of Training Operator 1.9",
-            f"use one of: {listing(FRAMEWORK_OF_KIND)}",
+            f"use one of these, as spelt: {listing(FRAMEWORK_OF_KIND)}",
         )
     framework, at = FRAMEWORKS[FRAMEWORK_OF_KIND[kind]], document.where("apiVersion")
     if "kubeflow.org/" not in version:

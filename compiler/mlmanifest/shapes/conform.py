@@ -109,6 +109,11 @@ class _Conformer:
         if not shape.is_closed:
             return written
         at = node.key_at(written)
+        if "mlmanifest" in written.lower():  # ignoring options would render another job than was meant
+            self.report.add(
+                Code.UNKNOWN_FIELD, at, f"'{written}' is not read here", "write x-mlmanifest, at the top level"
+            )
+            return None
         message = f"unknown key '{written}' is ignored" if fold else f"unknown field '{written}'"
         fix = suggestion(written, shape.properties)
         if not fix.startswith("did") and len(shape.properties) > 12:
@@ -206,13 +211,16 @@ class _Conformer:
         if not text and (self.dialect.fold or (self.dialect.is_kubernetes and shape.enum)):
             return None if shape.enum or shape.format else text
         if shape.enum and text not in shape.enum:
-            if self.dialect.fold and (same := [word for word in shape.enum if word.lower() == text.lower()]):
+            if self.dialect.fold and (same := [word for word in shape.enum if word.lower() == text.strip().lower()]):
                 return same[0]
             self.report.add(Code.BAD_VALUE, at, f"{name} cannot be '{text[:40]}'", suggestion(text, shape.enum))
             return None
         if shape.format == "quantity":
             if problem := quantity_problem(text, name):
                 self.report.add(Code.BAD_QUANTITY, at, f"{name}: {problem[0]}", problem[1])
+                return None
+            if amount(text).nanos < 0:
+                self.report.add(Code.BAD_QUANTITY, at, f"{name} is negative", "use 0 or more")
                 return None
             return str(amount(text))
         return text if shape.format not in FORMATS or self.formatted(text, FORMATS[shape.format], at) else None

@@ -38,6 +38,7 @@ LABEL_VALUE = Format(names.is_label_value, "label value", "use at most 63 letter
 FORMATS = {
     "dns-label": DNS_LABEL,
     "subdomain": SUBDOMAIN,
+    "storage-class": SUBDOMAIN._replace(accepts=lambda name: not name or names.is_subdomain(name)),
     "duration": Format(lambda text: 0 < seconds(text) < 2**31, "duration", "write it as 90m, 12h or 1d12h"),
     "processes": Format(
         re.compile("auto|cpu|gpu|[1-9][0-9]{0,3}").fullmatch, "process count", "use a number, auto, cpu or gpu"

@@ -17,9 +17,9 @@ _KEY = re.compile(rf"{_BLANKS}({_STRING}){_BLANKS}:").match
 _MARK = re.compile(rf"{_BLANKS}([,\]}}]|)").match
 
 
-def read_json(source: Source, most_values: int = limits.VALUES_PER_FILE) -> list[tuple[Any, Position]]:
+def read_json(source: Source) -> list[tuple[Any, Position]]:
     """Every value in the text; several may follow one another, as in JSON Lines."""
-    reader = _Reader(source, most_values)
+    reader = _Reader(source)
     end = len(source.text.rstrip(" \t\n"))
     found = []
     while reader.offset < end:
@@ -28,11 +28,11 @@ def read_json(source: Source, most_values: int = limits.VALUES_PER_FILE) -> list
 
 
 class _Reader:
-    def __init__(self, source: Source, most_values: int) -> None:
+    def __init__(self, source: Source) -> None:
         self.source = source
         self.text = source.text
         self.offset = 0
-        self.most_values = self.values_left = most_values
+        self.values_left = limits.VALUES_PER_FILE
 
     def value(self, depth: int) -> tuple[Any, Position]:
         match = _VALUE(self.text, self.offset)
@@ -43,7 +43,7 @@ class _Reader:
         self.offset = match.end()
         self.values_left -= 1
         if self.values_left < 0:
-            raise too_many(at, self.most_values)
+            raise too_many(at)
         if group == 1:
             return _string(match[1], at), at
         if group >= 4:
@@ -100,6 +100,8 @@ class _Reader:
         elif re.match(r"'|(None|True|False)\b", rest):
             message = "not valid JSON: this is a Python literal, with single quotes or None, True and False"
             fix = "save it with json.dumps() instead of print()"
+        elif word := re.match(r"NaN|-?Infinity|undefined", rest):
+            message, fix = f"not valid JSON: {word[0]} is not a JSON value", "write a number, or put it in quotes"
         elif rest.startswith(("//", "/*", "#")):
             message, fix = "not valid JSON: comments are not allowed", "remove the comment, or write YAML"
         elif rest[0] == "\xa0":

@@ -116,8 +116,9 @@ def too_deep(at: Position) -> InputError:
     return InputError(Code.OVER_LIMIT, at, message, "check for unclosed brackets")
 
 
-def too_many(at: Position, most: int) -> InputError:
-    return InputError(Code.OVER_LIMIT, at, f"the file holds more than {most:,} values", "split the file")
+def too_many(at: Position) -> InputError:
+    message = f"the file holds more than {limits.VALUES_PER_FILE:,} values"
+    return InputError(Code.OVER_LIMIT, at, message, "split the file")
 
 
 def check_escapes(value: str, at: Position) -> None:

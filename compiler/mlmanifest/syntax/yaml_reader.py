@@ -19,20 +19,22 @@ _CORE = "tag:yaml.org,2002:"
 _TAGS = {None, "!", *(_CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
 # YAML 1.1 counts these as line breaks. They travel through the parser as private-use characters.
 _BREAKS = "\x85\u2028\u2029"
+_COLON = re.compile(r"\s*:").match
 _OPENING_QUOTES, _CLOSING_QUOTES = "\u201c\u201d\u201e\u2018", "\u201c\u201d\u2019"
 
 
-def read_yaml(source: Source, most_values: int = limits.VALUES_PER_FILE) -> list[tuple[Any, Position]]:
+def read_yaml(source: Source, *, is_generated: bool = False) -> list[tuple[Any, Position]]:
+    """Text that `is_generated` by a program may be of any length, and is not searched for slips of typing."""
     try:
-        return _Reader(source, most_values).documents()
+        return _Reader(source, is_generated).documents()
     except YAMLError as error:
         raise _explain(error, source) from None
 
 
 class _Reader:
-    def __init__(self, source: Source, most_values: int) -> None:
+    def __init__(self, source: Source, is_generated: bool) -> None:
         self.source = source
-        self.most_values = most_values
+        self.is_generated = is_generated
         self.values = self.aliased = 0
         self.deepest = 0
         self.anchors: dict[str, tuple[Any, int, int]] = {}
@@ -66,8 +68,8 @@ class _Reader:
         before, deepest = self.values + self.aliased, self.deepest
         self.values += 1
         self.deepest = depth
-        if self.values > self.most_values:
-            raise too_many(at, self.most_values)
+        if self.values > limits.VALUES_PER_FILE and not self.is_generated:
+            raise too_many(at)
         if depth > limits.NESTING:
             raise too_deep(at)
         tag = event.ctag
@@ -78,7 +80,7 @@ class _Reader:
         if kind is events.ScalarEvent:
             node = self.scalar(event, tag, at)
         elif kind is events.MappingStartEvent:
-            node = self.mapping(at, depth + 1)
+            node = self.mapping(at, depth + 1, event.flow_style)
         else:
             node = Seq(at)
             while type(item := self.next_event()) is not events.SequenceEndEvent:
@@ -113,7 +115,7 @@ class _Reader:
             return value
         if value in _NULLS:
             return None
-        if not value.isascii():
+        if not value.isascii() and not self.is_generated:
             if value[0] in _OPENING_QUOTES and value[-1] in _CLOSING_QUOTES:
                 message = "this value is in curly quotes, which YAML would keep as part of it"
                 raise InputError(Code.CURLY_QUOTES, at, message, 'replace them with straight quotes (")')
@@ -121,7 +123,7 @@ class _Reader:
                 raise _no_break_space(at)
         return Bare(value)
 
-    def mapping(self, at: Position, depth: int) -> Map:
+    def mapping(self, at: Position, depth: int, is_flow: bool) -> Map:
         mapping = Map(at)
         inherited: list[Any] = []
         while type(event := self.next_event()) is not events.MappingEndEvent:
@@ -131,7 +133,11 @@ class _Reader:
                 key = event.value
             if not isinstance(key, str):
                 raise _not_a_key(key_at)
+            key_end = event.end_mark.index
             event = self.next_event()
+            if is_flow and not _COLON(self.source.text, key_end) and mapping:
+                message = "inside braces, a comma ends a value that has no quotes"
+                raise InputError(Code.SYNTAX, key_at, message, "put the whole value in quotes")
             is_scalar = type(event) is events.ScalarEvent and event.value
             value_at = self.position(event) if is_scalar else key_at
             value = self.node(event, value_at, depth)
@@ -184,8 +190,11 @@ def _explain(error: Any, source: Source) -> InputError:
     fix = "check the indentation, quotes and brackets here; quote a value that holds ': ' or ' #'"
     if re.match(r" *\t", line):
         return InputError(Code.SYNTAX, at, "this line is indented with a tab", "indent YAML with spaces")
-    if "\xa0" in line:
-        return _no_break_space(at)
+    # A key whose colon is followed by a no-break space is no key, which shows only on a later line.
+    if (colon := text.find(":\xa0", 0, at.offset)) >= 0 or "\xa0" in line:
+        return _no_break_space(Position(source, colon + 1) if colon >= 0 else at)
+    if line.startswith("```"):
+        return InputError(Code.SYNTAX, at, "this line is a Markdown code fence", "remove both fences")
     if re.search(f"[{_OPENING_QUOTES}]", line):
         return InputError(Code.CURLY_QUOTES, at, "this line has curly quotes", 'replace them with straight quotes (")')
     if re.match("<{7}|={7}|>{7}", line) or re.search("(?m)^<{7} ", text):

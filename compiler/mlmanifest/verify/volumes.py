@@ -108,9 +108,6 @@ RULES: Rules = {
     "VolumeMount.subPath": _descending,
     "VolumeMount.subPathExpr": _descending,
     "VolumeMount.recursiveReadOnly": one_of("Disabled", "IfPossible", "Enabled"),
-    "EmptyDirVolumeSource.sizeLimit": lambda size: (
-        [Finding((), "sizeLimit is negative", "use 0 or more")] * size.startswith("-")
-    ),
     "EmptyDirVolumeSource.medium": lambda medium: (
         () if medium.startswith("HugePages") else one_of("", "Memory")(medium)
     ),

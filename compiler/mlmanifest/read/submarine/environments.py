@@ -5,6 +5,7 @@ from mlmanifest.read.context import Context, name_of
 from mlmanifest.shapes import SNAKE_OR_CAMEL, conform, shape_of
 from mlmanifest.syntax.nodes import Map, located, overlay
 
+# A job's image is in its hash, so these must never change.
 _BUILT_IN = {
     "notebook-env": "apache/submarine:jupyter-notebook-0.8.0",
     "notebook-gpu-env": "apache/submarine:jupyter-notebook-gpu-0.8.0",
