@@ -1,6 +1,6 @@
 """Time mlmanifest against `helm template` on the same jobs.
 
-Usage: python scripts/benchmark.py [--sizes 1,100,1000,10000] [--runs 7]
+Usage: python scripts/benchmark.py [--sizes 1,100,1000,10000] [--runs 15]
 
 Needs helm on PATH or in .tools/bin. The programs take turns, and their outputs are compared once for each
 size. Memory is the peak of the whole process tree, sampled in a separate run (Linux only).
@@ -122,7 +122,7 @@ def peak_megabytes(command: list[str]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", default="1,100,1000,10000")
-    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--runs", type=int, default=15)
     arguments = parser.parse_args()
     # An installer compiles the modules; an editable install may not have.
     compileall.compile_dir(mlmanifest.__path__[0], quiet=1)

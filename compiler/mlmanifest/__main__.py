@@ -1,17 +1,23 @@
 """The two programs."""
 
 import gc
+import os
+import sys
+from contextlib import suppress
 from importlib import import_module
 
 
 def _run(module: str, name: str) -> None:
-    # A run makes many small objects and next to no cycles, so collecting them would only cost time:
-    # while importing, while compiling, and once more as the interpreter exits.
+    # A run makes many small objects and next to no cycles, so collecting them would only cost time.
     gc.disable()
     try:
         import_module(module).main(prog_name=name)
-    finally:
-        gc.freeze()
+    except SystemExit as stop:
+        # Nor is it worth freeing them one by one. Files are closed and workers have ended by now.
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(int(stop.code or 0))
 
 
 def main() -> None:

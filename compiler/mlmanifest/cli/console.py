@@ -32,7 +32,6 @@ def write_data(text: str) -> None:
             data = data[sys.stdout.buffer.write(data) :]
         sys.stdout.buffer.flush()
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would fail again as it exits
         if not isinstance(error, BrokenPipeError):
             raise InputError(
                 Code.WRITE_FAILED,

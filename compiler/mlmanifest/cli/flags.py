@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import click
-from click.shell_completion import CompletionItem
 
 from mlmanifest.build.targets import TARGETS
 from mlmanifest.gitops.project import Request
@@ -14,7 +13,9 @@ from mlmanifest.pipeline.settings import option_block, parse_assignment
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
-def _complete_profile(context: click.Context, parameter: click.Parameter, text: str) -> list[CompletionItem]:
+def _complete_profile(context: click.Context, parameter: click.Parameter, text: str) -> list[Any]:
+    from click.shell_completion import CompletionItem
+
     return [CompletionItem(name) for name in BUILT_IN if name.startswith(text)] or [CompletionItem(text, type="file")]
 
 

@@ -13,6 +13,7 @@ from mlmanifest.model.options import Options
 _JOB_OPTIONS = ("framework", "nprocPerNode", "elastic", "memoryLimitFactor")
 _POD_OPTIONS = ("image", "gpu", "gpus", "cpu", "memory", "rdma", "shm", "nodePool", "env", "secrets", "mounts")
 _DIGITS = 8
+_COLLECTIONS = (dict, list, tuple)
 
 
 def digest(
@@ -52,8 +53,11 @@ def _pod_options(options: Options) -> dict[str, Any] | None:
 def _without_absent(value: Any) -> Any:
     """Drop None and empty collections, so that a field added later does not alter old hashes."""
     if isinstance(value, dict):
-        kept = {key: item if type(item) is str else _without_absent(item) for key, item in value.items()}
-        return {key: item for key, item in kept.items() if item is not None} or None
+        kept = {}
+        for key, item in value.items():
+            if (item := _without_absent(item) if isinstance(item, _COLLECTIONS) else item) is not None:
+                kept[key] = item
+        return kept or None
     if isinstance(value, list | tuple):
         return [_without_absent(item) for item in value] or None
     return value

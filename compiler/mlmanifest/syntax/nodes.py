@@ -122,6 +122,6 @@ def too_many(at: Position) -> InputError:
 
 
 def check_escapes(value: str, at: Position) -> None:
-    if re.search("[\x00\ud800-\udfff]", value):
+    if "\0" in value or (not value.isascii() and re.search("[\ud800-\udfff]", value)):
         message = "this text holds NUL or half of a surrogate pair, which no container can be given"
-        raise InputError(Code.NOT_TEXT, at, message, "remove the escape")
+        raise InputError(Code.NOT_TEXT, at, message, "remove it; in an argument, check that the text is UTF-8")

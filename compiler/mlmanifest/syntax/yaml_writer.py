@@ -41,7 +41,7 @@ def _mapping(parts: list[str], data: dict[str, Any], indent: str) -> None:
         elif isinstance(value, dict) and value:
             parts += prefix, "\n"
             _mapping(parts, value, indent + "  ")
-        elif isinstance(value, list) and not all(type(item) is int for item in value):
+        elif isinstance(value, list) and value and (type(value[0]) is not int or {*map(type, value)} != {int}):
             parts += prefix, "\n"
             _sequence(parts, value, indent)
         else:

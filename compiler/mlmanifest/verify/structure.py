@@ -20,6 +20,9 @@ Check = Callable[[Any], list[Finding] | None]
 RULES = metadata.RULES | containers.RULES | volumes.RULES | scheduling.RULES | pods.RULES | workloads.RULES
 # After one of these, a rule could not count on the shape of what it reads.
 STRUCTURAL = (Code.BAD_VALUE, Code.MISSING_FIELD, Code.UNKNOWN_FIELD, Code.BAD_QUANTITY)
+# Roles of one job, and jobs of one repository, mostly agree in these.
+_REPETITIVE = ("EnvVar", "ObjectMeta", "ResourceRequirements", "Toleration", "Volume", "VolumeMount")
+_MOST_REMEMBERED = 4096
 _PYTHON_TYPES = {"string": str, "integer": int, "boolean": bool, "number": Bare}
 
 
@@ -31,7 +34,25 @@ def checker(shape: Shape) -> Check:
         check = _array(shape)
     else:
         check = _scalar(shape)
-    return _with_rule(check, RULES.get(shape.name))
+    check = _with_rule(check, RULES.get(shape.name))
+    is_repetitive = (shape.items.name if "array" in shape.types else shape.name) in _REPETITIVE
+    return _remembering(check) if is_repetitive else check
+
+
+def _remembering(check: Check) -> Check:
+    """A check depends on its value alone, so a value that was sound once is sound again."""
+    sound: set[str] = set()
+
+    def remembered(value: Any) -> list[Finding] | None:
+        if (key := repr(value)) in sound:
+            return None
+        if not (found := check(value)):
+            if len(sound) >= _MOST_REMEMBERED:
+                sound.clear()
+            sound.add(key)
+        return found
+
+    return remembered
 
 
 def _with_rule(check: Check, rule: Rule | None) -> Check:
@@ -51,10 +72,14 @@ def _wrong_type(shape: Shape) -> list[Finding]:
     return [Finding((), f"it must be {shape.expected}", f"write {shape.expected}", Code.BAD_VALUE)]
 
 
+def _text(value: Any) -> list[Finding] | None:
+    return None if type(value) is str else [Finding((), "it must be text", "put it in quotes", Code.BAD_VALUE)]
+
+
 def _scalar(shape: Shape) -> Check:
     types = tuple(_PYTHON_TYPES[name] for name in shape.types)
     if shape.is_text:
-        return lambda value: None if type(value) is str else _wrong_type(shape)
+        return _text
 
     def check(value: Any) -> list[Finding] | None:
         if types and type(value) not in types:
@@ -99,6 +124,7 @@ def _object(shape: Shape) -> Check:
     # Filled as fields are met: most of the schema is never needed, and it is recursive.
     fields: dict[str, Check] = {}
     required = shape.required
+    others = None if shape.properties or shape.is_closed else checker(shape.values)
 
     def check_for(key: str) -> Check:
         if key in shape.properties:
@@ -115,7 +141,7 @@ def _object(shape: Shape) -> Check:
             return _wrong_type(shape)
         found = None
         for key, item in value.items():
-            if inner := (fields.get(key) or check_for(key))(item):
+            if inner := (others or fields.get(key) or check_for(key))(item):
                 found = (found or []) + [finding.under(key) for finding in inner]
         for key in required:
             if value.get(key) in (None, "", []) and not (key == "value" and key in value):

@@ -6,6 +6,7 @@ from mlmanifest.diagnostics import Code, InputError, Position
 from mlmanifest.kube.expansion import literal, shell_command
 
 _PART = re.compile(r"""([ \t]+)|'([^']*)'|"((?:[^"\\]|\\.)*+)"|\\(.)|([^ \t'"\\]+)|(.)""", re.S)
+_PLAIN = re.compile(r"[\w ./:=,+@-]*", re.A)
 _OPERATORS = re.compile(r"[$`|&;<>()\n]")
 _SHELL_WORDS = re.compile(r"\w+=|(?:cd|source|export|exec|\.)\s")
 
@@ -13,7 +14,8 @@ _SHELL_WORDS = re.compile(r"\w+=|(?:cd|source|export|exec|\.)\s")
 def container_command(cmd: str | list[str], at: Position) -> list[str]:
     if isinstance(cmd, list):
         return [literal(word) for word in cmd]
-    words = _split(cmd, at)
+    # Most commands are words and blanks, and need no closer look.
+    words = cmd.split() if _PLAIN.fullmatch(cmd) and not _SHELL_WORDS.match(cmd) else _split(cmd, at)
     if words is not None:
         return [literal(word) for word in words]
     # The kubelet expanded $(RANK) for Submarine's users. A shell would try to run it.
