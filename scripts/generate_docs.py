@@ -55,6 +55,7 @@ def input_limits() -> str:
         "Values that aliases expand to (100 characters count as one)": f"{limits.ALIASED_VALUES:,}",
         "Output of a chart's template": f"{limits.TEMPLATE_OUTPUT >> 20} MiB",
         "Steps of a chart's template": f"{limits.TEMPLATE_STEPS:,}",
+        "Unknown keys and wrong values in a document": f"{limits.PROBLEMS}",
         "Replicas of a role": f"{limits.REPLICAS:,}",
         "Combinations of a sweep": f"{limits.SWEEP_JOBS:,}",
     }

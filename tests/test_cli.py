@@ -156,5 +156,6 @@ def test_the_python_api(here):
     assert result.ok
     assert [item.data for item in result.manifests] == load(result.text)
     assert env_of(container_of(here / "a.yaml", options={"env": {"A": 1.5}})) == {"A": "1.5"}
+    assert mlmanifest.render("a.yaml", options={"env": {"A": "\0"}}).diagnostics[0].code == "MLM102"
     failed = mlmanifest.render(["a.yaml"], target="nope")
     assert (failed.ok, failed.manifests, failed.diagnostics[0].code) == (False, (), "MLM605")

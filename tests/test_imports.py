@@ -34,7 +34,7 @@ def test_lists_and_maps_of_records():
     records = [
         ray(f"python {name}.py") | {"status": "SUCCEEDED", "submission_id": name, "job_id": "02"} for name in "ab"
     ]
-    assert len(run_names(records)) == 2
+    assert len(run_names([*records, {"type": "DRIVER", "entrypoint": "", "status": "RUNNING"}])) == 2
     assert run_names({record["submission_id"]: record for record in records}) == run_names(records)
     assert run_names(records[0]) == run_names(ray("python a.py", _ray_commit="abc"))
 

@@ -182,6 +182,11 @@ def test_hostile_input_gets_one_screen(name, here):
     assert len(result.stderr) < 800
 
 
+def test_a_flood_of_problems_is_cut_short():
+    result = compiled(mlapp(role()) | {f"key{number}": 1 for number in range(5000)})
+    assert (len(result.diagnostics), result.diagnostics[-1].code) == (limits.PROBLEMS + 1, "MLM106")
+
+
 def test_names_are_made_valid():
     for written, start in (("My_Run", "my-run-"), ("7b-tune", "x-7b-tune-"), ("\u5b9e\u9a8c", "")):
         assert problems(experiment(written), "MLM207")[0].severity == "warning"

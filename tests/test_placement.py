@@ -391,6 +391,7 @@ def test_tensorboard_outlives_the_run():
         (experiment(framework="TensorFlow", nprocPerNode=2), "MLM307"),
         (kubeflow(runPolicy={"cleanPodPolicy": "running"}), "MLM502"),
         (kubeflow(nprocPerNode="2", elasticPolicy={"nProcPerNode": 2}), "MLM502"),
+        (kubeflow("TFJob", "tfReplicaSpecs", {"Worker": 1, "My_Role": 1}), "MLM502"),
         (kubeflow(elasticPolicy={"rdzvConf": []}), "MLM502"),
         (kubeflow() | {"metadata": {"name": "x" * 55}}, "MLM502"),
         (kubeflow() | {"metadata": {"name": "7b"}}, "MLM501"),

@@ -196,6 +196,7 @@ def test_roles_keep_their_differences_and_helpers_do_not_decide():
         (kubeflow("PaddleJob", "paddleReplicaSpecs"), "MLM401", "PaddleJob"),
         (kubeflow("TFJob", "tfReplicaSpecs", enableDynamicWorker=True), "MLM401", "fixed set"),
         (kubeflow(pod={"hostname": "h"}), "MLM401", "host name"),
+        (experiment(pod={"spec": {"subdomain": "s"}}), "MLM401", "host name"),
         (kubeflow(roles={"Worker": 2}, elasticPolicy={"minReplicas": 1, "maxReplicas": 4}), "MLM402", "elastic"),
         (kubeflow(runPolicy={"ttlSecondsAfterFinished": 0}), "MLM402", "ttlSecondsAfterFinished"),
         (kubeflow(runPolicy={"schedulingPolicy": {"queue": "q"}}), "MLM402", "schedulingPolicy"),

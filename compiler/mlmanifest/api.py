@@ -28,7 +28,10 @@ def render(
 ) -> Result:
     """Compile files, charts and directories. `options` override the specs' own, as `--set` does."""
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return compile_paths([os.fspath(path) for path in listed], _settings(profile, target, namespace, options))
+    report = Report()
+    with report.catching():
+        return compile_paths([os.fspath(path) for path in listed], _settings(profile, target, namespace, options))
+    return Result((), tuple(report.diagnostics))
 
 
 def render_text(
@@ -45,9 +48,9 @@ def render_text(
     with report.catching():
         data = text if isinstance(text, bytes) else text.encode("utf-8", "surrogatepass")
         specs = specs_in(decode(name, data), Input(name, False, True), report)
-    if report.errors:
-        return Result((), tuple(report.diagnostics))
-    return compile_paths([], _settings(profile, target, namespace, options), given=specs)
+        if not report.errors:
+            return compile_paths([], _settings(profile, target, namespace, options), given=specs)
+    return Result((), tuple(report.diagnostics))
 
 
 def _settings(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 # Each shape has literal hints, so that clean text is passed without running a pattern.
 _SHAPES = (
@@ -46,9 +47,14 @@ def is_mask(value: str) -> bool:
     return value == "<redacted>" or (len(value) >= 4 and not value.strip("*"))
 
 
+@lru_cache(maxsize=1024)
+def _is_secret_name(name: str) -> bool:
+    return re.search(f"(?i){_SECRET_WORD}$", name) is not None
+
+
 def looks_secret(name: str, value: str) -> bool:
     """Whether a variable is named like a secret, and holds more than a switch, a path or a reference."""
-    return bool(value and re.search(f"(?i){_SECRET_WORD}$", name) and not re.fullmatch(_NOT_A_SECRET, value))
+    return bool(value and _is_secret_name(name) and not re.fullmatch(_NOT_A_SECRET, value))
 
 
 def redact(text: str, *, by_name: bool = False) -> str:

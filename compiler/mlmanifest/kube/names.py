@@ -4,6 +4,7 @@ Job names are made by these functions, so their results must never change.
 """
 
 import re
+from functools import lru_cache
 from hashlib import sha256
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
@@ -12,6 +13,7 @@ _SUBDOMAIN = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]*[A-Za-z0-9])?")
 
 
+@lru_cache(maxsize=1024)
 def is_dns_label(text: str) -> bool:
     return len(text) <= 63 and _DNS_LABEL.fullmatch(text) is not None
 
@@ -59,6 +61,7 @@ def valid_name(text: str) -> str:
     return name if name[0].isalpha() else f"x-{name}"
 
 
+@lru_cache(maxsize=1024)
 def dns_label(text: str, limit: int = 63) -> str:
     return shorten(valid_name(text), limit)
 

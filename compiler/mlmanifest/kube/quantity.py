@@ -48,6 +48,7 @@ def parse_quantity(text: str) -> Quantity | None:
     return Quantity(-nanos if sign == "-" else nanos, style) if nanos < 2**63 * _ONE else None
 
 
+@lru_cache(maxsize=4096)
 def amount(text: str | None) -> Quantity:
     """The value of a quantity that has been checked already; zero if there is none."""
     return (parse_quantity(text) if text else None) or Quantity(0)
@@ -70,6 +71,7 @@ def _canonical(quantity: Quantity) -> str:
     return f"{number}{_SUFFIX_OF[exponent]}"
 
 
+@lru_cache(maxsize=4096)
 def quantity_problem(text: str, resource: str) -> tuple[str, str] | None:
     """Why `text` cannot be an amount of `resource`, and the fix."""
     quantity = parse_quantity(text)

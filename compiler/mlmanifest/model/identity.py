@@ -13,6 +13,7 @@ from mlmanifest.model.options import Options
 _JOB_OPTIONS = ("framework", "nprocPerNode", "elastic", "memoryLimitFactor")
 _POD_OPTIONS = ("image", "gpu", "gpus", "cpu", "memory", "rdma", "shm", "nodePool", "env", "secrets", "mounts")
 _DIGITS = 8
+_canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 _COLLECTIONS = (dict, list, tuple)
 
 
@@ -28,7 +29,7 @@ def digest(
         "sweep": sorted(sweep.items()),
         "run": (options.get("run") or 1) - 1 or None,
     }
-    return short_hash(json.dumps(_without_absent(written), sort_keys=True, separators=(",", ":")), _DIGITS)
+    return short_hash(_canonical_json(_without_absent(written)), _DIGITS)
 
 
 def run_name(stem: str, hashed: str, roles: Iterable[tuple[str, int]]) -> str:

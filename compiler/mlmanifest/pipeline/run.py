@@ -13,7 +13,7 @@ from mlmanifest.load.profiles import load_profile
 from mlmanifest.model.options import Options
 from mlmanifest.pipeline.settings import Settings
 from mlmanifest.pipeline.specs import Spec, Unit, link, open_unit
-from mlmanifest.pipeline.unit import Compiled, Run, compile_unit, option_blocks, report_idle_options
+from mlmanifest.pipeline.unit import Compiled, Shared, compile_unit, option_blocks, report_idle_options
 from mlmanifest.pipeline.workers import forked_map
 from mlmanifest.read import formats
 from mlmanifest.read.context import Catalog
@@ -56,12 +56,12 @@ def compile_paths(
     units, catalog = link([Unit(spec.origin, specs=(spec,)) for spec in given] + opened)
     compiled: list[Compiled] = []
     with report.catching():
-        run = _prepare(settings, catalog, report)
+        shared = _prepare(settings, catalog, report)
         spread = forked_map if may_fork else map
-        compiled = list(progress(spread(partial(compile_unit, run=run), units), len(units)))
+        compiled = list(progress(spread(partial(compile_unit, shared=shared), units), len(units)))
         report.extend(diagnostic for unit in compiled for diagnostic in unit.diagnostics)
         if not report.errors:
-            _check_whole(compiled, run, min(paths, default="."), report)
+            _check_whole(compiled, shared, min(paths, default="."), report)
     report_shared_claims((use for unit in compiled for use in unit.claim_uses), report)
     manifests = _distinct((pair for unit in compiled for pair in unit.manifests), report)
     found = {unit.origin.path: bool(done.formats) for unit, done in zip(units, compiled, strict=False)}
@@ -73,7 +73,7 @@ def compile_paths(
     )
 
 
-def _prepare(settings: Settings, catalog: Catalog, report: Report) -> Run:
+def _prepare(settings: Settings, catalog: Catalog, report: Report) -> Shared:
     profile = load_profile(settings.profile, settings.profile_at, report, settings.base)
     target = settings.target or profile.values.get("target", DEFAULT_TARGET)
     if target not in TARGETS:
@@ -85,10 +85,10 @@ def _prepare(settings: Settings, catalog: Catalog, report: Report) -> Run:
             Code.USAGE, place_named("--namespace", settings.namespace), "this is not a valid namespace", DNS_LABEL.fix
         )
     overrides = option_blocks(tuple((block, block.at) for block in settings.overrides), report)
-    return Run(profile, target, settings.namespace, overrides, settings.is_unattended, catalog, {})
+    return Shared(profile, target, settings.namespace, overrides, settings.is_unattended, catalog, {})
 
 
-def _check_whole(compiled: list[Compiled], run: Run, first_path: str, report: Report) -> None:
+def _check_whole(compiled: list[Compiled], shared: Shared, first_path: str, report: Report) -> None:
     met = {name: at for unit in reversed(compiled) for name, at in unit.formats.items()}
     if not met.keys() - {formats.ENVIRONMENT.name, formats.KUBERNETES.name}:
         if at := met.get(formats.ENVIRONMENT.name):
@@ -111,11 +111,11 @@ def _check_whole(compiled: list[Compiled], run: Run, first_path: str, report: Re
             "no spec was found",
             "check the path; specs end in .yaml, .yml or .json",
         )
-    if run.overrides:
+    if shared.overrides:
         taken = {option for form in formats.FORMATS if form.name in met for option in form.options}
         roles = {name for unit in compiled for name in unit.roles}
         used = {name for unit in compiled for name in unit.parameters}
-        report_idle_options(Options(run.overrides, run.overrides[0].at), taken, roles, used, report)
+        report_idle_options(Options(shared.overrides, shared.overrides[0].at), taken, roles, used, report)
 
 
 def _distinct(manifests: Iterable[tuple[Manifest, Position]], report: Report) -> tuple[Manifest, ...]:

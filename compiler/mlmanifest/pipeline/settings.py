@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from mlmanifest.diagnostics import Code, InputError, Position, Source, place_named
 from mlmanifest.load.profiles import DEFAULT_PROFILE
 from mlmanifest.shapes import shape_of
-from mlmanifest.syntax.nodes import Bare, Map, check_escapes, located
+from mlmanifest.syntax.nodes import Bare, Map, check_characters, located
 from mlmanifest.syntax.yaml_reader import read_yaml
 
 
@@ -47,7 +47,7 @@ def parse_assignment(text: str, origin: str = "--set") -> Map:
         shape = shape.properties.get(key) or shape.values
     value_at = Position(source, len(path) + 1)
     node: Any = Bare(value)
-    check_escapes(text, Position(source, 0))
+    check_characters(text, Position(source, 0))
     if value.startswith(("[", "{")) and not shape.is_text:
         padded = Source(origin, " " * value_at.offset + value)
         node = read_yaml(padded)[0][0]

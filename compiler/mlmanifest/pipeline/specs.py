@@ -1,6 +1,5 @@
 """The specs that the inputs hold."""
 
-import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report, Source, place_named
@@ -25,11 +24,6 @@ class Spec(NamedTuple):
     """Its option blocks, as written."""
     origin: Input
     chart: "Chart | None" = None
-
-    @property
-    def file_stem(self) -> str:
-        path = self.origin.path
-        return "job" if path == "-" else os.path.basename(os.path.abspath(path)).partition(".")[0]
 
 
 class Unit(NamedTuple):

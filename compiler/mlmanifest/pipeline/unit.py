@@ -1,5 +1,6 @@
 """One input through every stage."""
 
+import os
 from collections.abc import Container
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from mlmanifest.syntax.nodes import Map
 from mlmanifest.verify import ClaimUse, report_credentials, verify, verify_roles
 
 
-class Run(NamedTuple):
+class Shared(NamedTuple):
     """What all specs of one run share."""
 
     profile: Profile
@@ -55,30 +56,30 @@ def option_blocks(written: tuple[tuple[Any, Position], ...], report: Report) -> 
     return blocks
 
 
-def compile_unit(unit: Unit, run: Run) -> Compiled:
+def compile_unit(unit: Unit, shared: Shared) -> Compiled:
     report, compiled = Report(), Compiled([], [], [], {}, set(), set())
     for spec in unit.all_specs(report):
         compiled.formats.setdefault(spec.format.name, spec.document.at)
         if spec.format.reader or spec.format.refusal:  # the others only serve other specs
             with report.catching():
-                _SpecCompiler(spec, run, report, compiled).compile()
+                _SpecCompiler(spec, shared, report, compiled).compile()
     compiled.diagnostics.extend(report.diagnostics)
     return compiled
 
 
 class _SpecCompiler:
-    def __init__(self, spec: Spec, run: Run, report: Report, compiled: Compiled) -> None:
-        self.spec, self.run, self.report, self.compiled = spec, run, report, compiled
+    def __init__(self, spec: Spec, shared: Shared, report: Report, compiled: Compiled) -> None:
+        self.spec, self.shared, self.report, self.compiled = spec, shared, report, compiled
         self.blocks = option_blocks(spec.blocks, report)
-        self.options = Options([*self.blocks, *run.overrides], spec.document.at)
+        self.options = Options([*self.blocks, *shared.overrides], spec.document.at)
         self.roles: set[str] = set()
 
     def compile(self) -> None:
-        run, report, used = self.run, self.report, set()
+        shared, report, used = self.shared, self.report, set()
         before = report.errors
         for parameters in combinations(self.options, report):
             bundle, options = self.read(parameters)
-            self.finish(place(bundle, options, run.profile, run.namespace, report))
+            self.finish(place(bundle, options, shared.profile, shared.namespace, report))
             used |= parameters.used
         self.compiled.roles.update(self.roles)
         self.compiled.parameters.update(used)
@@ -88,15 +89,17 @@ class _SpecCompiler:
             )
 
     def read(self, parameters: Parameters) -> tuple[Bundle, Options]:
-        spec, run = self.spec, self.run
+        spec, shared = self.spec, self.shared
         form, document, options = spec.format, spec.document, self.options
+        path = spec.origin.path
         if spec.chart:
+            path = os.path.abspath(path)  # a chart may be given as `.`
             filled, used = spec.chart.fill(parameters.values, options.get("name"), self.report)
             parameters.use_everywhere(used)
             found = next(formats.classify(filled, filled.at))
             form, document = found.format if found.format and found.format.refusal else form, found.document
             options = Options([*self.chart_blocks(found), *options.blocks], document.at)
-        context = Context(options, parameters, self.report, run.catalog, spec.file_stem, run.is_unattended)
+        context = Context(options, parameters, self.report, shared.catalog, path, shared.is_unattended)
         bundle = form.read(document, context)
         self.roles |= context.role_names
         return bundle, options
@@ -116,10 +119,10 @@ class _SpecCompiler:
             return
         for claim in bundle.claims:
             key = repr((claim.name, claim.namespace, claim.size, claim.access_modes, claim.storage_class))
-            if manifest := self.run.claims.get(key) or self.emitted(build_claim(claim), bundle):
-                self.run.claims[key] = manifest
+            if manifest := self.shared.claims.get(key) or self.emitted(build_claim(claim), bundle):
+                self.shared.claims[key] = manifest
                 self.compiled.manifests.append((manifest._replace(sources=(path,)), claim.at))
-        for built in build(bundle, self.run.target, self.report):
+        for built in build(bundle, self.shared.target, self.report):
             if manifest := self.emitted(built, bundle):
                 self.compiled.manifests.append((manifest, built.at))
 

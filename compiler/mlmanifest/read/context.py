@@ -1,5 +1,6 @@
 """What every reader needs besides its document."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -36,7 +37,7 @@ def name_of(document: Map) -> Any:
     return document.get(find_key(document, "name") or "")
 
 
-class Run(NamedTuple):
+class RunName(NamedTuple):
     name: str
     stem: str
     digest: str
@@ -50,14 +51,14 @@ class Context:
         parameters: Parameters,
         report: Report,
         catalog: Catalog,
-        file_stem: str,
+        path: str,
         is_unattended: bool,
     ) -> None:
         self.options = options
         self.parameters = parameters
         self.report = report
         self.catalog = catalog
-        self.file_stem = file_stem
+        self.path = path
         self.is_unattended = is_unattended
         self.role_names: set[str] = set()
 
@@ -79,7 +80,9 @@ class Context:
         """The spec's name as written: in the option, in `node`, or as the file's name."""
         if self.options.get("name"):
             return self.options.get("name"), self.options.where("name")
-        return (node["name"], node.where("name")) if node.get("name") else (valid_name(self.file_stem), node.at)
+        if node.get("name"):
+            return node["name"], node.where("name")
+        return valid_name(re.split(r"[/\\]", self.path)[-1].partition(".")[0].strip("-") or "job"), node.at
 
     def valid_name(self, written: str, at: Position) -> str:
         name = valid_name(written)
@@ -98,13 +101,13 @@ class Context:
 
     def identify(
         self, name: str, values: dict[str, Any], roles: dict[str, Options], sizes: Iterable[tuple[str, int]]
-    ) -> Run:
+    ) -> RunName:
         """Name the job whose text was filled since the last call."""
         swept = self.parameters.finish_job()
         hashed = digest(name, values, self.options, roles, swept)
         stem = "-".join(filter(None, [name, *(slug(f"{key}-{value}") for key, value in swept.items())]))
         labels = {marks.SWEEP_PREFIX + (label_value(key) or "value"): label_value(swept[key]) for key in swept}
-        return Run(run_name(stem, hashed, sizes), dns_label(stem), hashed, labels)
+        return RunName(run_name(stem, hashed, sizes), dns_label(stem), hashed, labels)
 
     def no_image(self, who: str, at: Position, field: str) -> str:
         self.report.add(Code.MISSING_FIELD, at, f"{who} has no image", f"set {field}, or the image option")

@@ -15,7 +15,7 @@ class Remote(NamedTuple):
 
     @property
     def repository_name(self) -> str:
-        return re.split("[/:]", self.url.rstrip("/"))[-1].removesuffix(".git")
+        return re.split("[/:]", self.url.rstrip("/"))[-1].removesuffix(".git") or "repository"
 
 
 def parse_remote(url: str) -> Remote:

@@ -52,7 +52,10 @@ class Parameters:
 
 
 def combinations(options: Options, report: Report) -> Iterator[Parameters]:
-    params, sweep = options.child("params"), options.child("sweep")
+    params, sweep = options.child("params"), options.get("sweep")
+    if not sweep:
+        yield Parameters(params, {}, report)
+        return
     choices = {name: dict(zip(values, values.items_at, strict=True)) for name, values in sweep.items()}
     if (size := prod(map(len, choices.values()))) > limits.SWEEP_JOBS:
         message = f"the sweep has {min(size, 10**18):,} combinations; the limit is {limits.SWEEP_JOBS:,}"

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from mlmanifest.diagnostics import Code, Position, Report, suggestion
+from mlmanifest import limits
+from mlmanifest.diagnostics import Code, InputError, Position, Report, suggestion
 from mlmanifest.kube.quantity import amount, quantity_problem
 from mlmanifest.shapes.formats import FORMATS, LABEL_KEY, LABEL_VALUE, Format
 from mlmanifest.shapes.shape import Shape
@@ -61,6 +62,14 @@ class _Conformer:
     def __init__(self, dialect: Dialect, report: Report) -> None:
         self.dialect = dialect
         self.report = report
+        self.problems = 0
+
+    def problem(self, code: Code, at: Position, message: str, fix: str) -> None:
+        self.problems += 1
+        if self.problems > limits.PROBLEMS:
+            message = f"the document has more than {limits.PROBLEMS} problems, so the rest is not read"
+            raise InputError(Code.OVER_LIMIT, at, message, "mend those above, and check that it is a spec")
+        self.report.add(code, at, message, fix)
 
     def value(self, node: Any, shape: Shape, name: str, at: Position) -> Any:
         if not shape.types:
@@ -75,7 +84,7 @@ class _Conformer:
             return None  # an empty collection of the other kind says nothing
         found = "a map" if isinstance(node, Map) else "a list"
         fix = "put the value in quotes" if shape.is_text else "check the indentation and the dashes here"
-        self.report.add(Code.BAD_VALUE, at, f"{name} must be {shape.expected}, not {found}", fix)
+        self.problem(Code.BAD_VALUE, at, f"{name} must be {shape.expected}, not {found}", fix)
         return None
 
     def mapping(self, node: Map, shape: Shape, name: str, at: Position) -> Map | None:
@@ -93,7 +102,7 @@ class _Conformer:
                 continue
             if key in result:
                 message = f"the key '{key}' is given twice, in two spellings; the other is at {result.key_at(key)}"
-                self.report.add(Code.DUPLICATE_KEY, node.keys_at[written], message, "remove one of them")
+                self.problem(Code.DUPLICATE_KEY, node.keys_at[written], message, "remove one of them")
             elif child.is_text and isinstance(value, str):
                 result.put(key, str(value), node.keys_at[written], value_at)
             elif (value := self.value(value, child, key, value_at)) is not None:
@@ -110,7 +119,7 @@ class _Conformer:
             return written
         at = node.key_at(written)
         if "mlmanifest" in written.lower():  # ignoring options would render another job than was meant
-            self.report.add(
+            self.problem(
                 Code.UNKNOWN_FIELD, at, f"'{written}' is not read here", "write x-mlmanifest, at the top level"
             )
             return None
@@ -118,7 +127,7 @@ class _Conformer:
         fix = suggestion(written, shape.properties)
         if not fix.startswith("did") and len(shape.properties) > 12:
             fix = "remove it, or check its indentation: it may belong one level up or down"
-        self.report.add(self.dialect.unknown_key, at, message, fix)
+        self.problem(self.dialect.unknown_key, at, message, fix)
         return None
 
     def null(self, result: Map, key: str, shape: Shape, at: Position, *, is_field: bool) -> None:
@@ -128,7 +137,7 @@ class _Conformer:
             if self.dialect.is_kubernetes and shape.is_text:
                 result.put(key, "", at)
             else:
-                self.report.add(Code.BAD_VALUE, at, f"{key} has no value", "give it one, or remove the key")
+                self.problem(Code.BAD_VALUE, at, f"{key} has no value", "give it one, or remove the key")
 
     def has_required(self, node: Map, result: Map, shape: Shape, name: str, at: Position) -> bool:
         missing = [key for key in shape.required if result.get(key) in (None, "")]
@@ -136,9 +145,9 @@ class _Conformer:
             written = find_key(node, key)
             # A value that is there but was refused has its diagnostic already.
             if not written or not node[written] or (written != key and not self.dialect.fold):
-                self.report.add(Code.MISSING_FIELD, at, f"{name} has no value for '{key}'", f"set {key}")
+                self.problem(Code.MISSING_FIELD, at, f"{name} has no value for '{key}'", f"set {key}")
             elif not self.report.errors:
-                self.report.add(Code.MISSING_FIELD, at, f"{name} has no {key}", f"spell the key {key}")
+                self.problem(Code.MISSING_FIELD, at, f"{name} has no {key}", f"spell the key {key}")
         return not missing
 
     def labels(self, labels: Map) -> Map:
@@ -160,7 +169,7 @@ class _Conformer:
                 word = re.match(r"~|null\b|Null\b|NULL\b", item_at.source.text[item_at.offset : item_at.offset + 5])
                 if not word or self.dialect.is_kubernetes:
                     fix = "remove it, or put it in quotes"
-                    self.report.add(Code.BAD_VALUE, item_at, f"an item of {name} has no value", fix)
+                    self.problem(Code.BAD_VALUE, item_at, f"an item of {name} has no value", fix)
                     continue
                 item = word[0]
             if (value := self.value(item, shape.items, f"an item of {name}", item_at)) is not None:
@@ -168,7 +177,7 @@ class _Conformer:
         if len(result) >= shape.schema.get("minItems", 0):
             return result
         if not node:
-            self.report.add(Code.BAD_VALUE, at, f"{name} is an empty list", "give it at least one item")
+            self.problem(Code.BAD_VALUE, at, f"{name} is an empty list", "give it at least one item")
         return None
 
     def scalar(self, text: str, shape: Shape, name: str, at: Position) -> Any:
@@ -186,7 +195,7 @@ class _Conformer:
             fix = "fill in the placeholder" if re.match(r"[$<{]", text) else f"write {shape.expected}"
             # Text in the place of a collection may be a secret, so it is not repeated.
             found = "text" if {"object", "array"} & {*types} else f"'{text[:40]}'"
-            self.report.add(Code.BAD_VALUE, at, f"{name} must be {shape.expected}, not {found}", fix)
+            self.problem(Code.BAD_VALUE, at, f"{name} must be {shape.expected}, not {found}", fix)
         return None
 
     def integer(self, text: str) -> int | None:
@@ -199,10 +208,10 @@ class _Conformer:
 
     def in_range(self, number: int, shape: Shape, name: str, at: Position) -> int | None:
         if number < shape.minimum:
-            self.report.add(Code.BAD_VALUE, at, f"{name} is {number}", f"use {shape.minimum} or more")
+            self.problem(Code.BAD_VALUE, at, f"{name} is {number}", f"use {shape.minimum} or more")
         elif number > shape.maximum:
             message = f"{name} is {number:,}, above the limit of {shape.maximum:,}"
-            self.report.add(Code.BAD_VALUE, at, message, f"use {shape.maximum:,} or less")
+            self.problem(Code.BAD_VALUE, at, message, f"use {shape.maximum:,} or less")
         else:
             return number
         return None
@@ -213,19 +222,19 @@ class _Conformer:
         if shape.enum and text not in shape.enum:
             if self.dialect.fold and (same := [word for word in shape.enum if word.lower() == text.strip().lower()]):
                 return same[0]
-            self.report.add(Code.BAD_VALUE, at, f"{name} cannot be '{text[:40]}'", suggestion(text, shape.enum))
+            self.problem(Code.BAD_VALUE, at, f"{name} cannot be '{text[:40]}'", suggestion(text, shape.enum))
             return None
         if shape.format == "quantity":
             if problem := quantity_problem(text, name):
-                self.report.add(Code.BAD_QUANTITY, at, f"{name}: {problem[0]}", problem[1])
+                self.problem(Code.BAD_QUANTITY, at, f"{name}: {problem[0]}", problem[1])
                 return None
             if amount(text).nanos < 0:
-                self.report.add(Code.BAD_QUANTITY, at, f"{name} is negative", "use 0 or more")
+                self.problem(Code.BAD_QUANTITY, at, f"{name} is negative", "use 0 or more")
                 return None
             return str(amount(text))
         return text if shape.format not in FORMATS or self.formatted(text, FORMATS[shape.format], at) else None
 
     def formatted(self, text: str, form: Format, at: Position) -> bool:
         if not (fits := bool(form.accepts(text))):
-            self.report.add(Code.BAD_VALUE, at, f"'{text[:80]}' is not a valid {form.name}", form.fix)
+            self.problem(Code.BAD_VALUE, at, f"'{text[:80]}' is not a valid {form.name}", form.fix)
         return fits

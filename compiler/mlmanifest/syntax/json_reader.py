@@ -6,7 +6,7 @@ from typing import Any
 
 from mlmanifest import limits
 from mlmanifest.diagnostics import Code, InputError, Position, Source
-from mlmanifest.syntax.nodes import Bare, Map, Seq, check_escapes, duplicate_key, too_deep, too_many
+from mlmanifest.syntax.nodes import Bare, Map, Seq, check_characters, duplicate_key, too_deep, too_many
 
 _STRING = r'"[^"\\\x00-\x1f]*(?:\\.[^"\\\x00-\x1f]*)*+"'
 _BLANKS = r"[ \t\n]*+"
@@ -122,5 +122,5 @@ def _string(token: str, at: Position) -> str:
     except ValueError:
         message = "not valid JSON: this string has an unknown escape"
         raise InputError(Code.SYNTAX, at, message, "write a backslash as \\\\") from None
-    check_escapes(value, at)
+    check_characters(value, at)
     return value

@@ -79,7 +79,7 @@ def located(data: Any, at: Position) -> Any:
     if isinstance(data, dict):
         mapping = Map(at)
         for key, value in data.items():
-            mapping.put(str(key), located(value, at), at)
+            mapping.put(located(str(key), at), located(value, at), at)
         return mapping
     if isinstance(data, list | tuple):
         sequence = Seq(at)
@@ -88,6 +88,8 @@ def located(data: Any, at: Position) -> Any:
         return sequence
     if isinstance(data, bool):
         return Bare("true" if data else "false")
+    if isinstance(data, str):
+        check_characters(data, at)
     return data if data is None or isinstance(data, str) else Bare(data)
 
 
@@ -121,7 +123,7 @@ def too_many(at: Position) -> InputError:
     return InputError(Code.OVER_LIMIT, at, message, "split the file")
 
 
-def check_escapes(value: str, at: Position) -> None:
+def check_characters(value: str, at: Position) -> None:
     if "\0" in value or (not value.isascii() and re.search("[\ud800-\udfff]", value)):
         message = "this text holds NUL or half of a surrogate pair, which no container can be given"
         raise InputError(Code.NOT_TEXT, at, message, "remove it; in an argument, check that the text is UTF-8")

@@ -12,7 +12,7 @@ from ruamel.yaml.error import YAMLError
 
 from mlmanifest import limits
 from mlmanifest.diagnostics import Code, InputError, Position, Source
-from mlmanifest.syntax.nodes import Bare, Map, Seq, check_escapes, duplicate_key, too_deep, too_many
+from mlmanifest.syntax.nodes import Bare, Map, Seq, check_characters, duplicate_key, too_deep, too_many
 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _CORE = "tag:yaml.org,2002:"
@@ -110,7 +110,7 @@ class _Reader:
     def scalar(self, event: Any, tag: str | None, at: Position) -> str | None:
         value: str = event.value.translate(self.restore) if self.restore else event.value
         if event.style == '"':
-            check_escapes(value, at)
+            check_characters(value, at)
         if tag in ("!", _CORE + "str") or (event.style and tag is None):
             return value
         if value in _NULLS:

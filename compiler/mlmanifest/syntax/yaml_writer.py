@@ -37,12 +37,12 @@ def _mapping(parts: list[str], data: dict[str, Any], indent: str) -> None:
     for key, prefix in _layout(tuple(data), indent):
         value = data[key]
         if type(value) is str:
-            parts += prefix, _string(value, indent)
+            parts.append(prefix + _string(value, indent))
         elif isinstance(value, dict) and value:
-            parts += prefix, "\n"
+            parts.append(prefix + "\n")
             _mapping(parts, value, indent + "  ")
         elif isinstance(value, list) and value and (type(value[0]) is not int or {*map(type, value)} != {int}):
-            parts += prefix, "\n"
+            parts.append(prefix + "\n")
             _sequence(parts, value, indent)
         else:
             parts += prefix, _other(value, indent)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from mlmanifest.diagnostics import Code
 from mlmanifest.kube.kinds import FRAMEWORK_OF_KIND, FRAMEWORKS, FieldPath, Json, PodSet, dig, is_gpu
+from mlmanifest.kube.names import is_dns_label
 from mlmanifest.kube.quantity import amount
 from mlmanifest.shapes.formats import FORMATS
 from mlmanifest.verify.findings import Finding, between, in_format, one_of
@@ -26,6 +27,11 @@ def operator_findings(data: Json, pods: list[PodSet]) -> Iterator[Finding]:
         return
     if kind != "Job" or data["spec"].get("completionMode") == "Indexed":
         yield from _job_name(data)
+    for pod in pods:
+        if pod.role and not is_dns_label(pod.role.lower()):
+            yield _refusal(
+                pod.path, f"the role '{pod.role}' cannot be part of a host name", "use letters, digits and hyphens"
+            )
     limit = min((_longest_name(kind, pod) for pod in pods), default=63)
     if len(name) > limit:
         message = f"the name has {len(name)} characters, but the names made from it fit only with {limit}"

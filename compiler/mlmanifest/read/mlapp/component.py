@@ -11,8 +11,9 @@ from mlmanifest.model import Pod, in_main
 from mlmanifest.model.options import Options
 from mlmanifest.read.mlapp.resources import Resources
 from mlmanifest.read.mlapp.scope import App, variable_prefix
+from mlmanifest.read.mlapp.secrets import secret_patch
 from mlmanifest.read.mlapp.shell import assigned_in, lint_shell, wrapper_script
-from mlmanifest.read.mlapp.volumes import Mount, mount_patch, secret_patch
+from mlmanifest.read.mlapp.volumes import Mount, mount_patch
 from mlmanifest.syntax.gotemplate import NO_VALUE, fill
 from mlmanifest.syntax.nodes import Map
 

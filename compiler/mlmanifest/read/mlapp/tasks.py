@@ -4,6 +4,7 @@ from mlmanifest.diagnostics import Code, InputError, listing, suggestion
 from mlmanifest.kube.kinds import FRAMEWORKS
 from mlmanifest.kube.names import dns_label, valid_name
 from mlmanifest.model import Bundle, Job, Role
+from mlmanifest.read.context import RunName
 from mlmanifest.read.mlapp.component import Component
 from mlmanifest.read.mlapp.scope import App, named, variable_prefix
 from mlmanifest.read.mlapp.volumes import claim_of, mounts_of
@@ -18,42 +19,9 @@ def read_task(task: Map, app: App, bundle: Bundle) -> None:
     components = _components(task, app)
     if not components:
         return
-    values = {
-        "workspace": {"name": app.workspace, "id": app.workspace_id},
-        "roles": {
-            name: component.identity
-            | {key: component.node.get(key) or None for key in ("replicas", "port", "is_permanent")}
-            for name, component in components.items()
-        },
-    }
-    run = context.identify(
-        f"{app.name}-{valid_name(task['name'])}",
-        values,
-        {name: component.options for name, component in components.items()},
-        [(name, component.node["replicas"]) for name, component in components.items()]
-        + [("evaluator", 0) for name in components if name in _EVALUATORS],
-    )
-    variables = {"BUILD_ID": str(int(run.digest, 16)), "TASK_NAME": task["name"]}
-    prefixes = {name: variable_prefix(component.node["name"]) for name, component in components.items()}
-    peer_lists = [f"{prefix}_{kind}" for prefix in prefixes.values() for kind in ("HOSTS", "NODES")]
+    run = _identify(task, components, app)
+    roles = _roles(task, components, run)
     labels = app.labels | task.child("labels") | run.labels
-    roles = [
-        Role(
-            name,
-            component.node["replicas"],
-            component.pod(variables, peer_lists),
-            component.node.where("name"),
-            component.options,
-            restart="Never",
-            retries=component.node.get("maxRestartCount", 0),
-            is_helper=component.node.get("is_permanent", False),
-            port=component.node.get("port") or None,
-            peer_prefix=prefixes[name],
-            labels=dict(component.node.child("labels")),
-            pool=component.pool,
-        )
-        for name, component in sorted(components.items())
-    ]
     mounts = [mount for component in components.values() for mount in component.mounts]
     bundle.claims += filter(None, (claim_of(mount.volume, app, mount.revision) for mount in mounts if mount.revision))
     logs = [mount for mount in mounts if mount.volume.get("isTrainLogDir")]
@@ -75,6 +43,47 @@ def read_task(task: Map, app: App, bundle: Bundle) -> None:
         log_dir=logs[0].path if logs else None,
     )
     bundle.jobs.append(_with_framework_roles(job, app) if job.framework else job)
+
+
+def _identify(task: Map, components: dict[str, Component], app: App) -> RunName:
+    values = {
+        "workspace": {"name": app.workspace, "id": app.workspace_id},
+        "roles": {
+            name: component.identity
+            | {key: component.node.get(key) or None for key in ("replicas", "port", "is_permanent")}
+            for name, component in components.items()
+        },
+    }
+    return app.context.identify(
+        f"{app.name}-{valid_name(task['name'])}",
+        values,
+        {name: component.options for name, component in components.items()},
+        [(name, component.node["replicas"]) for name, component in components.items()]
+        + [("evaluator", 0) for name in components if name in _EVALUATORS],
+    )
+
+
+def _roles(task: Map, components: dict[str, Component], run: RunName) -> list[Role]:
+    variables = {"BUILD_ID": str(int(run.digest, 16)), "TASK_NAME": task["name"]}
+    prefixes = {name: variable_prefix(component.node["name"]) for name, component in components.items()}
+    peer_lists = [f"{prefix}_{kind}" for prefix in prefixes.values() for kind in ("HOSTS", "NODES")]
+    return [
+        Role(
+            name,
+            component.node["replicas"],
+            component.pod(variables, peer_lists),
+            component.node.where("name"),
+            component.options,
+            restart="Never",
+            retries=component.node.get("maxRestartCount", 0),
+            is_helper=component.node.get("is_permanent", False),
+            port=component.node.get("port") or None,
+            peer_prefix=prefixes[name],
+            labels=dict(component.node.child("labels")),
+            pool=component.pool,
+        )
+        for name, component in sorted(components.items())
+    ]
 
 
 def _components(task: Map, app: App) -> dict[str, Component]:

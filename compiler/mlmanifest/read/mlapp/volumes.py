@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, Position, suggestion
-from mlmanifest.kube.expansion import env_from_secret, env_literal, literal
 from mlmanifest.kube.kinds import Json
 from mlmanifest.kube.names import dns_label, is_subdomain, short_hash
 from mlmanifest.model import Claim, in_main
 from mlmanifest.model.workload import STORE
-from mlmanifest.read.git import GIT_IMAGE, parse_remote, secret_fix
+from mlmanifest.read.git import parse_remote
+from mlmanifest.read.mlapp.clone import clone_container
 from mlmanifest.read.mlapp.scope import App
-from mlmanifest.resources import template_text
 from mlmanifest.syntax.nodes import Map
 
 _HOSTED = {"datasetFS": "dataset", "dataset": "dataset", "model": "model"}
@@ -141,7 +140,8 @@ def mount_patch(mount: Mount, app: App) -> Json:
         name = dns_label(f"claim-{volume[kind].get('claimName')}")
     elif kind == "gitRepo":
         name = dns_label(f"{name}-{short_hash(mount.revision, 6)}") if mount.revision else name
-        spec["initContainers"] = [_clone_container(name, mount, app)]
+        spec["initContainers"] = [clone_container(name, volume, mount.revision, app)]
+        _check_clone_path(mount, app)
     if kind == "flexVolume" and (secret := volume[kind].child("secretRef").get("name")):
         source = {
             kind: {
@@ -175,56 +175,10 @@ def _sub_path(mount: Mount, app: App) -> str:
     return "/".join(part for part in parts if part not in ("", "."))
 
 
-def _clone_container(name: str, mount: Mount, app: App) -> Json:
-    repo, report = mount.volume["gitRepo"], app.context.report
-    remote = parse_remote(repo["repository"])
-    folder = remote.repository_name or "repository"
+def _check_clone_path(mount: Mount, app: App) -> None:
+    folder = parse_remote(mount.volume["gitRepo"]["repository"]).repository_name
     if _sub_path(mount, app).split("/")[0] not in ("", folder):
         message = f"the clone lands in '{folder}', so this subPath is an empty directory"
-        report.add(Code.UNLIKELY_TO_WORK, mount.where("subPath"), message, f"start the subPath with {folder}/")
-    values = {
-        "REPOSITORY": remote.url,
-        "REVISION": mount.revision or repo.get("revision"),
-        "DESTINATION": f"/git/{folder}",
-    }
-    secret_keys: dict[str, str] = {}
-    if remote.is_ssh:
-        secret_keys = {"SSH_KEY": "ssh", "KNOWN_HOSTS": "known_hosts"}
-    elif remote.has_password or repo.get("access_token") or repo.get("accountId"):
-        values["GIT_USER"], secret_keys = repo.get("user_name") or remote.user or "git", {"GIT_TOKEN": "token"}
-    elif repo.get("private_key"):
-        report.add(
-            Code.NO_EFFECT,
-            repo.key_at("private_key"),
-            "private_key needs an SSH address",
-            "write the repository as git@host:path",
+        app.context.report.add(
+            Code.UNLIKELY_TO_WORK, mount.where("subPath"), message, f"start the subPath with {folder}/"
         )
-    secret = app.object_name(f"{mount.volume['name']}-git")
-    if secret_keys:
-        message = f"the clone reads its credentials from the Secret '{secret}'"
-        report.add(
-            Code.SECRET_NEEDED, mount.volume.key_at("gitRepo"), message, secret_fix(secret, *secret_keys.values())
-        )
-    return {
-        "name": dns_label(f"clone-{name}"),
-        "image": GIT_IMAGE,
-        "command": ["/bin/sh", "-c", literal(template_text("scripts/git_clone.sh"))],
-        "env": [env_literal(key, value) for key, value in values.items() if value]
-        + [env_from_secret(variable, secret, key) for variable, key in secret_keys.items()],
-        "volumeMounts": [{"name": name, "mountPath": "/git"}],
-    }
-
-
-def secret_patch(secret: Map, app: App) -> Json:
-    name = app.object_name(secret["name"])
-    keys = secret.child("data") or secret.child("mounts")
-    app.context.report.add(
-        Code.SECRET_NEEDED, secret.where("name"), f"the Secret '{name}' is not emitted", secret_fix(name, *keys)
-    )
-    if secret.get("type") == "kubernetes.io/dockerconfigjson":
-        return {"spec": {"imagePullSecrets": [{"name": name}]}}
-    if not secret.get("mounts"):
-        return {}
-    items = [{"key": key, "path": path, "mode": 0o600} for key, path in sorted(secret["mounts"].items())]
-    volume = {"name": dns_label(f"secret-{secret['name']}"), "secret": {"secretName": name, "items": items}}
-    return in_main({"volumeMounts": [{"name": volume["name"], "mountPath": secret.get("path")}]}, volumes=[volume])

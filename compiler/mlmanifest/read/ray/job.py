@@ -30,6 +30,10 @@ def read_runtime_env(document: Map, context: Context) -> Bundle:
 
 
 def _read(document: Map, context: Context) -> Bundle:
+    if document.get("type") == "DRIVER":
+        message = "this record is of a script that connected by itself, not of a submitted job, and is left out"
+        context.report.add(Code.NO_EFFECT, document.where("type"), message, "remove type to run its entrypoint")
+        return Bundle()
     name = context.valid_name(*context.written_name(Map(document.at)))
     option, written = context.options.child("ray"), document.child("runtime_env")
     holder = option if option.get("entrypoint") else document

@@ -8,6 +8,7 @@ from mlmanifest.kube.kinds import NVIDIA_GPU
 from mlmanifest.kube.quantity import Quantity, amount, quantity_problem
 from mlmanifest.syntax.nodes import Map
 
+_ITEM = re.compile(r"\s*([^=\s]+)\s*=\s*([^=]*)")
 _NAMES = {"cpu": "cpu", "memory": "memory", "gpu": NVIDIA_GPU, "ephemeral-storage": "ephemeral-storage"}
 
 
@@ -33,7 +34,7 @@ def resource_items(task: Map, report: Report) -> Iterator[tuple[str, str, Positi
     if isinstance(written, str):
         at = task.where("resources")
         for item in filter(str.strip, written.split(",")):
-            if match := re.fullmatch(r"\s*([^=\s]+)\s*=\s*([^=]*)", item):
+            if match := _ITEM.fullmatch(item):
                 yield match[1], match[2].strip(), at
             else:
                 fix = "write it as cpu=4,memory=2G,nvidia.com/gpu=1"
