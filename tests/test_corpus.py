@@ -24,6 +24,13 @@ def labelled(*formats):
 
 
 ROWS = labelled("mlapp", "submarine", "kubeflow", "ray")
+
+
+def each_file(matches=lambda name, label: True):
+    absent = pytest.param("", marks=pytest.mark.skip(reason="needs the corpus in ../shared"))
+    return pytest.mark.parametrize("name", [name for name, label in ROWS.items() if matches(name, label)] or [absent])
+
+
 # A word of the label, and a word that our error must then have.
 CAUSES = {
     "64Mo": "64Mo",
@@ -66,7 +73,7 @@ WARNINGS = {
 }
 
 
-@pytest.mark.parametrize("name", ROWS)
+@each_file()
 def test_each_file_does_what_its_label_says(name):
     result, label = compiled(SHARED / name), ROWS[name]
     assert result.ok != label.startswith("refuses"), result.diagnostics
@@ -79,7 +86,7 @@ def test_each_file_does_what_its_label_says(name):
         assert all(cause in errors for cause in causes), errors
 
 
-@pytest.mark.parametrize("name", [name for name in ROWS if "/charts/" in name])
+@each_file(lambda name, label: "/charts/" in name)
 def test_a_chart_gives_what_go_filled(name):
     chart, filled = compiled(SHARED / name), compiled(SHARED / f"{name.replace('/charts/', '/filled/')}.yaml")
     assert (chart.ok, chart.text) == (filled.ok, filled.text)
@@ -99,7 +106,7 @@ def test_files_that_render_together(files, text, shared):
     assert text in mlmanifest.render([shared / "corpus/submarine" / name for name in files.split()]).text
 
 
-@pytest.mark.parametrize("name", [name for name in ROWS if name.endswith("runtime-env.yaml")])
+@each_file(lambda name, label: name.endswith("runtime-env.yaml"))
 def test_a_runtime_env_renders_once_it_has_an_entrypoint(name, cluster):
     result = compiled(SHARED / name, options={"ray": {"entrypoint": "python main.py"}})
     assert result.ok
@@ -144,9 +151,7 @@ def repaired(template, container):
     return template
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, label in ROWS.items() if "/kubeflow/" in name and label.startswith("renders")]
-)
+@each_file(lambda name, label: "/kubeflow/" in name and label.startswith("renders"))
 def test_an_imported_job_keeps_its_pods_and_is_a_fixed_point(name):
     def roles(job):
         (replicas,) = (value for key, value in job["spec"].items() if key.endswith("ReplicaSpecs"))
