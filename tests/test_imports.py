@@ -108,6 +108,19 @@ def test_adopting_a_job_changes_nothing(here):
     }
 
 
+def test_a_generated_name_becomes_a_hashed_one():
+    assert run_names(kubeflow() | {"metadata": {"generateName": "nightly-"}})[0][:-8] == "nightly-"
+
+
+def test_a_scan_passes_a_lone_object_through_only_on_request(here):
+    settings = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}}
+    save("job.yaml", kubeflow())
+    save("settings.yaml", settings)
+    assert (len(rendered(here)), "skipped" in problems(here, "MLM219")[0].message) == (1, True)
+    save("settings.yaml", settings | {"x-mlmanifest": {}})
+    assert rendered(here)[0] == settings
+
+
 def test_a_list_with_other_objects():
     monitor = """{apiVersion: monitoring.coreos.com/v1, kind: PodMonitor, metadata: {name: m, uid: x},
         spec: {a: [1.5, '1', true, null], b: null}}"""

@@ -192,6 +192,8 @@ def test_names_are_made_valid():
         assert problems(experiment(written), "MLM207")[0].severity == "warning"
         assert run_names(experiment(written))[0].startswith(start)
     assert rendered(experiment("a" * 300))
+    assert run_names(experiment("caf\xe9")) == run_names(experiment("cafe\u0301")) == run_names(experiment("cafe"))
+    assert "'saved'" in problems(experiment(None), "MLM218", name="in/saved.v2.json")[0].message
 
 
 def untyped(node):

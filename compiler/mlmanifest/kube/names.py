@@ -4,6 +4,7 @@ Job names are made by these functions, so their results must never change.
 """
 
 import re
+import unicodedata
 from functools import lru_cache
 from hashlib import sha256
 
@@ -45,7 +46,12 @@ def short_hash(text: str, length: int) -> str:
 
 
 def slug(text: str) -> str:
-    return re.sub("[^a-z0-9]+", "-", text.lower()).strip("-")
+    return re.sub("[^a-z0-9]+", "-", _unaccented(text).lower()).strip("-")
+
+
+def _unaccented(text: str) -> str:
+    """The same whether an editor saved an accent as one character or as two."""
+    return text if text.isascii() else re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
 
 
 def shorten(name: str, limit: int) -> str:
@@ -57,7 +63,7 @@ def valid_name(text: str) -> str:
     """`text` with the characters of a DNS-1035 label, whatever its length."""
     if _DNS_LABEL.fullmatch(text) and text[0].isalpha():
         return text
-    name = slug(text) or short_hash(text, 6)
+    name = slug(text) or short_hash(_unaccented(text), 6)
     return name if name[0].isalpha() else f"x-{name}"
 
 

@@ -39,7 +39,7 @@ def _chain(name: str, at: Position, base: str, report: Report) -> tuple[list[Map
     while name not in BUILT_IN:
         path = os.path.normpath(os.path.join(base, name))
         if not os.path.isfile(path):
-            fix = f"check the path, or for a built-in profile {suggestion(name, BUILT_IN)}"
+            fix = f"{suggestion(name, BUILT_IN)} (for a file, check the path)"
             raise InputError(Code.PROFILE, at, f"'{name}' is neither a built-in profile nor a file", fix)
         if os.path.realpath(path) in files:
             raise InputError(Code.PROFILE, at, f"the profile {path} extends itself", "break the circle")

@@ -1,6 +1,6 @@
 """Spreading pure work over forked processes.
 
-`concurrent.futures` would do, but importing and feeding it takes a tenth of a 1,000-spec run.
+`concurrent.futures` would do, but importing and feeding it costs tens of milliseconds a run.
 """
 
 import os

@@ -82,7 +82,10 @@ class Context:
             return self.options.get("name"), self.options.where("name")
         if node.get("name"):
             return node["name"], node.where("name")
-        return valid_name(re.split(r"[/\\]", self.path)[-1].partition(".")[0].strip("-") or "job"), node.at
+        stem = valid_name(re.split(r"[/\\]", self.path)[-1].partition(".")[0].strip("-") or "job")
+        message = f"the spec has no name, so it is called '{stem}' after its file; renaming that starts a new run"
+        self.report.add(Code.ASSUMED, node.at, message, "give it a name, in the spec or with the name option")
+        return stem, node.at
 
     def valid_name(self, written: str, at: Position) -> str:
         name = valid_name(written)

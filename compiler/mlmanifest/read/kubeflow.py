@@ -145,10 +145,9 @@ def _read(document: Map, context: Context) -> Bundle:
 
 def _named(job: Job, metadata: Map, written: Map, context: Context) -> Bundle:
     """An imported job keeps its name, unless it needs one per run."""
-    name = context.written_name(metadata)[0]
     is_generated = not metadata.get("name") and not context.options.get("name")
+    name = (is_generated and metadata.get("generateName", "").rstrip("-")) or context.written_name(metadata)[0]
     if is_generated:
-        name = metadata.get("generateName", "").rstrip("-") or name
         message = "the job has no name, and GitOps tools need one, so it is named by a hash of its content"
         context.report.add(Code.ASSUMED, metadata.where("generateName"), message, "add metadata.name")
     if not is_generated and context.options.get("run") is None and not context.parameters.swept:
