@@ -397,6 +397,8 @@ def test_tensorboard_outlives_the_run():
         (kubeflow() | {"metadata": {"name": "7b"}}, "MLM501"),
         (kubeflow("MPIJob", "mpiReplicaSpecs", {"Launcher": 1}) | {"x-mlmanifest": {"queue": "q"}}, "MLM307"),
         (mlapp(role(replicas=9000, port=1)), "MLM501"),
+        (kubeflow("TFJob", "tfReplicaSpecs", {"Worker": 5000}), "MLM502"),
+        (kubeflow("XGBoostJob", "xgbReplicaSpecs", {"Master": 1, "Worker": 9000}), "MLM502"),
         ([mlapp(uix=[role("ui")]), mlapp(uix=[role("ui", image="other")])], "MLM506"),
     ],
 )

@@ -10,7 +10,21 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 import kubelet
-from harness import TARGETS, compiled, container_of, env_of, experiment, load, mlapp, one, rendered, role, templates
+from harness import (
+    TARGETS,
+    compiled,
+    container_of,
+    env_of,
+    experiment,
+    kubeflow,
+    load,
+    mlapp,
+    one,
+    problems,
+    rendered,
+    role,
+    templates,
+)
 from mlmanifest.diagnostics import Source
 from mlmanifest.diagnostics.credentials import is_mask, known_shape
 from mlmanifest.kube.quantity import parse_quantity
@@ -147,3 +161,38 @@ def test_quantities_are_printed_as_the_api_server_prints_them(cluster):
     ]
     assert values[0] == values[1]
     assert load(write_yaml({"q": str(parse_quantity("1000m"))})) == [{"q": "1"}]
+
+
+@pytest.mark.parametrize(
+    "container",
+    [
+        lambda tail: {"env": [{"name": "B", "value": "$(A)$$$(A)$(C)" + tail}]},
+        lambda tail: {"args": ["$(A)$$$(A)$(C)B=" + tail]},
+    ],
+    ids=["env", "args"],
+)
+def test_the_longest_expanded_text_that_passes_is_the_longest_that_linux_starts(container, tmp_path):
+    def job(padding):
+        main = container("x" * padding)
+        env = [{"name": "A", "value": "é" * 32_000}, *main.get("env", [])]
+        return kubeflow(container=main | {"command": ["python"], "env": env})
+
+    most = 128 * 1024 - 1 - 128_000 - len("B=$$(C)")
+    assert kubelet.start(container_of(job(most)), tmp_path)["env"]["A"] == "é" * 32_000
+    assert "128 KiB" in problems(job(most + 1), "MLM501")[0].message
+    with pytest.raises(OSError, match="too long"):
+        kubelet.start(templates(job(most + 1))[0]["spec"]["containers"][0], tmp_path)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_peer_list_is_measured_with_the_jobs_name_in_it(target):
+    def job(name):
+        return experiment(name, framework="TensorFlow", roles={"Worker": {"replicas": 2400}})
+
+    assert compiled(job("a"), target=target).ok
+    code = "MLM502" if target == "kubeflow-v1" else "MLM501"
+    assert "128 KiB" in problems(job("a" * 30), code, target=target)[0].message
+
+
+def test_a_dynamic_worker_lists_no_other_workers():
+    assert compiled(kubeflow("TFJob", "tfReplicaSpecs", {"Worker": 5000, "PS": 2}, enableDynamicWorker=True)).ok

@@ -46,9 +46,7 @@ def state_of(files: dict[str, str]) -> State:
             if kind == "PersistentVolumeClaim":
                 state.claims[namespace, name] = item
             elif file.startswith("jobs/") or kind in JOB_KINDS:
-                members.setdefault(
-                    (namespace, str(dig(item, "metadata", "labels", marks.RUN_LABEL) or name)), []
-                ).append(item)
+                members.setdefault((namespace, marks.run_of(item)), []).append(item)
             else:
                 state.others[namespace, name, kind] = item
         for (namespace, name), objects in members.items():

@@ -12,6 +12,18 @@ def literal(text: str) -> str:
     return re.sub(r"\$(?=[$(])", "$$", text) if "$" in text else text
 
 
+def expanded_size(text: str, sizes: dict[str, int]) -> int:
+    """The bytes that the container receives for `text`, given those of the variables defined so far."""
+    size = len(text.encode())
+    if "$" in text:
+        for found in re.finditer(r"\$\$|\$\(([^)$]*)\)", text):
+            if found[0] == "$$":
+                size -= 1
+            elif found[1] in sizes:
+                size += sizes[found[1]] - len(found[0])
+    return size
+
+
 def env_literal(name: str, value: str) -> dict[str, Any]:
     return {"name": name, "value": literal(value)}
 

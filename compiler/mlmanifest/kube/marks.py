@@ -1,5 +1,7 @@
 """The labels and annotations that mlmanifest puts on objects."""
 
+from mlmanifest.kube.kinds import Json, dig
+
 MANAGED_BY = {"app.kubernetes.io/managed-by": "mlmanifest"}
 JOB_LABEL = "mlmanifest.dev/job"
 """A job's name without its hash; the same for every run."""
@@ -21,3 +23,8 @@ NEVER_PRUNE = {
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 KUEUE_PRIORITY = "kueue.x-k8s.io/priority-class"
 VOLCANO_GROUP = "scheduling.k8s.io/group-name"
+
+
+def run_of(data: Json) -> str:
+    """The name of the run that an object belongs to; its own name if it has no such label."""
+    return str(dig(data, "metadata", "labels", RUN_LABEL) or dig(data, "metadata", "name"))

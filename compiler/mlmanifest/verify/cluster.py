@@ -64,13 +64,12 @@ def claim_uses(data: Json, pod: PodSet, role: Role, single_node: dict[str, Posit
     metadata = data["metadata"]
     for index, volume in enumerate(pod.template["spec"].get("volumes", ())):
         if (claim := dig(volume, "persistentVolumeClaim", "claimName")) in single_node:
-            user = dig(metadata, "labels", marks.RUN_LABEL) or metadata["name"]
             at = role.pod.blame(("spec", "volumes", index))
             pods = role.max_replicas or pod.pods
             yield ClaimUse(
                 metadata.get("namespace", ""),
                 claim,
-                user,
+                marks.run_of(data),
                 metadata["name"] + pod.role,
                 pods,
                 data["kind"] != "Deployment",

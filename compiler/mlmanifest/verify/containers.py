@@ -47,7 +47,6 @@ _ENV_FIELDS = (
     "status.podIPs",
 )
 _OWN_FIELDS = ("metadata.name", "metadata.namespace", "metadata.uid")
-_LONGEST_ARGUMENT = 128 * 1024  # Linux's MAX_ARG_STRLEN
 _SMALLEST_MEMORY_LIMIT = 6 * 1024 * 1024
 _HANDLERS = ("exec", "httpGet", "tcpSocket")
 PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
@@ -88,18 +87,6 @@ def _resource_reference(reference: Json) -> Iterator[Finding]:
         yield Finding(("divisor",), "this divisor is not allowed", f"use one of: {divisors}")
 
 
-def _too_long(text: str, *path: str | int) -> Iterable[Finding]:
-    if len(text) * 4 < _LONGEST_ARGUMENT or len(text.encode()) < _LONGEST_ARGUMENT:
-        return ()
-    return (
-        Finding(
-            path,
-            "Linux cannot pass a program 128 KiB or more in one argument or variable",
-            "put it in a file, or use fewer replicas",
-        ),
-    )
-
-
 def _variable(variable: Json) -> Iterator[Finding]:
     name, value = variable["name"], variable.get("value")
     if value:
@@ -112,11 +99,6 @@ def _variable(variable: Json) -> Iterator[Finding]:
                 "use the secrets option",
                 Code.SECRET_LIKE,
             )
-        yield from _too_long(f"{name}={value}", "value")
-
-
-def _words(words: list[str]) -> Iterable[Finding]:
-    return _too_long(max(words, key=len, default=""))
 
 
 def _resources(resources: Json) -> Iterator[Finding]:
@@ -224,8 +206,6 @@ RULES: Rules = {
     "Container": _container,
     "Container.name": in_format(DNS_LABEL),
     "Container.image": in_format(IMAGE, may_be_empty=True),
-    "Container.command": _words,
-    "Container.args": _words,
     "Container.resizePolicy": _resize_policies,
     "Container.restartPolicyRules": refused("restartPolicyRules is an alpha feature"),
     "ContainerResizePolicy.resourceName": one_of("cpu", "memory"),

@@ -7,9 +7,11 @@ from mlmanifest.build.objects import Built
 from mlmanifest.diagnostics import Code, Position, Report
 from mlmanifest.diagnostics.credentials import known_shape
 from mlmanifest.kube.kinds import FRAMEWORKS, FieldPath, PodSet, dig, pod_sets
+from mlmanifest.kube.marks import run_of
 from mlmanifest.model import Bundle, Role
 from mlmanifest.shapes import kind_shape
 from mlmanifest.syntax.nodes import Map, Seq
+from mlmanifest.verify.arguments import argument_findings
 from mlmanifest.verify.cluster import ClaimUse, claim_uses, fit_findings
 from mlmanifest.verify.findings import Finding
 from mlmanifest.verify.operators import operator_findings, role_findings
@@ -37,7 +39,10 @@ def verify(built: Built, single_node_claims: dict[str, Position], report: Report
     traced = [(pod, role) for pod in pods for role in built.roles if role.pod.template is pod.template]
     uses: list[ClaimUse] = []
     if "spec" in data and not any(finding.code in STRUCTURAL for finding in findings):
-        findings += operator_findings(data, [pod for pod in pods if "spec" in pod.template])
+        pods = [pod for pod in pods if "spec" in pod.template]
+        findings += operator_findings(data, pods)
+        for pod in pods:
+            findings += (found.under(*pod.path) for found in argument_findings(pod.template["spec"], run_of(data)))
         for pod, role in traced:
             findings += (finding.under(*pod.path) for finding in fit_findings(pod.template["spec"], role))
             if single_node_claims:

@@ -7,10 +7,12 @@ from mlmanifest.kube.kinds import FRAMEWORK_OF_KIND, FRAMEWORKS, FieldPath, Json
 from mlmanifest.kube.names import is_dns_label
 from mlmanifest.kube.quantity import amount
 from mlmanifest.shapes.formats import FORMATS
+from mlmanifest.verify.arguments import LONGEST_ARGUMENT
 from mlmanifest.verify.findings import Finding, between, in_format, one_of
 from mlmanifest.verify.workloads import JOB_NAME, named
 
 _RAY_NAME = 47
+_AROUND_PEER_LIST = 200  # bytes: the variable's name, and the rest of TF_CONFIG
 _POLICY_FIELDS = {
     "cleanPodPolicy": one_of("None", "Running", "All"),
     "managedBy": one_of("kubeflow.org/training-operator", "kueue.x-k8s.io/multikueue"),
@@ -38,6 +40,7 @@ def operator_findings(data: Json, pods: list[PodSet]) -> Iterator[Finding]:
         yield _refusal(("metadata", "name"), message, "shorten it, or set the name option")
     if kind in FRAMEWORK_OF_KIND:
         yield from _training_job(data["spec"], kind, {pod.role: pod for pod in pods})
+        yield from _peer_list(data, pods)
     elif kind == "RayJob":
         yield from _ray_job(data["spec"], pods)
     if sum(pod.pods for pod in pods) > 1:
@@ -104,6 +107,26 @@ def _training_job(spec: Json, kind: str, pods: dict[str, PodSet]) -> Iterator[Fi
         yield from _training_pod(pod, spec[framework.replica_specs][pod.role], kind)
     if kind == "PyTorchJob":
         yield from _pytorch(spec, pods)
+
+
+def _peer_list(data: Json, pods: list[PodSet]) -> Iterator[Finding]:
+    """The variable in which the operator lists a job's pods."""
+    name, namespace = data["metadata"]["name"], data["metadata"].get("namespace", "default")
+    if data["kind"] == "TFJob":
+        variable, around = "TF_CONFIG", f'"".{namespace}.svc:2222,'
+        is_sparse = data["spec"].get("enableDynamicWorker")
+        listed = [pod for pod in pods if pod.role == "PS"] if is_sparse else pods
+    elif data["kind"] == "XGBoostJob":
+        variable, around, listed = "WORKER_ADDRS", ",", [pod for pod in pods if pod.role == "Worker"]
+    else:
+        return
+    size = sum(len(f"{name}-{pod.role}-{index}{around}") for pod in listed for index in range(pod.pods))
+    if size + _AROUND_PEER_LIST >= LONGEST_ARGUMENT:
+        yield _refusal(
+            max(listed, key=lambda pod: pod.pods).path,
+            f"the operator's {variable} would come to 128 KiB or more, which Linux cannot pass a program",
+            "use fewer replicas or a shorter name",
+        )
 
 
 def _training_pod(pod: PodSet, replica: Json, kind: str) -> Iterator[Finding]:
