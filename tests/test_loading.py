@@ -6,6 +6,7 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from ruamel.yaml import YAML, YAMLError
 
 from harness import (
     ROOT,
@@ -23,7 +24,9 @@ from harness import (
 )
 from mlmanifest import limits
 from mlmanifest.diagnostics import InputError, Source
+from mlmanifest.syntax import yaml_reader
 from mlmanifest.syntax.json_reader import read_json
+from mlmanifest.syntax.yaml_reader import read_yaml
 
 SPECS = {
     "mlapp.yaml": yaml.safe_load((ROOT / "examples/mlapp.yaml").read_text()),
@@ -96,6 +99,38 @@ spec:
     assert compiled(text).text == compiled(experiment()).text
 
 
+@pytest.mark.parametrize("value", ["registry.example.com:5000/t:1", "http://host:80/a?b=1", "12:30", "8080:80", "why?"])
+def test_colons_and_question_marks_need_no_quotes_inside_braces(value, here):
+    text = yaml.safe_dump(experiment()) + f"x-mlmanifest: {{env: {{V: {value}, W: x}}}}\n"
+    assert env_of(container_of(text))["V"] == value
+    assert cli("render", save("spec.yaml", experiment()), "--set", f"env={{V: {value}, W: x}}").stdout == (
+        compiled(text, name="spec.yaml").text
+    )
+
+
+flow = st.lists(st.sampled_from([*"{}[],:# \n-1a", ": ", ", ", "b?", '"q"', "'s'"]), max_size=8).map("".join)
+
+
+@settings(max_examples=1000)
+@given(flow, st.sampled_from(["k: [{}]", "k: {{{}}}", "k: {{a: {}}}"]))
+def test_flow_yaml_that_another_parser_also_reads_means_the_same(text, frame):
+    text = frame.format(text)
+    try:
+        ((node, _),) = read_yaml(Source("a.yaml", text))
+        expected = YAML(typ="base", pure=True).load(text)
+    except (InputError, YAMLError):
+        return
+    assert changed(node, value=lambda value: value or "") == expected
+
+
+def test_pyyaml_without_libyaml_gives_the_same_output(monkeypatch):
+    text = (ROOT / "examples/mlapp.yaml").read_text()
+    expected = compiled(text).text
+    monkeypatch.setattr(yaml_reader, "_Parser", yaml.BaseLoader)
+    assert compiled(text).text == expected
+    assert "raw control character" in problems("kind: \x01\n", "MLM103")[0].message
+
+
 @pytest.mark.parametrize("char", ["\x85", "\u2028", "\u2029"])
 def test_unicode_line_separators_are_ordinary_characters(char):
     for name in ("a.json", "a.yaml"):
@@ -130,6 +165,12 @@ def test_unicode_line_separators_are_ordinary_characters(char):
         ("a.yaml", "```yaml\nkind: MLApp\n```\n", "MLM103", (1, 1), "fence"),
         ("a.yaml", "Worker: {resources: cpu=1,gpu=8}\n", "MLM103", (1, 27), "in quotes"),
         ("a.yaml", "env: {CUDA_VISIBLE_DEVICES: 0,1}\n", "MLM103", (1, 31), "in quotes"),
+        ("a.yaml", "env: {LR:0.1}\n", "MLM103", (1, 7), "a blank follows"),
+        ("a.yaml", "Worker: {replicas: 1, image:train}\n", "MLM103", (1, 23), "a blank follows"),
+        ("a.yaml", "env: {PEERS: http://a:1,http://b:1}\n", "MLM103", (1, 25), "a comma ends"),
+        ("a.yaml", "env: {LR=0.1}\n", "MLM103", (1, 7), "{key: value}"),
+        ("a.yaml", "env: {DEBUG}\n", "MLM103", (1, 7), "{key: value}"),
+        ("a.yaml", "env: {A: ${HOME}}\n", "MLM103", (1, 11), "quote values"),
         ("a.yaml", "kind: MLApp\nspec:\n  x-mlmanifest: {done: true}\n", "MLM202", (3, 3), "top level"),
         ("a.json", '{"a": NaN}', "MLM103", (1, 7), "NaN"),
         ("a.yaml", "just words\n", "MLM109", (1, 1), "not an MLApp"),

@@ -1,4 +1,4 @@
-"""YAML to documents, from the C parser's events.
+"""YAML to documents, from the parser's events.
 
 The library's own composer recurses without a limit and converts scalars, so the tree is built here.
 """
@@ -6,14 +6,15 @@ The library's own composer recurses without a limit and converts scalars, so the
 import re
 from typing import Any
 
-from _ruamel_yaml import CParser  # type: ignore[import-not-found]
-from ruamel.yaml import events
-from ruamel.yaml.error import YAMLError
+import yaml
+from yaml import events
 
 from mlmanifest import limits
 from mlmanifest.diagnostics import Code, InputError, Position, Source
 from mlmanifest.syntax.nodes import Bare, Map, Seq, check_characters, duplicate_key, too_deep, too_many
 
+# PyYAML lacks its C parser where pip had to build it without libyaml.
+_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {None, "!", *(_CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
@@ -27,7 +28,7 @@ def read_yaml(source: Source, *, is_generated: bool = False) -> list[tuple[Any, 
     """Text that `is_generated` by a program may be of any length, and is not searched for slips of typing."""
     try:
         return _Reader(source, is_generated).documents()
-    except YAMLError as error:
+    except yaml.YAMLError as error:
         raise _explain(error, source) from None
 
 
@@ -46,7 +47,7 @@ class _Reader:
             stand_ins = "".join(next(spare, char) for char in _BREAKS)
             text = text.translate(str.maketrans(_BREAKS, stand_ins))
             self.restore = str.maketrans(stand_ins, _BREAKS)
-        self.next_event = CParser(text).get_event
+        self.next_event = _Parser(text).get_event
 
     def documents(self) -> list[tuple[Any, Position]]:
         found = []
@@ -72,7 +73,7 @@ class _Reader:
             raise too_many(at)
         if depth > limits.NESTING:
             raise too_deep(at)
-        tag = event.ctag
+        tag = event.tag
         if tag not in _TAGS:
             message = f"the YAML tag {str(tag).replace(_CORE, '!!')} has no meaning here"
             raise InputError(Code.SYNTAX, at, message, "remove the tag, or quote a value that starts with !")
@@ -135,9 +136,8 @@ class _Reader:
                 raise _not_a_key(key_at)
             key_end = event.end_mark.index
             event = self.next_event()
-            if is_flow and not _COLON(self.source.text, key_end) and mapping:
-                message = "inside braces, a comma ends a value that has no quotes"
-                raise InputError(Code.SYNTAX, key_at, message, "put the whole value in quotes")
+            if is_flow and not _COLON(self.source.text, key_end):
+                raise _no_colon(key, key_at, mapping)
             is_scalar = type(event) is events.ScalarEvent and event.value
             value_at = self.position(event) if is_scalar else key_at
             value = self.node(event, value_at, depth)
@@ -169,6 +169,21 @@ def _not_a_key(at: Position) -> InputError:
     return InputError(Code.SYNTAX, at, "a key must be text", "quote it")
 
 
+def _no_colon(key: str, at: Position, mapping: Map) -> InputError:
+    """YAML reads such an entry of a flow map as a key with a null, so what was meant would be dropped."""
+    text, start = at.source.text, mapping.at.offset
+    if text.startswith("{{", max(0, start - 1)):
+        return _not_a_key(mapping.at)
+    if re.match(r"[A-Za-z_][\w./-]*:(?!//)", key):
+        fix = "add the blank; if this is part of a value, put the whole value in quotes"
+        return InputError(Code.SYNTAX, at, "a colon ends a key only when a blank follows it", fix)
+    if mapping:
+        message = "inside braces, a comma ends a value that has no quotes"
+        return InputError(Code.SYNTAX, at, message, "put the whole value in quotes")
+    fix = "write it as {key: value}, or quote a value that starts with { or ?"
+    return InputError(Code.SYNTAX, at, "YAML reads this as a key with no value", fix)
+
+
 def _no_break_space(at: Position) -> InputError:
     message = "this line has no-break spaces, which look like blanks but are not"
     return InputError(Code.SYNTAX, at, message, "replace them with ordinary spaces")
@@ -186,6 +201,8 @@ def _explain(error: Any, source: Source) -> InputError:
     if mark.index >= len(text.rstrip()) and error.context_mark is not None:
         mark = error.context_mark
     at = Position(source, min(mark.index, len(text)))
+    if "nesting depth" in error.problem:  # libyaml reads ahead, and so may meet its own limit first
+        return too_deep(at)
     line = text[: at.offset].rpartition("\n")[2] + text[at.offset :].partition("\n")[0]
     fix = "check the indentation, quotes and brackets here; quote a value that holds ': ' or ' #'"
     if re.match(r" *\t", line):
@@ -201,4 +218,6 @@ def _explain(error: Any, source: Source) -> InputError:
         fix = "the file has merge conflict markers; resolve the conflict"
     elif "{{" in line:
         fix = "quote a value that starts with {{; if this file is a chart's template, give the chart's directory"
+    elif "flow" in f"{error.context}" or "unexpected ':'" in error.problem:
+        fix = "close each bracket, put a blank after each key's colon, and quote values with punctuation"
     return InputError(Code.SYNTAX, at, f"not valid YAML: {error.problem} {error.context or ''}".strip(), fix)
