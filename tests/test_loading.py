@@ -1,6 +1,8 @@
 """Files as people and editors save them."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -24,7 +26,6 @@ from harness import (
 )
 from mlmanifest import limits
 from mlmanifest.diagnostics import InputError, Source
-from mlmanifest.syntax import yaml_reader
 from mlmanifest.syntax.json_reader import read_json
 from mlmanifest.syntax.yaml_reader import read_yaml
 
@@ -123,12 +124,13 @@ def test_flow_yaml_that_another_parser_also_reads_means_the_same(text, frame):
     assert changed(node, value=lambda value: value or "") == expected
 
 
-def test_pyyaml_without_libyaml_gives_the_same_output(monkeypatch):
-    text = (ROOT / "examples/mlapp.yaml").read_text()
-    expected = compiled(text).text
-    monkeypatch.setattr(yaml_reader, "_Parser", yaml.BaseLoader)
-    assert compiled(text).text == expected
-    assert "raw control character" in problems("kind: \x01\n", "MLM103")[0].message
+@pytest.mark.parametrize("name", ["a.yaml", "a.json"])
+def test_pyyaml_without_its_c_parser_is_named(name, here):
+    script = "import sys; sys.modules['yaml._yaml'] = None; from mlmanifest.__main__ import main; main()"
+    spec = save(name, dump(name, experiment()))
+    result = subprocess.run([sys.executable, "-c", script, "render", spec], capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "without its C parser" in result.stderr
 
 
 @pytest.mark.parametrize("char", ["\x85", "\u2028", "\u2029"])

@@ -206,7 +206,7 @@ class Code(Enum):
         "A claim's class and access modes are fixed, and its size can only grow. The sync would fail.",
     )
     WRITE_FAILED = 604, "error", "The output could not be written. The directory is still usable."
-    USAGE = 605, "error", "The flags, the project file or the plugin's configuration do not fit together."
+    USAGE = 605, "error", "The flags, project file, plugin configuration or installation cannot be used as they are."
     FILE_NOT_LISTED = (
         606,
         "warning",

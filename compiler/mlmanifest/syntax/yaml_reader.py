@@ -1,20 +1,19 @@
-"""YAML to documents, from the parser's events.
+"""YAML to documents, from the C parser's events.
 
 The library's own composer recurses without a limit and converts scalars, so the tree is built here.
 """
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import yaml
 from yaml import events
 
 from mlmanifest import limits
-from mlmanifest.diagnostics import Code, InputError, Position, Source
+from mlmanifest.diagnostics import Code, InputError, Position, Source, place_named
 from mlmanifest.syntax.nodes import Bare, Map, Seq, check_characters, duplicate_key, too_deep, too_many
 
-# PyYAML lacks its C parser where pip had to build it without libyaml.
-_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {None, "!", *(_CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
@@ -26,6 +25,9 @@ _OPENING_QUOTES, _CLOSING_QUOTES = "\u201c\u201d\u201e\u2018", "\u201c\u201d\u20
 
 def read_yaml(source: Source, *, is_generated: bool = False) -> list[tuple[Any, Position]]:
     """Text that `is_generated` by a program may be of any length, and is not searched for slips of typing."""
+    if not yaml.__with_libyaml__:  # its Python parser reads some files differently
+        fix = "use a Python that PyYAML has a wheel for, or install libyaml's headers and then PyYAML again"
+        raise InputError(Code.USAGE, place_named("PyYAML"), "PyYAML was installed without its C parser", fix)
     try:
         return _Reader(source, is_generated).documents()
     except yaml.YAMLError as error:
@@ -47,7 +49,7 @@ class _Reader:
             stand_ins = "".join(next(spare, char) for char in _BREAKS)
             text = text.translate(str.maketrans(_BREAKS, stand_ins))
             self.restore = str.maketrans(stand_ins, _BREAKS)
-        self.next_event = _Parser(text).get_event
+        self.next_event: Callable[[], Any] = yaml.CBaseLoader(text).get_event
 
     def documents(self) -> list[tuple[Any, Position]]:
         found = []
