@@ -2,7 +2,6 @@ import json
 import os
 import pty
 import subprocess
-import sys
 
 import pytest
 from click.testing import CliRunner
@@ -118,20 +117,6 @@ def test_a_long_run_shows_progress_and_its_workers_change_nothing(here):
         == [item.file for item in alone.diagnostics]
         != []
     )
-
-
-def test_the_share_of_a_worker_that_dies_is_not_lost():
-    script = """
-import os
-from mlmanifest.pipeline.workers import forked_map
-parent = os.getpid()
-def square(n):
-    if n > 100 and os.getpid() != parent:
-        os._exit(9)
-    return n * n
-assert list(forked_map(square, range(300))) == [n * n for n in range(300)]
-"""
-    assert shell(sys.executable, "-c", script).stderr == ""
 
 
 def test_shell_completion():

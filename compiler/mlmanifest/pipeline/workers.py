@@ -12,11 +12,14 @@ from typing import Any, BinaryIO, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+Done = Iterator[tuple[int, list[Any]]]
+"""The numbers of chunks, with their results."""
 
 _WORTH_A_PROCESS = 30
 """Items for each process; below this, starting it costs more than it saves."""
 _MOST_PROCESSES = 4  # a container may see far more cores than its quota lets it use
-_CHUNK = 10
+_SMALLEST_CHUNK = 10
+_MOST_CHUNKS = 256  # a chunk's number is one byte
 _PIPE_BYTES = 1 << 20  # lets a worker run well ahead of its reader
 
 
@@ -29,15 +32,29 @@ def forked_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         return
     # The first item compiles the templates and schemas, which the workers then inherit.
     yield function(items[0])
-    chunks = [items[start : start + _CHUNK] for start in range(1, len(items), _CHUNK)]
+    size = max(_SMALLEST_CHUNK, len(items) // _MOST_CHUNKS + 1)
+    chunks = [items[start : start + size] for start in range(1, len(items), size)]
     with ExitStack() as cleanup:
-        pipes = [None, *(_start(function, chunks[turn::count], cleanup) for turn in range(1, count))]
-        for index, chunk in enumerate(chunks):
+        work = ((number, list(map(function, chunks[number]))) for number in _queue(len(chunks), cleanup))
+        arrivals = _gathered(work, [pipe for _ in range(1, count) if (pipe := _start(work, cleanup))])
+        done: dict[int, list[R]] = {}
+        for number, chunk in enumerate(chunks):
+            while number not in done and (arrival := next(arrivals, None)):
+                done[arrival[0]] = arrival[1]
             # What a worker fails to deliver is done here, where an error is reported as any other.
-            yield from _received(pipes[index % count]) or map(function, chunk)
+            yield from done.pop(number, None) or map(function, chunk)
 
 
-def _start(function: Callable[[T], R], chunks: list[Sequence[T]], cleanup: ExitStack) -> BinaryIO | None:
+def _queue(length: int, cleanup: ExitStack) -> Iterator[int]:
+    """Numbers that each go to whichever process asks first, so that a slow core or item holds up no other."""
+    reading, writing = os.pipe()
+    cleanup.callback(os.close, reading)
+    os.write(writing, bytes(range(length)))
+    os.close(writing)
+    return map(ord, iter(lambda: os.read(reading, 1), b""))
+
+
+def _start(work: Done, cleanup: ExitStack) -> BinaryIO | None:
     import fcntl
     import signal
 
@@ -53,8 +70,8 @@ def _start(function: Callable[[T], R], chunks: list[Sequence[T]], cleanup: ExitS
         if worker == 0:
             try:
                 pipe.close()
-                for chunk in chunks:
-                    pickle.dump(list(map(function, chunk)), results)
+                for result in work:
+                    pickle.dump(result, results)
                     results.flush()
             finally:
                 os._exit(0)
@@ -63,7 +80,19 @@ def _start(function: Callable[[T], R], chunks: list[Sequence[T]], cleanup: ExitS
     return pipe
 
 
-def _received(pipe: BinaryIO | None) -> list[Any] | None:
-    with suppress(EOFError, pickle.UnpicklingError):
-        return pickle.load(pipe) if pipe else None
-    return None
+def _gathered(own: Done, pipes: list[BinaryIO]) -> Done:
+    for result in own:
+        yield result
+        yield from _received(pipes, timeout=0)
+    yield from _received(pipes, timeout=None)
+
+
+def _received(pipes: list[BinaryIO], timeout: float | None) -> Done:
+    """What the workers have ready. One that has ended is taken off the list."""
+    from select import select
+
+    while pipes and (ready := select(pipes, [], [], timeout)[0]):
+        try:
+            yield pickle.load(ready[0])
+        except (EOFError, pickle.UnpicklingError):
+            pipes.remove(ready[0])
