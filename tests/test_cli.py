@@ -1,13 +1,14 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 
 import pytest
 from click.testing import CliRunner
 
 import mlmanifest
-from harness import cli, container_of, env_of, experiment, load, save, shell, templates
+from harness import cli, container_of, env_of, experiment, git, load, require, save, shell, templates
 from mlmanifest.cli import commands
 from mlmanifest.diagnostics import Code
 
@@ -117,6 +118,17 @@ def test_a_long_run_shows_progress_and_its_workers_change_nothing(here):
         == [item.file for item in alone.diagnostics]
         != []
     )
+
+
+def test_children_are_waited_for_though_the_launcher_ignores_them(project):
+    require("git")
+    ignoring = {"preexec_fn": lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN), "check": False}
+    git("init", "-q")
+    assert "MLM608" in shell("mlmanifest", "plan", "--base", "nope", **ignoring).stderr
+    for number in range(60):
+        save(f"many/{number}.yaml", experiment(f"job{number}"))
+    done = shell("mlmanifest", "render", "many", "--profile", "generic", **ignoring)
+    assert (done.returncode, done.stdout.count("kind: PyTorchJob")) == (0, 60)
 
 
 def test_shell_completion():

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from contextlib import suppress
 from importlib import import_module
@@ -10,6 +11,9 @@ from importlib import import_module
 def _run(module: str, name: str) -> None:
     # A run makes many small objects and next to no cycles, so collecting them would only cost time.
     gc.disable()
+    if sys.platform != "win32":
+        # A launcher may pass on "ignore", under which neither a worker nor git can be waited for.
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     try:
         import_module(module).main(prog_name=name)
     except SystemExit as stop:
