@@ -67,7 +67,7 @@ def compiled(spec, **settings):
 
 
 def load(text):
-    return [item for item in yaml.load_all(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)) if item is not None]
+    return [item for item in yaml.load_all(text, yaml.CSafeLoader) if item is not None]
 
 
 def rendered(spec, **settings):

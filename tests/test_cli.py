@@ -3,8 +3,8 @@ import os
 import pty
 import signal
 import subprocess
+from contextlib import suppress
 
-import pytest
 from click.testing import CliRunner
 
 import mlmanifest
@@ -89,10 +89,9 @@ def on_a_terminal(*arguments, **environment):
         ["mlmanifest", *arguments], stderr=writer, env=os.environ | {"TERM": "xterm", "NO_COLOR": ""} | environment
     ):
         os.close(writer)
-        with pytest.raises(OSError), open(reader, "rb", buffering=0) as terminal:
+        with suppress(OSError), open(reader, "rb", buffering=0) as terminal:  # Linux ends it with EIO
             while chunk := terminal.read(4096):
                 output += chunk
-            raise OSError
     return output.decode()
 
 

@@ -1,7 +1,6 @@
 """Files as people and editors save them."""
 
 import json
-import subprocess
 import sys
 
 import pytest
@@ -23,6 +22,7 @@ from harness import (
     role,
     run_names,
     save,
+    shell,
 )
 from mlmanifest import limits
 from mlmanifest.diagnostics import InputError, Source
@@ -128,7 +128,7 @@ def test_flow_yaml_that_another_parser_also_reads_means_the_same(text, frame):
 def test_pyyaml_without_its_c_parser_is_named(name, here):
     script = "import sys; sys.modules['yaml._yaml'] = None; from mlmanifest.__main__ import main; main()"
     spec = save(name, dump(name, experiment()))
-    result = subprocess.run([sys.executable, "-c", script, "render", spec], capture_output=True, text=True)
+    result = shell(sys.executable, "-c", script, "render", spec, check=False)
     assert (result.returncode, result.stdout) == (2, "")
     assert "without its C parser" in result.stderr
 

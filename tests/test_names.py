@@ -10,6 +10,7 @@ from harness import (
     ROOT,
     TARGETS,
     compiled,
+    container_of,
     env_of,
     experiment,
     kubeflow,
@@ -19,7 +20,6 @@ from harness import (
     role,
     run_names,
     shell,
-    templates,
 )
 
 
@@ -118,10 +118,7 @@ def test_spelling_out_a_default_renames_nothing():
 
 
 def test_build_id_differs_between_runs():
-    ids = [
-        env_of(templates(rendered(mlapp(role()), options={"run": run}))[0]["spec"]["containers"][0])["BUILD_ID"]
-        for run in (1, 2)
-    ]
+    ids = [env_of(container_of(mlapp(role()), options={"run": run}))["BUILD_ID"] for run in (1, 2)]
     assert all(map(str.isdecimal, ids))
     assert ids[0] != ids[1]
 

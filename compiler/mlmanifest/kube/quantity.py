@@ -48,7 +48,6 @@ def parse_quantity(text: str) -> Quantity | None:
     return Quantity(-nanos if sign == "-" else nanos, style) if nanos < 2**63 * _ONE else None
 
 
-@lru_cache(maxsize=4096)
 def amount(text: str | None) -> Quantity:
     """The value of a quantity that has been checked already; zero if there is none."""
     return (parse_quantity(text) if text else None) or Quantity(0)

@@ -22,6 +22,18 @@ from mlmanifest.verify import report_shared_claims
 
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
+# The formats that only accompany a spec, with the message and fix for a run that has nothing else.
+_NO_WORKLOAD = {
+    formats.ENVIRONMENT.name: (
+        "this is an environment only, with no workload",
+        "give it together with the spec that names it",
+    ),
+    formats.KUBERNETES.name: (
+        "these Kubernetes objects have no spec beside them",
+        "apply them as they are, or check kind",
+    ),
+}
+
 
 class Result(NamedTuple):
     manifests: tuple[Manifest, ...]
@@ -90,27 +102,12 @@ def _prepare(settings: Settings, catalog: Catalog, report: Report) -> Shared:
 
 def _check_whole(compiled: list[Compiled], shared: Shared, first_path: str, report: Report) -> None:
     met = {name: at for unit in reversed(compiled) for name, at in unit.formats.items()}
-    if not met.keys() - {formats.ENVIRONMENT.name, formats.KUBERNETES.name}:
-        if at := met.get(formats.ENVIRONMENT.name):
-            raise InputError(
-                Code.NO_SPEC,
-                at,
-                "this is an environment only, with no workload",
-                "give it together with the spec that names it",
-            )
-        if at := met.get(formats.KUBERNETES.name):
-            raise InputError(
-                Code.NO_SPEC,
-                at,
-                "these Kubernetes objects have no spec beside them",
-                "apply them as they are, or check kind",
-            )
-        raise InputError(
-            Code.NO_SPEC,
-            place_named(first_path),
-            "no spec was found",
-            "check the path; specs end in .yaml, .yml or .json",
-        )
+    if met.keys() <= _NO_WORKLOAD.keys():
+        for name, (message, fix) in _NO_WORKLOAD.items():
+            if name in met:
+                raise InputError(Code.NO_SPEC, met[name], message, fix)
+        fix = "check the path; specs end in .yaml, .yml or .json"
+        raise InputError(Code.NO_SPEC, place_named(first_path), "no spec was found", fix)
     if shared.overrides:
         taken = {option for form in formats.FORMATS if form.name in met for option in form.options}
         roles = {name for unit in compiled for name in unit.roles}

@@ -45,8 +45,9 @@ def open_unit(item: Input, report: Report) -> Unit:
             from mlmanifest.load.chart import load_chart
 
             chart = load_chart(item.path)
-            blocks = tuple((chart.values[key], chart.values.key_at(key)) for key in chart.values if key == OPTIONS_KEY)
-            return Unit(item, specs=(Spec(formats.MLAPP, chart.values, blocks, item, chart),))
+            values = chart.values
+            blocks = ((values[OPTIONS_KEY], values.key_at(OPTIONS_KEY)),) if OPTIONS_KEY in values else ()
+            return Unit(item, specs=(Spec(formats.MLAPP, values, blocks, item, chart),))
         try:
             source = read_source(item.path)
         except InputError as error:

@@ -82,7 +82,7 @@ def report_shared_claims(uses: Iterable[ClaimUse], report: Report) -> None:
     """Over all specs of a run, since any of them may mount a store."""
     by_claim: dict[tuple[str, str], list[ClaimUse]] = {}
     # A sweep or a second spec may repeat an object, which is still applied only once.
-    for use in {use[:4]: use for use in uses if use.pods}.values():
+    for use in {(use.namespace, use.claim, use.user, use.role): use for use in uses if use.pods}.values():
         by_claim.setdefault((use.namespace, use.claim), []).append(use)
     for sharing in by_claim.values():
         pods, last = sum(use.pods for use in sharing), sharing[-1]

@@ -152,8 +152,7 @@ def _special_resource(name: str, text: str, others: set[str]) -> Iterator[Findin
 
 def _container(container: Json) -> Iterator[Finding]:
     if not container.get("image"):
-        fix = "add one"
-        yield Finding(("image",), f"the container '{container['name']}' has no image", fix, Code.MISSING_FIELD)
+        yield Finding(("image",), f"the container '{container['name']}' has no image", "add one", Code.MISSING_FIELD)
     for index, name in repeated(port.get("name") or None for port in container.get("ports", ())):
         yield Finding(("ports", index, "name"), f"the port name '{name}' is used twice", "rename one of them")
     for probe in PROBES:

@@ -41,8 +41,9 @@ def verify(built: Built, single_node_claims: dict[str, Position], report: Report
     if "spec" in data and not any(finding.code in STRUCTURAL for finding in findings):
         pods = [pod for pod in pods if "spec" in pod.template]
         findings += operator_findings(data, pods)
+        run = run_of(data)
         for pod in pods:
-            findings += (found.under(*pod.path) for found in argument_findings(pod.template["spec"], run_of(data)))
+            findings += (found.under(*pod.path) for found in argument_findings(pod.template["spec"], run))
         for pod, role in traced:
             findings += (finding.under(*pod.path) for finding in fit_findings(pod.template["spec"], role))
             if single_node_claims:
