@@ -239,6 +239,12 @@ def test_names_are_made_valid():
     assert "'saved'" in problems(experiment(None), "MLM218", name="in/saved.v2.json")[0].message
 
 
+@pytest.mark.parametrize("word", ["caf\xe9s", "cafe\u0301s"])
+def test_a_label_is_the_same_however_an_accent_was_saved(word):
+    labels = rendered(experiment(word, cmd="run {{set}}", sweep={"set": [word]}))[-1]["metadata"]["labels"]
+    assert (labels["submarine-experiment-name"], labels["sweep.mlmanifest.dev/set"]) == ("cafes", "cafes")
+
+
 def untyped(node):
     if isinstance(node, dict):
         return {key: untyped(value) for key, value in node.items()}

@@ -77,4 +77,4 @@ def label_value(text: str) -> str:
         return text
     # A sign must survive, or -1 and 1 would get the same label.
     text = re.sub(r"^-(?=[\d.])", "minus", text)
-    return shorten(re.sub("[^A-Za-z0-9_.-]+", "-", text).strip("-_."), 63)
+    return shorten(re.sub("[^A-Za-z0-9_.-]+", "-", _unaccented(text)).strip("-_."), 63)
