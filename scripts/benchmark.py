@@ -24,7 +24,7 @@ from typing import Any
 import mlmanifest
 from control_plane import find_program
 from mlmanifest.diagnostics import Source
-from mlmanifest.emit.manifest import parse_objects
+from mlmanifest.pipeline.emit.manifest import parse_objects
 
 CHART = Path(__file__).parent / "benchmark_chart"
 MLMANIFEST = str(Path(sys.executable).parent / "mlmanifest")

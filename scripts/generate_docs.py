@@ -13,11 +13,11 @@ from typing import Any
 
 import mlmanifest
 from mlmanifest import limits
-from mlmanifest.build.targets import TARGETS
 from mlmanifest.diagnostics import Code, Report, place_named
+from mlmanifest.documents.shape import resolve
 from mlmanifest.kube.kinds import FRAMEWORKS, Framework
-from mlmanifest.load.profiles import BUILT_IN, load_profile
-from mlmanifest.shapes.shape import resolve
+from mlmanifest.pipeline.load.profiles import BUILT_IN, load_profile
+from mlmanifest.pipeline.targets.table import TARGETS
 
 ROOT = Path(__file__).resolve().parent.parent
 

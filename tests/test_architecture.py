@@ -4,17 +4,17 @@ import pytest
 from jinja2 import UndefinedError
 
 from harness import ROOT
-from mlmanifest.build.binder import bind, compile_template
+from mlmanifest.documents.binder import bind, compile_template
 
 PACKAGE = ROOT / "compiler/mlmanifest"
-GROUND = ["limits", "resources", "diagnostics", "kube", "syntax", "shapes", "model"]
-# What each part may import besides the ground. Readers and targets meet only in the model.
-STAGES = {"load": [], "read": [], "place": [], "build": [], "verify": ["build"], "emit": ["build", "load"]}
-ALLOWED = {name: GROUND[:index] for index, name in enumerate(GROUND)} | {
-    name: GROUND + extra for name, extra in STAGES.items()
-}
-for index, name in enumerate(EDGE := ["pipeline", "api", "gitops", "cli", "__init__", "__main__"]):
-    ALLOWED[name] = [*GROUND, *STAGES, *EDGE[:index]]
+# Each part imports only from those before it.
+LAYERS = [
+    *("limits", "resources", "diagnostics", "documents", "kube", "model", "frameworks", "schedulers", "pipeline"),
+    *("project", "integrations", "api", "cli", "__init__", "__main__"),
+]
+# Within the pipeline, the other stages that a stage may import. Readers and targets meet only in the model.
+STAGES = {"load": [], "read": [], "link": [], "place": [], "targets": [], "verify": ["targets"], "emit": ["targets"]}
+PURE = {"model", "frameworks", "schedulers", *STAGES} - {"load"}
 OUTSIDE_WORLD = {"time", "datetime", "random", "secrets", "uuid", "socket", "http", "urllib"}
 
 
@@ -26,15 +26,24 @@ def imports_of(path):
             yield from (alias.name for alias in node.names)
 
 
+def modules():
+    return [(path.relative_to(PACKAGE).with_suffix("").parts, path) for path in PACKAGE.rglob("*.py")]
+
+
 def test_imports_run_one_way_and_nothing_reads_the_clock_or_the_network():
     wrong = []
-    for path in PACKAGE.rglob("*.py"):
-        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for top, second, *_ in ([*name.split("."), ""] for name in imports_of(path)):
-            is_pure = part in ("model", "read", "place", "build", "verify")
-            backwards = top == "mlmanifest" and second not in (part, *ALLOWED[part])
-            if backwards or top in OUTSIDE_WORLD or (is_pure and top in ("os", "pathlib", "subprocess", "sys")):
-                wrong.append(f"{path.relative_to(PACKAGE)} imports {top}.{second}")
+    for parts, path in modules():
+        stage = parts[1] if parts[0] == "pipeline" and parts[1] in STAGES else None
+        for name in imports_of(path):
+            top, second, third, *_ = *name.split("."), "", ""
+            if top != "mlmanifest":
+                is_pure = (stage or parts[0]) in PURE
+                is_wrong = top in OUTSIDE_WORLD or (is_pure and top in ("os", "pathlib", "subprocess", "sys"))
+            elif stage and second == "pipeline":
+                is_wrong = third not in (stage, "schemas", *STAGES[stage])
+            else:
+                is_wrong = LAYERS.index(second) > LAYERS.index(parts[0])
+            wrong += [f"{'/'.join(parts)} imports {name}"] * is_wrong
     assert wrong == []
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import generate_docs
 from harness import ROOT, save, shell
-from mlmanifest.syntax.gotemplate.functions import FUNCTIONS
+from mlmanifest.documents.gotemplate.functions import FUNCTIONS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mlmanifest.diagnostics import Diagnostic, Report
-from mlmanifest.emit.manifest import Manifest
-from mlmanifest.load.discovery import Input
-from mlmanifest.load.profiles import DEFAULT_PROFILE
-from mlmanifest.load.text import decode
 from mlmanifest.pipeline import Result, Settings, compile_paths
+from mlmanifest.pipeline.emit.manifest import Manifest
+from mlmanifest.pipeline.load.discovery import Input
+from mlmanifest.pipeline.load.profiles import DEFAULT_PROFILE
+from mlmanifest.pipeline.load.text import decode
 from mlmanifest.pipeline.settings import option_block
 from mlmanifest.pipeline.specs import specs_in
 

@@ -9,9 +9,9 @@ from mlmanifest.cli import console
 from mlmanifest.cli.console import Console, Program
 from mlmanifest.cli.flags import compiling, directory_flag, request_of
 from mlmanifest.diagnostics import Code, InputError, place_named, suggestion
-from mlmanifest.gitops.project import Command, Output, Request, resolve
 from mlmanifest.pipeline import Result, compile_paths
-from mlmanifest.shapes.editor import SCHEMA_NAMES, editor_schema
+from mlmanifest.pipeline.editor_schemas import SCHEMA_NAMES, editor_schema
+from mlmanifest.project.outputs import Command, Output, Request, resolve
 
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -94,7 +94,7 @@ def plan(base: str | None, fail_on_delete: bool, strict: bool, style: str, **fla
 def init(directory: str) -> None:
     """Start a project: a project file, a profile, a spec and a pre-commit hook."""
     from mlmanifest.cli.directories import write
-    from mlmanifest.gitops.snippets import create_project
+    from mlmanifest.integrations.snippets import create_project
 
     with Console().running() as out:
         files = create_project(directory)
@@ -137,7 +137,7 @@ def schema(name: str) -> None:
 @click.argument("part", required=False)
 def integration(name: str, part: str | None) -> None:
     """Print the configuration that another tool needs, or one PART of it."""
-    from mlmanifest.gitops import snippets
+    from mlmanifest.integrations import snippets
 
     with Console().running():
         console.write_data(snippets.integration(name, part))
@@ -149,7 +149,7 @@ def argocd(action: str) -> None:
     """The commands of the Argo CD plugin."""
     import os
 
-    from mlmanifest.gitops.argocd import is_ours, output_for
+    from mlmanifest.integrations.argocd import is_ours, output_for
 
     with Console().running() as out:
         if action == "discover":

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar
 
 import click
 
-from mlmanifest.diagnostics import Code, InputError, Report, formats, place_named
+from mlmanifest.diagnostics import Code, InputError, Report, place_named, printing
 
 FINE, DRIFT, BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 0, 1, 2, 3, 130
 _LONG_RUN = 500
@@ -74,12 +74,12 @@ class Console:
     def finish(self) -> NoReturn:
         diagnostics, status = self.report.diagnostics, BAD_INPUT if self.has_failed else self.status
         if self.style == "json":
-            document = {"ok": status == FINE, "diagnostics": formats.as_data(diagnostics), **self.data}
+            document = {"ok": status == FINE, "diagnostics": printing.as_data(diagnostics), **self.data}
             echo(json.dumps(document, indent=2) + "\n", err=not self.owns_stdout)
         else:
             if self.has_failed and not self.report.errors:
                 self.remarks.append("With --strict, the warnings above fail the run.")
-            echo(formats.LINE_FORMATS.get(self.style, formats.as_text)(diagnostics), err=True)
+            echo(printing.LINE_FORMATS.get(self.style, printing.as_text)(diagnostics), err=True)
             echo("".join(f"{remark}\n" for remark in self.remarks), err=True)
         raise click.exceptions.Exit(status)
 

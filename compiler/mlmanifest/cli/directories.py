@@ -6,16 +6,16 @@ import click
 
 from mlmanifest.cli import console
 from mlmanifest.cli.console import DRIFT, Console
-from mlmanifest.diagnostics.formats import workflow_command
-from mlmanifest.emit.directory import Layout
-from mlmanifest.emit.writer import write_layouts
-from mlmanifest.gitops import git, plan_formats
-from mlmanifest.gitops.plan import plan_of
-from mlmanifest.gitops.project import Output
-from mlmanifest.gitops.state import state_of
-from mlmanifest.gitops.sync import differences, guard, guard_claims, layout_of
-from mlmanifest.load.discovery import OUTPUT_INDEX
+from mlmanifest.diagnostics.printing import workflow_command
 from mlmanifest.pipeline import Result
+from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX
+from mlmanifest.project import git, plan_printing
+from mlmanifest.project.directory import Layout
+from mlmanifest.project.outputs import Output
+from mlmanifest.project.plan import plan_of
+from mlmanifest.project.state import state_of
+from mlmanifest.project.sync import differences, guard, guard_claims, layout_of
+from mlmanifest.project.writer import write_layouts
 
 Compiled = list[tuple[Output, Result]]
 
@@ -89,11 +89,11 @@ def show_plans(compiled: Compiled, out: Console, base: str | None, *, fail_on_de
     if out.has_failed:
         return
     if out.style == "json":
-        out.data["plans"] = [plan_formats.as_data(plan) for plan in plans]
+        out.data["plans"] = [plan_printing.as_data(plan) for plan in plans]
     elif out.style == "text":
-        console.echo("\n".join(map(plan_formats.as_table, plans)))
+        console.echo("\n".join(map(plan_printing.as_table, plans)))
     else:
-        console.write_data("".join(map(plan_formats.as_markdown, plans)))
+        console.write_data("".join(map(plan_printing.as_markdown, plans)))
     if fail_on_delete and any(plan.deletes_runs for plan in plans):
         out.status = DRIFT
         out.remarks.append("A run would be deleted, and --fail-on-delete is set.")

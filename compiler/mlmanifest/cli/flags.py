@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from mlmanifest.build.targets import TARGETS
-from mlmanifest.gitops.project import Request
-from mlmanifest.load.profiles import BUILT_IN
+from mlmanifest.pipeline.load.profiles import BUILT_IN
 from mlmanifest.pipeline.settings import option_block, parse_assignment
+from mlmanifest.pipeline.targets.table import TARGETS
+from mlmanifest.project.outputs import Request
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 

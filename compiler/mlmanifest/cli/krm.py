@@ -6,8 +6,8 @@ import click
 
 from mlmanifest.cli.console import Console, Guarded, write_data
 from mlmanifest.diagnostics import Source
-from mlmanifest.gitops.krm import MOST_BYTES, run_function, run_legacy
-from mlmanifest.load.text import read_map, read_stream
+from mlmanifest.integrations.kustomize import MOST_BYTES, run_function, run_legacy
+from mlmanifest.pipeline.load.text import read_map, read_stream
 
 
 @click.command(cls=Guarded, context_settings={"help_option_names": ["-h", "--help"]})

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from mlmanifest.diagnostics import Position
-from mlmanifest.syntax.nodes import Map, overlay
+from mlmanifest.documents.nodes import Map, overlay
 
 OPTIONS_KEY = "x-mlmanifest"
 

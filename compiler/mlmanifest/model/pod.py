@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Position
+from mlmanifest.documents.nodes import Map, Seq
 from mlmanifest.kube.kinds import FieldPath, Json, dig
 from mlmanifest.model.merge import MERGE_KEYS, UNIONS, merge
-from mlmanifest.syntax.nodes import Map, Seq
 
 MAIN = "main"
 """What every patch calls the main container."""

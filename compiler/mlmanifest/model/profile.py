@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mlmanifest.syntax.nodes import Map
+from mlmanifest.documents.nodes import Map
 
 
 class Profile(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Position
+from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.kinds import Json
 from mlmanifest.model.options import Options
 from mlmanifest.model.pod import Pod
-from mlmanifest.syntax.nodes import Map
 
 STORE = "mlmanifest.dev/store"
 """A pod volume source that names a store. The place stage replaces it with what backs that store."""

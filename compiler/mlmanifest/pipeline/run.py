@@ -4,31 +4,31 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from mlmanifest.build.targets import DEFAULT_TARGET, TARGETS
 from mlmanifest.diagnostics import Code, Diagnostic, InputError, Position, Report, place_named, suggestion
-from mlmanifest.emit.manifest import Manifest, stream_of
 from mlmanifest.kube.names import is_dns_label
-from mlmanifest.load.discovery import discover
-from mlmanifest.load.profiles import load_profile
+from mlmanifest.kube.value_formats import DNS_LABEL
 from mlmanifest.model.options import Options
+from mlmanifest.pipeline.emit.manifest import Manifest, stream_of
+from mlmanifest.pipeline.load.discovery import discover
+from mlmanifest.pipeline.load.profiles import load_profile
+from mlmanifest.pipeline.read import recognition
+from mlmanifest.pipeline.read.context import Catalog
 from mlmanifest.pipeline.settings import Settings
 from mlmanifest.pipeline.specs import Spec, Unit, link, open_unit
+from mlmanifest.pipeline.targets.table import DEFAULT_TARGET, TARGETS
 from mlmanifest.pipeline.unit import Compiled, Shared, compile_unit, option_blocks, report_idle_options
+from mlmanifest.pipeline.verify import report_shared_claims
 from mlmanifest.pipeline.workers import forked_map
-from mlmanifest.read import formats
-from mlmanifest.read.context import Catalog
-from mlmanifest.shapes.formats import DNS_LABEL
-from mlmanifest.verify import report_shared_claims
 
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 # The formats that only accompany a spec, with the message and fix for a run that has nothing else.
 _NO_WORKLOAD = {
-    formats.ENVIRONMENT.name: (
+    recognition.ENVIRONMENT.name: (
         "this is an environment only, with no workload",
         "give it together with the spec that names it",
     ),
-    formats.KUBERNETES.name: (
+    recognition.KUBERNETES.name: (
         "these Kubernetes objects have no spec beside them",
         "apply them as they are, or check kind",
     ),
@@ -109,7 +109,7 @@ def _check_whole(compiled: list[Compiled], shared: Shared, first_path: str, repo
         fix = "check the path; specs end in .yaml, .yml or .json"
         raise InputError(Code.NO_SPEC, place_named(first_path), "no spec was found", fix)
     if shared.overrides:
-        taken = {option for form in formats.FORMATS if form.name in met for option in form.options}
+        taken = {option for form in recognition.FORMATS if form.name in met for option in form.options}
         roles = {name for unit in compiled for name in unit.roles}
         used = {name for unit in compiled for name in unit.parameters}
         report_idle_options(Options(shared.overrides, shared.overrides[0].at), taken, roles, used, report)

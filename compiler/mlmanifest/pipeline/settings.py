@@ -4,10 +4,10 @@ import re
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, InputError, Position, Source, place_named
-from mlmanifest.load.profiles import DEFAULT_PROFILE
-from mlmanifest.shapes import shape_of
-from mlmanifest.syntax.nodes import Bare, Map, check_characters, located
-from mlmanifest.syntax.yaml_reader import read_yaml
+from mlmanifest.documents.nodes import Bare, Map, check_characters, located
+from mlmanifest.documents.yaml_reader import read_yaml
+from mlmanifest.pipeline.load.profiles import DEFAULT_PROFILE
+from mlmanifest.pipeline.schemas import shape_of
 
 
 class Settings(NamedTuple):

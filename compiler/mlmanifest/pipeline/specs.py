@@ -3,16 +3,16 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report, Source, place_named
-from mlmanifest.load.discovery import Input
-from mlmanifest.load.text import parse_documents, read_source
+from mlmanifest.documents.nodes import Map
 from mlmanifest.model.options import OPTIONS_KEY
-from mlmanifest.read import formats
-from mlmanifest.read.context import Catalog
-from mlmanifest.read.formats import Format, Found, classify, may_be_referred_to, resembles_spec
-from mlmanifest.syntax.nodes import Map
+from mlmanifest.pipeline.load.discovery import Input
+from mlmanifest.pipeline.load.text import parse_documents, read_source
+from mlmanifest.pipeline.read import recognition
+from mlmanifest.pipeline.read.context import Catalog
+from mlmanifest.pipeline.read.recognition import Format, Found, classify, may_be_referred_to, resembles_spec
 
 if TYPE_CHECKING:
-    from mlmanifest.load.chart import Chart
+    from mlmanifest.pipeline.load.chart import Chart
 
 _TOOL_GROUPS = ("kustomize.", "mlmanifest.dev/", "argoproj.io/")
 
@@ -42,12 +42,12 @@ class Unit(NamedTuple):
 def open_unit(item: Input, report: Report) -> Unit:
     with report.catching():
         if item.is_chart:
-            from mlmanifest.load.chart import load_chart
+            from mlmanifest.pipeline.load.chart import load_chart
 
             chart = load_chart(item.path)
             values = chart.values
             blocks = ((values[OPTIONS_KEY], values.key_at(OPTIONS_KEY)),) if OPTIONS_KEY in values else ()
-            return Unit(item, specs=(Spec(formats.MLAPP, values, blocks, item, chart),))
+            return Unit(item, specs=(Spec(recognition.MLAPP, values, blocks, item, chart),))
         try:
             source = read_source(item.path)
         except InputError as error:
@@ -83,14 +83,14 @@ def specs_in(source: Source, item: Input, report: Report) -> tuple[Spec, ...]:
 
 
 def _is_ours(found: Found) -> bool:
-    if found.blocks or found.format in (formats.ENVIRONMENT, formats.SUBMISSION):
+    if found.blocks or found.format in (recognition.ENVIRONMENT, recognition.SUBMISSION):
         return True
     return found.format is not None and not found.format.is_vague
 
 
 def _note_skipped_objects(found: list[Found], report: Report) -> None:
     for spec in found:
-        if spec.format is formats.KUBERNETES and not str(spec.document.get("apiVersion")).startswith(_TOOL_GROUPS):
+        if spec.format is recognition.KUBERNETES and not str(spec.document.get("apiVersion")).startswith(_TOOL_GROUPS):
             message = "this file holds Kubernetes objects and no spec, so it is skipped"
             fix = f"to pass an object through, add '{OPTIONS_KEY}: {{}}' to it"
             report.add(Code.DROPPED, Position(spec.at.source.blanked(), spec.at.offset), message, fix)
@@ -101,20 +101,23 @@ def link(units: list[Unit]) -> tuple[list[Unit], Catalog]:
     """Pair Submarine's submissions with their templates. A submission stands for its template, and has its options."""
     specs = [spec for unit in units for spec in unit.specs]
     catalog = Catalog(
-        *([spec.document for spec in specs if spec.format is kind] for kind in (formats.ENVIRONMENT, formats.TEMPLATE))
+        *(
+            [spec.document for spec in specs if spec.format is kind]
+            for kind in (recognition.ENVIRONMENT, recognition.TEMPLATE)
+        )
     )
     by_document = {id(spec.document): spec for spec in specs}
     submitted = {
         id(template)
         for spec in specs
-        if spec.format is formats.SUBMISSION
+        if spec.format is recognition.SUBMISSION
         for template in catalog.templates_for(spec.document)
     }
 
     def linked(spec: Spec) -> Spec | None:
         if id(spec.document) in submitted:
             return spec._replace(format=spec.format._replace(reader=""))
-        if spec.format is not formats.SUBMISSION:
+        if spec.format is not recognition.SUBMISSION:
             return spec
         if meant := catalog.templates_for(spec.document):
             return spec._replace(blocks=by_document[id(meant[0])].blocks + spec.blocks)

@@ -4,23 +4,23 @@ import os
 from collections.abc import Container
 from typing import Any, NamedTuple
 
-from mlmanifest.build.objects import Built
-from mlmanifest.build.services import build_claim
-from mlmanifest.build.targets import build
 from mlmanifest.diagnostics import Code, Diagnostic, Position, Report, suggestion
 from mlmanifest.diagnostics.credentials import known_shape
-from mlmanifest.emit.manifest import Manifest, manifest_of
+from mlmanifest.documents.nodes import Map
 from mlmanifest.model import Bundle
 from mlmanifest.model.options import OPTIONS_KEY, Options
 from mlmanifest.model.profile import Profile
+from mlmanifest.pipeline.emit.manifest import Manifest, manifest_of
+from mlmanifest.pipeline.place import place
+from mlmanifest.pipeline.read import recognition
+from mlmanifest.pipeline.read.context import Catalog, Context
+from mlmanifest.pipeline.read.parameters import Parameters, combinations
+from mlmanifest.pipeline.schemas import OWN, conform, shape_of
 from mlmanifest.pipeline.specs import Spec, Unit
-from mlmanifest.place import place
-from mlmanifest.read import formats
-from mlmanifest.read.context import Catalog, Context
-from mlmanifest.read.parameters import Parameters, combinations
-from mlmanifest.shapes import OWN, conform, shape_of
-from mlmanifest.syntax.nodes import Map
-from mlmanifest.verify import ClaimUse, report_credentials, verify, verify_roles
+from mlmanifest.pipeline.targets.objects import Built
+from mlmanifest.pipeline.targets.services import build_claim
+from mlmanifest.pipeline.targets.table import build
+from mlmanifest.pipeline.verify import ClaimUse, report_credentials, verify, verify_roles
 
 
 class Shared(NamedTuple):
@@ -96,7 +96,7 @@ class _SpecCompiler:
             path = os.path.abspath(path)  # a chart may be given as `.`
             filled, used = spec.chart.fill(parameters.values, options.get("name"), self.report)
             parameters.use_everywhere(used)
-            found = next(formats.classify(filled, filled.at))
+            found = next(recognition.classify(filled, filled.at))
             form, document = found.format if found.format and found.format.refusal else form, found.document
             options = Options([*self.chart_blocks(found), *options.blocks], document.at)
         context = Context(options, parameters, self.report, shared.catalog, path, shared.is_unattended)
@@ -104,7 +104,7 @@ class _SpecCompiler:
         self.roles |= context.role_names
         return bundle, options
 
-    def chart_blocks(self, found: formats.Found) -> list[Map]:
+    def chart_blocks(self, found: recognition.Found) -> list[Map]:
         blocks = option_blocks(found.blocks, self.report)
         for block in blocks:
             for key in block.keys() & {"params", "sweep"}:
@@ -142,7 +142,7 @@ def report_idle_options(
 ) -> None:
     """Report options that met no format that takes them, no role of their name, or no placeholder."""
     for key in options.values:
-        if key in formats.FORMAT_OPTIONS and key not in taken:
+        if key in recognition.FORMAT_OPTIONS and key not in taken:
             report.add(
                 Code.OPTION_CONFLICT, options.values.key_at(key), f"{key} does not apply to this format", "remove it"
             )

@@ -1,0 +1,1 @@
+"""What other tools run or need: kustomize, Argo CD, Flux and pre-commit."""

@@ -1,0 +1,98 @@
+"""Argo CD's Config Management Plugin. Both commands run in the application's directory."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from mlmanifest.diagnostics import Code, InputError, Report, listing, place_named, suggestion
+from mlmanifest.pipeline import Settings
+from mlmanifest.pipeline.load.discovery import PROJECT_FILE, discover
+from mlmanifest.pipeline.settings import option_block, parse_assignment
+from mlmanifest.pipeline.specs import open_unit
+from mlmanifest.project.outputs import Output, Request, load_project, with_flags
+
+_VARIABLE = "ARGOCD_APP_PARAMETERS"
+_PARAMETERS = {
+    "paths": "array",
+    "profile": "string",
+    "target": "string",
+    "namespace": "string",
+    "tasks": "array",
+    "options": "map",
+    "output": "string",
+}
+_TYPES: dict[str, type] = {"string": str, "array": list, "map": dict}
+_OTHER_TOOLS = ("kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml")
+
+
+def is_ours(environment: Mapping[str, str]) -> bool:
+    """Narrow, so that the plugin captures no application that Argo CD can apply by itself."""
+    if os.path.isfile(PROJECT_FILE):
+        return True
+    report = Report()
+    with report.catching():
+        if "paths" in _parameters(environment):
+            return True
+    if any(map(os.path.isfile, _OTHER_TOOLS)) and not os.path.isdir("ml-templates"):
+        return False
+    report = Report()
+    specs = [spec for item in discover(["."], report) for spec in open_unit(item, report).all_specs(report)]
+    # A broken spec matches too, so that its error is shown.
+    return bool(report.errors) or any(
+        spec.blocks or not (spec.format.is_vague or spec.format.name == "kubeflow") for spec in specs
+    )
+
+
+def output_for(environment: Mapping[str, str], report: Report) -> Output:
+    given = _parameters(environment)
+    overrides = [parse_assignment(f"{key}={value}", "options") for key, value in given.get("options", {}).items()]
+    if "tasks" in given:
+        overrides.append(option_block({"tasks": given["tasks"]}, "tasks"))
+    output = Output((".",), Settings(is_unattended=True))
+    if os.path.isfile(PROJECT_FILE) and ("output" in given or "paths" not in given):
+        outputs = {output.directory or "": output for output in load_project(PROJECT_FILE, report)}
+        wanted = (
+            os.path.normpath(given["output"])
+            if "output" in given
+            else next(iter(outputs))
+            if len(outputs) == 1
+            else None
+        )
+        if wanted not in outputs:
+            raise InputError(
+                Code.USAGE,
+                place_named(PROJECT_FILE),
+                "it is not clear which output to render",
+                f"set the parameter output to one of: {listing(outputs)}",
+            )
+        output = outputs[wanted]
+    request = Request(
+        profile=given.get("profile"),
+        target=given.get("target"),
+        namespace=given.get("namespace"),
+        overrides=tuple(overrides),
+    )
+    return with_flags(output._replace(paths=tuple(given.get("paths", output.paths))), request, is_stored=False)
+
+
+def _parameters(environment: Mapping[str, str]) -> dict[str, Any]:
+    at = place_named(_VARIABLE)
+    try:
+        entries = {entry["name"]: entry for entry in json.loads(environment.get(_VARIABLE) or "null") or ()}
+    except (ValueError, TypeError, KeyError):
+        raise InputError(
+            Code.USAGE, at, "this is not Argo CD's list of parameters", "check the Application's plugin.parameters"
+        ) from None
+    given = {}
+    for name, entry in entries.items():
+        if name not in _PARAMETERS:
+            raise InputError(
+                Code.USAGE, at, f"the plugin has no parameter '{name}'", suggestion(str(name), _PARAMETERS)
+            )
+        kind = _PARAMETERS[name]
+        if value := next(filter(None, map(entry.get, _TYPES)), None):
+            given[name] = [value] if kind == "array" and isinstance(value, str) else value
+            if not isinstance(given[name], _TYPES[kind]):
+                raise InputError(Code.USAGE, at, f"the parameter '{name}' has the wrong type", f"give it as {kind}")
+    return given

@@ -1,0 +1,60 @@
+"""One object as its final text."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from mlmanifest.diagnostics import Source
+from mlmanifest.documents.nodes import Map, plain
+from mlmanifest.documents.yaml_reader import read_yaml
+from mlmanifest.documents.yaml_writer import write_yaml
+from mlmanifest.kube import marks
+from mlmanifest.pipeline.targets.objects import Built
+
+# kubectl applies in this order, so what a pod needs exists before the pod.
+FOLDERS = {"storage": 0, "objects": 1, "services": 2, "jobs": 3}
+_FIRST_IN_FILE = ("PodGroup", "TrainingRuntime")
+
+
+class Manifest(NamedTuple):
+    kind: str
+    namespace: str
+    """Empty if the object names none."""
+    name: str
+    text: str
+    file: str
+    """Its path in an output directory."""
+    sources: tuple[str, ...]
+    """The specs that asked for it."""
+
+    @property
+    def data(self) -> dict[str, Any]:
+        data: dict[str, Any] = plain(self.document)
+        return data
+
+    @property
+    def document(self) -> Map:
+        document: Map = read_yaml(Source(self.file, self.text), is_generated=True)[0][0]
+        return document
+
+    @property
+    def order(self) -> tuple[int, str, bool, str, str, str]:
+        is_job_service = self.kind == "Service" and self.file.startswith("jobs/")
+        is_late = self.kind not in _FIRST_IN_FILE and not is_job_service
+        return FOLDERS[self.file.partition("/")[0]], self.file, is_late, self.namespace, self.name, self.kind
+
+
+def manifest_of(built: Built, source: str) -> Manifest:
+    data, metadata = built.data, built.data["metadata"]
+    text = write_yaml(data)
+    if "${" in text or "$$" in text:  # Flux would rewrite these
+        annotations = marks.NO_SUBSTITUTION | metadata.get("annotations", {})
+        text = write_yaml(data | {"metadata": metadata | {"annotations": annotations}})
+    return Manifest(str(data["kind"]), metadata.get("namespace", ""), metadata["name"], text, built.file, (source,))
+
+
+def stream_of(manifests: Iterable[Manifest]) -> str:
+    return "".join(f"---\n{manifest.text}" for manifest in manifests)
+
+
+def parse_objects(source: Source) -> list[dict[str, Any]]:
+    return [plain(node) for node, _ in read_yaml(source, is_generated=True) if isinstance(node, dict)]

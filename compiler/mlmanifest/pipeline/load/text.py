@@ -1,0 +1,89 @@
+"""Bytes to text, and text to documents, however an editor saved them."""
+
+import codecs
+import os
+import re
+import sys
+from typing import Any, BinaryIO
+
+from mlmanifest import limits
+from mlmanifest.diagnostics import Code, InputError, Position, Source, place_named
+from mlmanifest.documents.json_reader import read_json
+from mlmanifest.documents.nodes import Map
+from mlmanifest.documents.yaml_reader import read_yaml
+
+STDIN = "<stdin>"
+_BYTE_ORDER_MARKS = (
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+)
+
+
+def read_source(path: str) -> Source:
+    """The text of a file, or of standard input for `-`."""
+    try:
+        if path == "-":
+            return read_stream(STDIN, sys.stdin.buffer)
+        with open(path, "rb") as file:
+            return read_stream(path, file)
+    except OSError as error:
+        fix = "check the path" if not os.path.exists(path) else "check that it is a file that you may read"
+        raise InputError(Code.UNREADABLE, place_named(path), f"cannot read it: {error.strerror}", fix) from None
+
+
+def read_stream(name: str, stream: BinaryIO, most_bytes: int = limits.FILE_BYTES) -> Source:
+    # A first small read spares most files a buffer of the full limit.
+    data = stream.read(65536)
+    if len(data) == 65536:
+        data += stream.read(most_bytes)
+    if len(data) > most_bytes:
+        message = f"the file is larger than {most_bytes >> 20} MiB"
+        start = place_named(name, data[:4096].decode("ascii", "replace"))
+        raise InputError(Code.OVER_LIMIT, start, message, "check that it is a spec, or split it")
+    return decode(name, data)
+
+
+def decode(name: str, data: bytes) -> Source:
+    encoding = next((encoding for marks, encoding in _BYTE_ORDER_MARKS if data.startswith(marks)), "utf-8")
+    if encoding == "utf-8" and data[:4].count(0) == 2:
+        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        if 0 not in data:
+            text = data[: error.start].decode(encoding, "replace")
+            at = Position(Source(name, data.decode(encoding, "replace")), len(text))
+            message = f"the byte 0x{data[error.start]:02X} is not {encoding.upper()}"
+            raise InputError(Code.NOT_TEXT, at, message, "save the file as UTF-8") from None
+        text = "\0"
+    if "\0" in text:
+        raise InputError(Code.NOT_TEXT, place_named(name), "this is a binary file", "give a YAML or JSON spec")
+    if "\ufeff" in text:
+        text = re.sub("(?m)^\ufeff+", "", text)  # files joined with cat keep a mark each
+    return Source(name, text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def parse_documents(source: Source) -> list[tuple[Any, Position]]:
+    text, name = source.text, source.name.lower()
+    if not re.match(r"\s*([\[{]|/[/*])", text):
+        return read_yaml(source)
+    try:
+        return read_json(source)
+    except InputError as error:
+        # YAML's flow style starts the same way. But YAML would also read broken JSON, and misread it.
+        is_python = re.match(r"[\s\[{]*'", text) and re.search(r":\s*(None|True|False)\b", text)
+        is_json = name.endswith(".json") or (not name.endswith((".yaml", ".yml")) and re.match(r'[\s\[{]*"', text))
+        if is_python or error.code is not Code.SYNTAX or (is_json and "\n---" not in text):
+            raise
+    return read_yaml(source)
+
+
+def read_map(path: str, what: str) -> Map:
+    """A file that holds one map: a profile, a project file or a chart's values."""
+    source = read_source(path)
+    documents = parse_documents(source)
+    if not documents:
+        return Map(Position(source, 0))
+    if len(documents) > 1 or not isinstance(documents[0][0], Map):
+        raise InputError(Code.BAD_VALUE, documents[-1][1], f"{what} must be a single map", "write it as key: value")
+    return documents[0][0]

@@ -1,0 +1,5 @@
+"""Stage 3: apply the options and the cluster's profile to the model."""
+
+from mlmanifest.pipeline.place.bundles import place
+
+__all__ = ["place"]

@@ -1,0 +1,134 @@
+"""Steering a pod to the nodes of a GPU type or a node pool."""
+
+from mlmanifest.diagnostics import Code, InputError, Position, Report, suggestion
+from mlmanifest.documents.nodes import Map, located
+from mlmanifest.kube.expansion import env_literal
+from mlmanifest.kube.kinds import NVIDIA_GPU, Json, dig, is_gpu
+from mlmanifest.model import Pod, Role, in_main
+from mlmanifest.model.options import Options
+from mlmanifest.model.profile import Profile
+
+Place = tuple[str, Map]
+"""An entry of the profile's `gpus` or `nodePools`, with its name."""
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def resource_of(gpu: Place) -> str:
+    return str(gpu[1].get("resource", NVIDIA_GPU))
+
+
+def _asked_for(pod: Pod, types: Map) -> str | None:
+    """The GPU resource that the pod asks for."""
+    for container in pod.containers:
+        for name, count in (dig(container, "resources", "limits") or {}).items():
+            if (
+                "/" in name
+                and count != "0"
+                and (is_gpu(name) or any(entry.get("resource") == name for entry in types.values()))
+            ):
+                return str(name)
+    return None
+
+
+def gpu_type(pod: Pod, options: Options, profile: Profile, *, is_imported: bool) -> Place | None:
+    types, name = profile.values["gpus"], options.get("gpu")
+    if name and name not in types:
+        fix = f"{suggestion(name, types)} (--profile chooses the cluster)"
+        raise InputError(
+            Code.UNKNOWN_GPU, options.where("gpu"), f"the profile '{profile.name}' has no GPU type '{name}'", fix
+        )
+    resource = _asked_for(pod, types)
+    if resource is None:
+        return None
+    if not name:
+        chooses_nodes = pod.spec.keys() & {"nodeSelector", "nodeName"} or dig(pod.spec, "affinity", "nodeAffinity")
+        if is_imported and not options.get("rdma") and (chooses_nodes or not profile.has_own_default_gpu):
+            return None
+        default = profile.values["defaultGpu"]
+        offering = [
+            key
+            for key in (default, *types)
+            if key in types and resource in (NVIDIA_GPU, resource_of((key, types[key])))
+        ]
+        if not offering:
+            tolerations = [{"key": resource, "operator": "Exists", "effect": "NoSchedule"}]
+            return resource, located({"resource": resource, "tolerations": tolerations}, pod.layers[0].at)
+        name = offering[0]
+    return name, types[name]
+
+
+def node_pool(role: Role, profile: Profile, report: Report) -> Place | None:
+    wanted = (
+        (role.options.get("nodePool"), role.options.where("nodePool")) if role.options.get("nodePool") else role.pool
+    )
+    if wanted is None:
+        return None
+    (name, at), pools = wanted, profile.values.child("nodePools")
+    if name in pools:
+        return name, pools[name]
+    message = f"the profile '{profile.name}' has no node pool '{name}'"
+    if pools or role.options.get("nodePool"):
+        raise InputError(
+            Code.UNKNOWN_PLACE, at, message, suggestion(name, pools) if pools else "add it under nodePools"
+        )
+    report.add(Code.NOT_IN_PROFILE, at, f"{message}, so the pod may run on any node", "add it under nodePools")
+    return None
+
+
+def with_selector(pod: Pod, place: Place) -> Pod:
+    entry = place[1]
+    selector = entry.child("nodeSelector")
+    single = selector.without(*(key for key, value in selector.items() if isinstance(value, list)))
+    spec = {"nodeSelector": single, "tolerations": entry.get("tolerations")}
+    return pod.add({"spec": {key: value for key, value in spec.items() if value}}, entry.at)
+
+
+def with_affinity(pod: Pod, place: Place) -> Pod:
+    """Require one of several label values. Terms are alternatives, so each of the pod's own gets the rule."""
+    selector = place[1].child("nodeSelector")
+    rules = [
+        {"key": key, "operator": "In", "values": values}
+        for key, values in sorted(selector.items())
+        if isinstance(values, list)
+    ]
+    if not rules:
+        return pod
+    terms = dig(pod.spec, "affinity", "nodeAffinity", _REQUIRED, "nodeSelectorTerms") or [{}]
+    terms = [{**term, "matchExpressions": [*term.get("matchExpressions", ()), *rules]} for term in terms]
+    return pod.add({"spec": {"affinity": {"nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": terms}}}}}, selector.at)
+
+
+def with_rdma(pod: Pod, gpu: Place, at: Position) -> Pod:
+    name, entry = gpu
+    if "rdma" not in entry:
+        raise InputError(
+            Code.OPTION_CONFLICT,
+            at,
+            f"the profile gives the GPU type '{name}' no RDMA",
+            f"add gpus.{name}.rdma to the profile, or choose another gpu",
+        )
+    rdma = entry["rdma"]
+    # RDMA pins memory, which the default limit on locked memory forbids.
+    container: Json = {"securityContext": {"capabilities": {"add": ["IPC_LOCK"]}}}
+    if rdma.get("resources"):
+        container["resources"] = {"limits": rdma["resources"]}
+    own = {variable.get("name") for variable in pod.main.get("env", ())}
+    if env := [env_literal(key, value) for key, value in sorted(rdma.child("env").items()) if key not in own]:
+        container["env"] = env
+    pod = pod.add(in_main(container), rdma.at, rdma.child("env").values_at)
+    return pod.add(rdma["pod"], rdma.where("pod")) if "pod" in rdma else pod
+
+
+def with_resource_renamed(pod: Pod, gpu: Place) -> Pod:
+    """Formats can only ask for `nvidia.com/gpu`. The type says what a GPU is called on this cluster."""
+    resource = resource_of(gpu)
+    for index, container in enumerate(pod.containers):
+        for side in ("limits", "requests"):
+            for name, count in (dig(container, "resources", side) or {}).items():
+                if name != resource and is_gpu(name) and "name" in container:
+                    renamed = {"name": container["name"], "resources": {side: {name: None, resource: count}}}
+                    pod = pod.add_to(
+                        "containers", renamed, pod.blame(("spec", "containers", index, "resources", side, name))
+                    )
+    return pod

@@ -1,0 +1,234 @@
+"""Existing Kubeflow v1 jobs: cleaned, brought up to date, and otherwise left as they are."""
+
+from typing import Any
+
+from mlmanifest.diagnostics import Code, InputError, Report, listing, suggestion
+from mlmanifest.documents.nodes import Map, Seq, overlay
+from mlmanifest.kube.expansion import literal
+from mlmanifest.kube.kinds import FRAMEWORK_OF_KIND, FRAMEWORKS, Framework, Json, dig
+from mlmanifest.kube.names import dns_label
+from mlmanifest.limits import REPLICAS
+from mlmanifest.model import Bundle, Job, Pod, Role
+from mlmanifest.pipeline.read.context import Context
+from mlmanifest.pipeline.read.passthrough import without_server_fields
+from mlmanifest.pipeline.schemas import KUBERNETES, find_key, shape_of
+
+_API_VERSION = "kubeflow.org/v1"
+_RUN_POLICY = (
+    "backoffLimit",
+    "cleanPodPolicy",
+    "ttlSecondsAfterFinished",
+    "activeDeadlineSeconds",
+    "schedulingPolicy",
+    "suspend",
+)
+_NO_ACTION = "nothing to do; write it so in the spec to silence this"
+
+
+def read(document: Map, context: Context) -> Bundle:
+    framework = _framework_of(document)
+    document = without_server_fields(document)
+    if document["apiVersion"] != _API_VERSION:
+        context.report.add(
+            Code.FIELD_REPAIRED, document.where("apiVersion"), f"the job is upgraded to {_API_VERSION}", _NO_ACTION
+        )
+        document["apiVersion"] = _API_VERSION
+    document["spec"] = _repaired_spec(document["spec"], framework, context.report)
+    return context.read_checked(document, shape_of(f"kubernetes.json#/$defs/{framework.kind}"), KUBERNETES, _read)
+
+
+def _framework_of(document: Map) -> Framework:
+    kind, version = str(document.get("kind")), str(document.get("apiVersion"))
+    if kind not in FRAMEWORK_OF_KIND:
+        raise InputError(
+            Code.REFUSED_FORMAT,
+            document.where("kind"),
+            f"{kind} is not a kind of Training Operator 1.9",
+            f"use one of these, as spelt: {listing(FRAMEWORK_OF_KIND)}",
+        )
+    framework, at = FRAMEWORKS[FRAMEWORK_OF_KIND[kind]], document.where("apiVersion")
+    if "kubeflow.org/" not in version:
+        raise InputError(
+            Code.BAD_VALUE, at, f"a {kind} must be in the group kubeflow.org", f"write apiVersion: {_API_VERSION}"
+        )
+    if "kubeflow.org/v1" not in version:
+        message = f"{version} belongs to another operator (the MPI Operator), whose jobs start ranks over SSH"
+        raise InputError(Code.REFUSED_FORMAT, at, message, f"apply it as it is, or rewrite it for {_API_VERSION}")
+    spec = document.child("spec")
+    if not isinstance(spec.get(framework.replica_specs), Map) or not spec[framework.replica_specs]:
+        old = ": the list replicaSpecs of v1alpha1 is not read" if "replicaSpecs" in spec else ""
+        fix = f"write spec.{framework.replica_specs} as a map of roles ({listing(framework.roles)})"
+        raise InputError(
+            Code.MISSING_FIELD, spec.where("replicaSpecs"), f"the job has no {framework.replica_specs}{old}", fix
+        )
+    return framework
+
+
+def _repaired_spec(spec: Map, framework: Framework, report: Report) -> Map:
+    spelling = find_key(spec, "runPolicy") or "runPolicy"
+    moved = Map(spec.where(spelling))
+    for key in _RUN_POLICY:
+        if spec.get(key) is not None and (key, framework.kind) != ("cleanPodPolicy", "MPIJob"):
+            report.add(
+                Code.FIELD_REPAIRED,
+                spec.key_at(key),
+                f"{key} is moved under runPolicy, where it takes effect",
+                _NO_ACTION,
+            )
+            moved.take(spec, key)
+    if spelling != "runPolicy":
+        report.add(Code.FIELD_REPAIRED, spec.key_at(spelling), f"{spelling} is spelt runPolicy", _NO_ACTION)
+    result = spec.without(*moved)
+    if isinstance(spec.get(spelling) or moved, Map) and (policy := overlay(moved, spec.child(spelling))):
+        result = result.without(spelling)
+        result.put("runPolicy", policy, policy.at)
+    roles = result[framework.replica_specs] = spec[framework.replica_specs].without()
+    for name, role in roles.items():
+        if isinstance(dig(role, "template"), Map):
+            roles[name] = role.without()
+            roles[name]["template"] = _repaired_template(role["template"], report)
+    return result
+
+
+def _repaired_template(template: Map, report: Report) -> Map:
+    if stray := [key for key in ("apiVersion", "kind") if key in template]:
+        report.add(
+            Code.FIELD_REPAIRED,
+            template.key_at(stray[0]),
+            "a pod template has no apiVersion or kind; they are dropped",
+            _NO_ACTION,
+        )
+    result = template.without(*stray)
+    if isinstance(result.get("metadata"), Map):
+        result["metadata"] = result["metadata"].without("creationTimestamp") or None
+    return result
+
+
+def _read(document: Map, context: Context) -> Bundle:
+    framework_name = FRAMEWORK_OF_KIND[document["kind"]]
+    framework, metadata, spec = FRAMEWORKS[framework_name], document.child("metadata"), document["spec"]
+    policy, written = spec.child("runPolicy"), spec[framework.replica_specs]
+    for key, risk in (
+        ("ttlSecondsAfterFinished", "a GitOps tool runs the job again once it is deleted"),
+        ("suspend", "a GitOps tool sets it back at every sync"),
+    ):
+        if key in policy:
+            context.report.add(Code.GITOPS_HAZARD, policy.key_at(key), f"{key} is kept, but {risk}", f"remove {key}")
+    roles: dict[str, Role] = {}
+    for key in written:
+        role = _role(key, written, framework, policy.get("backoffLimit"), context)
+        if roles.setdefault(role.name, role) is not role:
+            raise InputError(Code.DUPLICATE_KEY, role.at, f"the role {role.name} is given twice", "remove one of them")
+    if not roles:
+        raise InputError(
+            Code.MISSING_FIELD, written.at, "the job has no role", f"add one of: {listing(framework.roles)}"
+        )
+    settings: Json = dict(spec.without(framework.replica_specs))
+    job = Job(
+        "",
+        "",
+        metadata.get("namespace") or None,
+        metadata.where("name"),
+        framework_name,
+        tuple(roles.values()),
+        dict(metadata.child("labels")),
+        dict(metadata.child("annotations")),
+        settings,
+        is_create_once=False,
+        imported=document,
+        retries=policy.get("backoffLimit"),
+        deadline=policy.get("activeDeadlineSeconds"),
+        min_available=dig(policy, "schedulingPolicy", "minAvailable"),
+    )
+    return _named(job, metadata, written, context)
+
+
+def _named(job: Job, metadata: Map, written: Map, context: Context) -> Bundle:
+    """An imported job keeps its name, unless it needs one per run."""
+    is_generated = not metadata.get("name") and not context.options.get("name")
+    name = (is_generated and metadata.get("generateName", "").rstrip("-")) or context.written_name(metadata)[0]
+    if is_generated:
+        message = "the job has no name, and GitOps tools need one, so it is named by a hash of its content"
+        context.report.add(Code.ASSUMED, metadata.where("generateName"), message, "add metadata.name")
+    if not is_generated and context.options.get("run") is None and not context.parameters.swept:
+        return Bundle(dns_label(name), [job._replace(name=name, stem=dns_label(name))])
+    name = context.valid_name(name, job.at)
+    values = {
+        "framework": job.framework,
+        "roles": {
+            key.lower(): [role.get("replicas", 1), dig(role, "template", "spec")] for key, role in written.items()
+        },
+        "settings": {key: value for key, value in job.settings.items() if key not in ("runPolicy", "cleanPodPolicy")},
+        "params": {key: context.parameters.values[key] for key in context.parameters.used},
+    }
+    run = context.identify(
+        name,
+        values,
+        {role.name: role.options for role in job.roles},
+        [(role.name, role.replicas) for role in job.roles],
+    )
+    return Bundle(
+        name, [job._replace(name=run.name, stem=run.stem, labels=job.labels | run.labels, is_create_once=True)]
+    )
+
+
+def _role(key: str, written: Map, framework: Framework, retries: int | None, context: Context) -> Role:
+    node, at, report = written[key], written.key_at(key), context.report
+    name = framework.role_spelt(key) or key
+    if name != key:
+        report.add(Code.FIELD_REPAIRED, at, f"the role {key} is spelt {name}", _NO_ACTION)
+    elif name not in framework.roles and framework.kind != "TFJob":
+        raise InputError(
+            Code.OPERATOR_RULE, at, f"a {framework.kind} has no role '{key}'", suggestion(key, framework.roles)
+        )
+    replicas = node.get("replicas", 0 if (framework.kind, name) == ("MPIJob", "Worker") else 1)
+    if not 0 <= replicas <= REPLICAS:
+        raise InputError(Code.BAD_VALUE, node.where("replicas"), f"replicas is {replicas:,}", f"use 0 to {REPLICAS:,}")
+    template = node.child("template")
+    pod = Pod.of(_filled(template, context), at, main=_main_container(template, framework, key, report))
+    restart = node.get("restartPolicy") or None
+    if restart not in (None, "Always", "OnFailure", "Never", "ExitCode"):
+        fix = suggestion(restart, ("Always", "OnFailure", "Never", "ExitCode"))
+        raise InputError(Code.OPERATOR_RULE, node.where("restartPolicy"), f"restartPolicy cannot be '{restart}'", fix)
+    never_restarts = (restart or framework.restart) == "Never"
+    return Role(name, replicas, pod, at, context.role_options(name), restart, 0 if never_restarts else retries)
+
+
+def _main_container(template: Map, framework: Framework, role: str, report: Report) -> str:
+    containers = template.child("spec").get("containers")
+    if not containers or not all(container.get("name") for container in containers):
+        raise InputError(
+            Code.MISSING_FIELD,
+            template.at,
+            f"{role} needs containers, each with a name",
+            "add them under template.spec",
+        )
+    names: list[str] = [container["name"] for container in containers]
+    if framework.container is None or framework.container in names:
+        return framework.container or names[0]
+    at = containers[0].where("name")
+    if len(names) > 1:
+        message = f"no container of {role} is called {framework.container}"
+        raise InputError(Code.OPERATOR_RULE, at, message, f"rename the one that trains to {framework.container}")
+    report.add(
+        Code.FIELD_REPAIRED, at, f"the container is renamed {framework.container}, as the operator demands", _NO_ACTION
+    )
+    return names[0]
+
+
+def _filled(node: Any, context: Context, field: str = "") -> Any:
+    """With parameters in place in commands and env values. Only their values need escaping."""
+    if not context.parameters.values or not isinstance(node, Map | Seq):
+        return node
+    result: Any = node.without() if isinstance(node, Map) else Seq(node.at)
+    key: Any
+    for key, value in node.items() if isinstance(node, Map) else enumerate(node):
+        if isinstance(value, str) and (field in ("command", "args") or (field, key) == ("env", "value")):
+            value = context.parameters.fill(value, node.where(key), literal)
+        else:
+            value = _filled(value, context, key if isinstance(node, Map) else field)
+        if isinstance(result, Map):
+            result[key] = value
+        else:
+            result.put(value, node.where(key))
+    return result

@@ -1,0 +1,93 @@
+"""An MLApp as a whole."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mlmanifest.diagnostics import Code, InputError, Position, listing, suggestion
+from mlmanifest.documents.gotemplate import NO_VALUE
+from mlmanifest.documents.nodes import Map, Seq
+from mlmanifest.kube.names import valid_name
+from mlmanifest.model import Bundle
+from mlmanifest.pipeline.read.context import Context
+from mlmanifest.pipeline.read.mlapp.scope import App, named
+from mlmanifest.pipeline.read.mlapp.services import read_service
+from mlmanifest.pipeline.read.mlapp.tasks import read_task
+from mlmanifest.pipeline.read.mlapp.volumes import claims_of
+from mlmanifest.pipeline.schemas import FOREIGN, shape_of
+
+
+def read(document: Map, context: Context) -> Bundle:
+    if NO_VALUE in document.at.source.text and (unfilled := list(_unfilled(document))):
+        for at in unfilled:
+            message = f"a chart value is missing here, and was filled in as {NO_VALUE}"
+            context.report.add(
+                Code.CHART_TEMPLATE, at, message, "set it in values.yaml or with --set params.NAME=VALUE"
+            )
+        return Bundle()
+    return context.read_checked(document, shape_of("mlapp.json"), FOREIGN, _read)
+
+
+def _unfilled(node: Map | Seq) -> Iterator[Position]:
+    key: Any
+    for key, value in node.items() if isinstance(node, Map) else enumerate(node):
+        if isinstance(value, Map | Seq):
+            yield from _unfilled(value)
+        elif value and NO_VALUE in value:
+            source, offset = node.where(key)
+            yield Position(source, max(offset, source.text.find(NO_VALUE, offset)))
+
+
+def _read(document: Map, context: Context) -> Bundle:
+    app, spec = App(document, context), document["spec"]
+    bundle = Bundle(app.name, claims=claims_of(app.volumes.values(), app))
+    tasks = named(spec.get("tasks", ()), "task", context)
+    for task in tasks.values():
+        for role in task["resources"]:
+            context.role_names |= {role["name"], f"{task['name']}/{role['name']}"}
+    for task in _chosen(tasks, spec, context):
+        with context.report.catching():
+            read_task(task, app, bundle)
+    servings = spec.get("serving", ())
+    components = named([*spec.get("uix", ()), *servings], "uix or serving", context)
+    for component in components.values():
+        read_service(component, app, bundle, is_serving=any(component is serving for serving in servings))
+    if not tasks and not components:
+        message = "the app has no tasks, uix or serving"
+        context.report.add(Code.MISSING_FIELD, document.where("spec"), message, "add one of them under spec")
+    _report_hosted(app)
+    return bundle
+
+
+def _chosen(tasks: dict[str, Map], spec: Map, context: Context) -> list[Map]:
+    choice, at = context.options.get("tasks"), context.options.where("tasks")
+    if choice is None and len(tasks) > 1 and not context.options.get("done"):
+        names = listing(task["name"] for task in tasks.values())
+        code = Code.TASKS_NOT_CHOSEN if context.is_unattended else Code.SEVERAL_TASKS
+        fix = f"choose with 'x-mlmanifest: {{tasks: [{next(iter(tasks))}]}}', or say 'tasks: all'"
+        context.report.add(code, spec.where("tasks"), f"these tasks would all start together: {names}", fix)
+    if choice is None or choice == "all" or (choice == ["all"] and "all" not in tasks):
+        return list(tasks.values())
+    wanted = [choice] if isinstance(choice, str) else choice
+    for name in wanted:
+        if valid_name(name) not in tasks:
+            raise InputError(Code.UNDEFINED_NAME, at, f"the app has no task '{name}'", suggestion(name, tasks))
+    return [task for name, task in tasks.items() if name in map(valid_name, wanted)]
+
+
+def _report_hosted(app: App) -> None:
+    spec, report = app.spec, app.context.report
+    packages = [name for entry in spec.get("packages", ()) for name in entry.get("names", ())]
+    if packages := packages + spec.get("pythonPackages", []):
+        at = spec.where("packages" if "packages" in spec else "pythonPackages")
+        fix = "build them into the image, or install them at the start of the command"
+        report.add(
+            Code.HOSTED_FEATURE,
+            at,
+            f"the platform installed these packages; nothing does now: {listing(packages)}",
+            fix,
+        )
+    if spec.get("docker_account_ids"):
+        fix = "set pod.spec.imagePullSecrets in the profile or the options"
+        report.add(
+            Code.HOSTED_FEATURE, spec.where("docker_account_ids"), "registry accounts lived on the platform", fix
+        )

@@ -1,0 +1,182 @@
+"""The pod of a role, a uix or a serving."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from mlmanifest.diagnostics import Code, InputError, Position, Source
+from mlmanifest.documents.gotemplate import NO_VALUE, fill
+from mlmanifest.documents.nodes import Map
+from mlmanifest.kube.expansion import env_from_field, env_from_secret, env_literal, literal, shell_command
+from mlmanifest.kube.kinds import Json
+from mlmanifest.model import Pod, in_main
+from mlmanifest.model.options import Options
+from mlmanifest.pipeline.read.mlapp.resources import Resources
+from mlmanifest.pipeline.read.mlapp.scope import App, variable_prefix
+from mlmanifest.pipeline.read.mlapp.secrets import secret_patch
+from mlmanifest.pipeline.read.mlapp.shell import assigned_in, lint_shell, wrapper_script
+from mlmanifest.pipeline.read.mlapp.volumes import Mount, mount_patch
+
+_SHELL_FIELDS = ("command", "args", "workDir")
+
+
+class Component:
+    """Made in two steps, as a task's pods need `BUILD_ID`, which comes from their `identity`."""
+
+    def __init__(self, node: Map, app: App, options: Options, mounts: list[Mount], *, is_task: bool) -> None:
+        self.node, self.app, self.options, self.mounts, self.is_task = node, app, options, mounts, is_task
+        self.report = app.context.report
+        self.resources = Resources(node.child("resources"), self.report)
+        self.gpus: int = self.resources.gpus if options.get("gpus") is None else options.get("gpus")
+        self.image, self.image_at = self._image()
+        self.words = {key: self._words(key) for key in _SHELL_FIELDS}
+        self.text = {key: " ".join(words).strip() for key, words in self.words.items()}
+        self.env: dict[str, Map] = {}
+        for entry in node.get("env", ()):
+            if entry["name"] in self.env:
+                message = f"{entry['name']} is set again at {entry.at}, which wins"
+                self.report.add(Code.NO_EFFECT, self.env[entry["name"]].at, message, "remove one of them")
+            self.env[entry["name"]] = entry
+        fill_in = app.context.parameters.fill
+        self.values = {name: fill_in(entry.get("value", ""), entry.where("value")) for name, entry in self.env.items()}
+
+    @property
+    def pool(self) -> tuple[str, Position] | None:
+        name = self.node.get("nodes", "").removeprefix("knode:")
+        return (name, self.node.where("nodes")) if name else None
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        env = {
+            name: [entry["valueFromSecret"], entry.get("secretKey") or None]
+            if entry.get("valueFromSecret")
+            else self.values[name]
+            for name, entry in self.env.items()
+        }
+        return {
+            "image": self.image,
+            **{key: text or None for key, text in self.text.items()},
+            "env": env,
+            "resources": self.resources.identity,
+            "mounts": {mount.path: mount.identity for mount in self.mounts},
+            "nodes": self.node.get("nodes") or None,
+        }
+
+    def pod(self, variables: dict[str, str], peer_lists: Collection[str] = ()) -> Pod:
+        """`variables` are the platform's for this kind of component. The target adds `peer_lists`."""
+        app = self.app
+        generated = {
+            "PROJECT_NAME": app.written_name,
+            "PROJECT_ID": app.document.get("project_id"),
+            "WORKSPACE_NAME": app.workspace,
+            "WORKSPACE_ID": app.workspace_id,
+            "GPU_COUNT": str(self.gpus),
+            **variables,
+            **{f"{variable_prefix(mount.volume['name'])}_DIR": mount.path for mount in self.mounts},
+        }
+        variables = {name: value for name, value in generated.items() if value}
+        env = self._env(variables, peer_lists)
+        defined = {*env, *peer_lists, *self.options.child("env"), *self.options.child("secrets")}
+        container: Json = {
+            "image": self.image,
+            "imagePullPolicy": "Always",
+            "resources": self.resources.for_container(),
+        }
+        container |= self._command(defined, env)
+        marks = {"image": self.image_at, "command": self.node.where("command"), **self.resources.marks}
+        marks |= {name: entry.where("value") for name, entry in self.env.items()}
+        container = {key: value for key, value in container.items() if value is not None}
+        pod = Pod.of(in_main(container | {"env": list(env.values())}), self.node.where("name"), marks)
+        for mount in self.mounts:
+            pod = pod.add(
+                mount_patch(mount, app), mount.volume.at, {key: mount.where(key) for key in ("mountPath", "subPath")}
+            )
+        for secret in app.secrets:
+            pod = pod.add(secret_patch(secret, app), secret.at)
+        return pod
+
+    def _image(self) -> tuple[str, Position]:
+        images = self.node.child("images")
+        candidates = [(images, "gpu")] * bool(self.gpus) + [
+            (images, "cpu"),
+            (self.node, "image"),
+            (self.options.values, "image"),
+        ]
+        if not self.is_task:
+            candidates.append((self.app.context.options.values, "image"))
+        for node, key in candidates:
+            if node.get(key):
+                return node[key], node.where(key)
+        who = f"'{self.node['name']}'" + (", which asks for no GPU," if images.get("gpu") else "")
+        return self.app.context.no_image(who, self.node.where("name"), "images.cpu"), self.node.at
+
+    def _words(self, key: str) -> list[str]:
+        written = self.node.get(key) or []
+        words = [written] if isinstance(written, str) else written
+        return [self.app.context.parameters.fill(word, self.node.where(key)) for word in words]
+
+    def _command(self, defined: set[str], env: dict[str, Json]) -> Json:
+        """The container's command. Where there is no script to extend `PYTHONPATH`, it is added to `env`."""
+        libraries = [mount.path for mount in self.mounts if mount.volume.get("isLibDir")]
+        python_path = ":".join(filter(None, [self.values.get("PYTHONPATH"), *libraries]))
+        is_argv = not self.is_task and isinstance(self.node.get("command"), list)
+        line = f"{self.text['command']} {self.text['args']}".strip()
+        if self.is_task and not line:
+            self.report.add(
+                Code.MISSING_FIELD, self.node.where("name"), f"'{self.node['name']}' has no command", "add command"
+            )
+        if self.is_task or (self.text["command"] and not is_argv):
+            defined |= assigned_in(line)
+            for key, text in self.text.items():
+                lint_shell(text, self.node.where(key), defined, self.report)
+            work_dir = self.text["workDir"] or ('"$HOME"' if self.is_task else "")
+            return {
+                "command": shell_command(wrapper_script(line, work_dir, python_path, has_conda="CONDA_ENV" in defined))
+            }
+        if python_path:
+            env.setdefault("PYTHONPATH", env_literal("PYTHONPATH", python_path))
+        for key in ("workDir",) if self.text["command"] else ("args", "workDir"):
+            if self.text[key]:
+                message = f"{key} is ignored, as upstream did, since no shell runs"
+                self.report.add(Code.NO_EFFECT, self.node.key_at(key), message, "write command as one string")
+        return (
+            {"command": [literal(word) for word in self.words["command"] + self.words["args"]]}
+            if self.text["command"]
+            else {}
+        )
+
+    def _env(self, variables: dict[str, str], peer_lists: Collection[str]) -> dict[str, Json]:
+        env = {"POD_NAME": env_from_field("POD_NAME", "metadata.name")}
+        env |= {name: env_literal(name, value) for name, value in variables.items()}
+        for name, entry in self.env.items():
+            is_taken = name in variables or name in peer_lists or (self.is_task and name == "REPLICA_INDEX")
+            if is_taken and name != "RESOURCE_NAME":
+                message = f"{name} is generated, and the generated value wins, as upstream"
+                self.report.add(Code.NO_EFFECT, entry.at, message, "rename the variable, or remove it")
+            elif entry.get("valueFromSecret"):
+                env[name] = env_from_secret(name, entry["valueFromSecret"], entry.get("secretKey") or name)
+            elif name != "PYTHONPATH":
+                env[name] = {"name": name, "value": self._expanded(name, self.values | variables, peer_lists)}
+        return env
+
+    def _expanded(self, name: str, visible: dict[str, str], peer_lists: Collection[str]) -> str:
+        """An env value, with its Go template filled, as text for the kubelet."""
+        text, at = self.values[name], self.env[name].where("value")
+        if "{{" not in text:
+            return literal(text)
+        # Peer lists exist only in the pod, so they stay references. NUL occurs in no input.
+        marked = re.sub(r"\{\{ *\.(\w+) *\}\}", lambda use: f"\0{use[1]}\0" if use[1] in peer_lists else use[0], text)
+        try:
+            filled = fill(Source(name, marked), visible)
+        except InputError:
+            filled = None
+        if filled is None or NO_VALUE in filled.text or not filled.keys_read.isdisjoint(peer_lists):
+            message = f"{name} is not a template that can be filled, and is kept as written"
+            self.report.add(
+                Code.PLACEHOLDER_KEPT,
+                at,
+                message,
+                "refer to another variable as {{.NAME}}; ignore this if the braces are meant",
+            )
+            return literal(text)
+        return re.sub("\0(.*?)\0", r"$(\1)", literal(filled.text))

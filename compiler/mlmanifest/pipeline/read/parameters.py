@@ -1,0 +1,67 @@
+"""The `params` and `sweep` options."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import product
+from math import prod
+
+from mlmanifest import limits
+from mlmanifest.diagnostics import Code, InputError, Position, Report
+from mlmanifest.documents.nodes import Map
+from mlmanifest.model.options import Options
+
+_PLACEHOLDER = re.compile(r"\{\{ ?([A-Za-z_][\w.:-]*) ?\}\}")
+
+
+class Parameters:
+    """The values for one combination of a sweep, and which of them have been used."""
+
+    def __init__(self, values: Map, swept: dict[str, str], report: Report) -> None:
+        self.values = values
+        self.swept = swept
+        self.report = report
+        self.used: set[str] = set()
+        self._by_every_job: set[str] = set()
+        self._by_this_job: set[str] = set()
+
+    def use_everywhere(self, names: list[str]) -> None:
+        self.used.update(names)
+        self._by_every_job.update(names)
+
+    def fill(self, text: str, at: Position, escape: Callable[[str], str] = str) -> str:
+        """Replace each `{{name}}`. Without parameters, braces are ordinary text."""
+        if not self.values or "{{" not in text:
+            return text
+
+        def replace(match: re.Match[str]) -> str:
+            name, value = match[1], self.values.get(match[1])
+            if not isinstance(value, str):
+                message = f"{match[0]} has no text value in params or sweep, and is kept as written"
+                self.report.add(Code.PLACEHOLDER_KEPT, at, message, f"set params.{name}, or check the spelling")
+                return match[0]
+            self.used.add(name)
+            self._by_this_job.add(name)
+            return escape(value)
+
+        return _PLACEHOLDER.sub(replace, text)
+
+    def finish_job(self) -> dict[str, str]:
+        """The swept values that the job just read depends on. A task that uses none is emitted once."""
+        names, self._by_this_job = self._by_this_job | self._by_every_job, set()
+        return {name: self.swept[name] for name in sorted(self.swept) if name in names}
+
+
+def combinations(options: Options, report: Report) -> Iterator[Parameters]:
+    params, sweep = options.child("params"), options.get("sweep")
+    if not sweep:
+        yield Parameters(params, {}, report)
+        return
+    choices = {name: dict(zip(values, values.items_at, strict=True)) for name, values in sweep.items()}
+    if (size := prod(map(len, choices.values()))) > limits.SWEEP_JOBS:
+        message = f"the sweep has {min(size, 10**18):,} combinations; the limit is {limits.SWEEP_JOBS:,}"
+        raise InputError(Code.OVER_LIMIT, options.where("sweep"), message, "sweep fewer values, or split the spec")
+    for chosen in product(*choices.values()):
+        swept, values = dict(zip(choices, chosen, strict=True)), params.without()
+        for name, value in swept.items():
+            values.put(name, value, sweep.key_at(name), choices[name][value])
+        yield Parameters(values, swept, report)

@@ -1,0 +1,65 @@
+"""Kubernetes objects that stand beside a spec."""
+
+from typing import Any
+
+from mlmanifest.diagnostics import Code, InputError, Position
+from mlmanifest.documents.nodes import Map
+from mlmanifest.model import Bundle, Passthrough
+from mlmanifest.pipeline.read.context import Context
+from mlmanifest.pipeline.schemas import KUBERNETES, conform, kind_shape, shape_of
+
+_SERVER_FIELDS = (
+    *("uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "managedFields"),
+    *("ownerReferences", "finalizers", "deletionTimestamp", "deletionGracePeriodSeconds"),
+)
+_SERVER_ANNOTATIONS = (
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "argocd.argoproj.io/tracking-id",
+    "deployment.kubernetes.io/revision",
+)
+
+
+def without_server_fields(document: Map) -> Map:
+    result = document.without("status")
+    if isinstance(result.get("metadata"), Map):
+        metadata = result["metadata"] = result["metadata"].without(*_SERVER_FIELDS)
+        if isinstance(metadata.get("annotations"), Map):
+            metadata["annotations"] = metadata["annotations"].without(*_SERVER_ANNOTATIONS) or None
+    return result
+
+
+def read(document: Map, context: Context) -> Bundle:
+    kind, at = document.get("kind"), document.where("kind")
+    if kind in ("Secret", "Namespace"):
+        # The excerpt of a one-line Secret would show its data.
+        place = Position(at.source.blanked(), at.offset)
+        raise InputError(
+            Code.FORBIDDEN_KIND,
+            place,
+            f"a {kind} is never emitted",
+            "remove it from this file, and create it by other means",
+        )
+    document = without_server_fields(document)
+    metadata = document.child("metadata")
+    if not all(isinstance(value, str) for value in (kind, document.get("apiVersion"), metadata.get("name"))):
+        raise InputError(
+            Code.MISSING_FIELD, document.at, "the object needs apiVersion, kind and metadata.name", "add them"
+        )
+    if shape := kind_shape(document["apiVersion"], kind):
+        return context.read_checked(document, shape, KUBERNETES, _passed)
+    context.report.add(
+        Code.NOT_VERIFIED, at, f"the {kind} passes through unchecked", "check it with kubectl apply --dry-run=server"
+    )
+    checked = document.without()
+    checked["metadata"] = conform(metadata, shape_of("kubernetes.json#/$defs/ObjectMeta"), KUBERNETES, context.report)
+    return _passed(checked, context)
+
+
+def _passed(document: Map, context: Context) -> Bundle:
+    return Bundle(passthrough=[Passthrough(document, _without_nulls(document))])
+
+
+def _without_nulls(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {key: _without_nulls(value) for key, value in node.items() if value is not None}
+    return [_without_nulls(item) for item in node] if isinstance(node, list) else node

@@ -1,0 +1,215 @@
+"""Telling the formats apart by their shape."""
+
+import re
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from mlmanifest.diagnostics import Code, InputError, Position
+from mlmanifest.documents.nodes import Map, Seq
+from mlmanifest.kube.kinds import FRAMEWORK_OF_KIND
+from mlmanifest.model import Bundle
+from mlmanifest.model.options import OPTIONS_KEY
+from mlmanifest.pipeline.read.context import Context
+
+
+class Outline:
+    """A document's keys, whatever their case or underscores. A null counts as absent."""
+
+    def __init__(self, node: Any) -> None:
+        items = node.items() if isinstance(node, dict) else ()
+        self.values = {key.lower().replace("_", ""): value for key, value in items if value is not None}
+
+    def has(self, *keys: str) -> bool:
+        return not self.values.keys().isdisjoint(keys)
+
+    def under(self, key: str) -> "Outline":
+        return Outline(self.values.get(key))
+
+    def text(self, key: str) -> str:
+        value = self.values.get(key)
+        return value if isinstance(value, str) else ""
+
+
+class Format(NamedTuple):
+    name: str
+    matches: Callable[[Outline], object]
+    reader: str = ""
+    """`module:function` under this package, imported when first needed."""
+    options: tuple[str, ...] = ()
+    """The format-specific options that it takes."""
+    refusal: tuple[str, str] | None = None
+    is_vague: bool = False
+    """Unrelated files can have this shape, so a directory scan does not insist on it."""
+
+    def read(self, document: Map, context: Context) -> Bundle:
+        if self.refusal:
+            raise InputError(Code.REFUSED_FORMAT, document.at, *self.refusal)
+        module, function = self.reader.split(":")
+        bundle: Bundle = getattr(import_module(f"mlmanifest.pipeline.read.{module}"), function)(document, context)
+        return bundle
+
+
+def _is_kubeflow(doc: Outline) -> bool:
+    has_replicas = any(key.endswith("replicaspecs") for key in doc.under("spec").values)
+    return doc.text("kind") in FRAMEWORK_OF_KIND or has_replicas
+
+
+def _is_mlapp(doc: Outline) -> bool:
+    unmarked = not doc.has("apiversion") and doc.under("spec").has("tasks", "uix", "serving")
+    return doc.text("kind").lower() == "mlapp" or unmarked
+
+
+def _is_notebook(doc: Outline) -> bool:
+    has_roles = any(isinstance(value, Map) for key, value in doc.under("spec").values.items() if key != "envvars")
+    is_plain = not has_roles and not doc.under("meta").has("framework", "cmd")
+    return doc.has("meta") and is_plain and (doc.has("environment") or doc.under("spec").has("resources", "envvars"))
+
+
+def _is_experiment(doc: Outline) -> bool:
+    if doc.has("meta"):
+        return doc.has("spec", "environment") or doc.under("meta").has("framework", "cmd")
+    return doc.has("spec") and doc.under("environment").has("image")
+
+
+def _refused(name: str, matches: Callable[[Outline], object], message: str, fix: str) -> Format:
+    return Format(name, matches, refusal=(message, fix))
+
+
+_SUBMARINE = ("framework", "memoryLimitFactor")
+KUBERNETES = Format(
+    "kubernetes", lambda doc: doc.has("apiversion") and doc.has("kind"), "passthrough:read", is_vague=True
+)
+ENVIRONMENT = Format(
+    "submarine-environment", lambda doc: doc.has("name") and doc.has("dockerimage", "kernelspec"), is_vague=True
+)
+TEMPLATE = Format("submarine-template", lambda doc: doc.has("experimentspec"), "submarine.template:read", _SUBMARINE)
+SUBMISSION = Format(
+    "submarine-submission",
+    lambda doc: doc.has("params") and doc.values.keys() <= {"name", "params", OPTIONS_KEY},
+    "submarine.template:read_submission",
+    _SUBMARINE,
+    is_vague=True,
+)
+MLAPP = Format("mlapp", _is_mlapp, "mlapp.app:read", ("tasks", "workspace", "framework"))
+FORMATS = (
+    MLAPP,
+    Format("kubeflow", _is_kubeflow, "kubeflow:read"),
+    KUBERNETES,
+    TEMPLATE,
+    SUBMISSION,
+    Format("submarine-job", lambda doc: doc.has("libraryspec", "taskspecs"), "submarine.dialects:read_job", _SUBMARINE),
+    Format("submarine-notebook", _is_notebook, "submarine.notebook:read"),
+    Format(
+        "submarine-proposal",
+        lambda doc: doc.under("spec").has("type") and doc.has("name") and not doc.has("meta"),
+        "submarine.dialects:read_proposal",
+        _SUBMARINE,
+    ),
+    Format("submarine", _is_experiment, "submarine.dialects:read_experiment", _SUBMARINE),
+    ENVIRONMENT,
+    _refused(
+        "submarine-serve",
+        lambda doc: doc.has("modelname") and doc.has("modelversion"),
+        "this is a Submarine serve spec: the model's location lives in the server's registry",
+        "deploy the model with a model server, for example as an MLApp serving",
+    )._replace(is_vague=True),
+    _refused(
+        "submarine-yarn",
+        lambda doc: doc.has("roles", "configs") and doc.under("spec").has("jobtype", "framework"),
+        "this is a Submarine YARN client file, which never had a Kubernetes form",
+        "rewrite it as an experiment spec (docs/formats/submarine.md)",
+    ),
+    _refused(
+        "submarine-sketch",
+        lambda doc: doc.under("experiment").has("resourceconstraint"),
+        "this is a Submarine design sketch, which no release accepted",
+        "rewrite it as an experiment spec (docs/formats/submarine.md)",
+    ),
+    _refused(
+        "mlapp-v1",
+        lambda doc: doc.has("executiondir") or doc.under("images").has("baseimage"),
+        "this is the flat version 1 of the MLApp format, which has no 'kind: MLApp'",
+        "rewrite it with spec.tasks, spec.uix and spec.volumes (docs/formats/mlapp.md)",
+    ),
+    _refused(
+        "codeflare-job",
+        lambda doc: doc.has("cmdline") and doc.has("jobid"),
+        "this is CodeFlare's job.json, not a Ray job definition",
+        "give the job record that Ray's Jobs API returns",
+    ),
+    _refused(
+        "kuberay-submission",
+        lambda doc: doc.has("entrypoint") and (doc.text("runtimeenv") or doc.has("numcpus", "numgpus")),
+        "this is a submission for the KubeRay API server, not for Ray's Jobs API",
+        "write runtime_env as a map, and numCpus as entrypoint_num_cpus",
+    ),
+    Format("ray", lambda doc: doc.has("entrypoint", "runtimeenv"), "ray.job:read", ("ray",)),
+    Format(
+        "ray-runtime-env",
+        lambda doc: doc.has("pip", "uv", "conda", "workingdir", "pymodules", "envvars"),
+        "ray.job:read_runtime_env",
+        ("ray",),
+        is_vague=True,
+    ),
+)
+FORMAT_OPTIONS = frozenset(option for form in FORMATS for option in form.options)
+_SPEC_WORDS = re.compile(
+    r"(?i)MLApp|x-mlmanifest|ReplicaSpecs|kubeflow\.org|library_?Spec|task_?Specs|experiment_?Spec|runtime_env"
+    r"|\b(?:framework|env_?Vars|uix|entrypoint|docker_?Image)\W?\s*:|\bmeta\W?\s*:|cpu=\d"
+)
+
+
+def resembles_spec(text: str) -> bool:
+    """Whether a file that cannot be parsed was probably meant for us."""
+    return _SPEC_WORDS.search(text) is not None
+
+
+def may_be_referred_to(text: str) -> bool:
+    """Whether a file can hold a Submarine environment, template or submission. It errs towards yes."""
+    text = text.lower().replace("_", "")
+    return any(word in text for word in ("dockerimage", "kernelspec", "experimentspec", "params", "\\u", "\\x"))
+
+
+class Found(NamedTuple):
+    format: Format | None
+    document: Any
+    at: Position
+    blocks: tuple[tuple[Any, Position], ...]
+    """The option blocks on it and on what wrapped it, as written."""
+
+
+def classify(node: Any, at: Position, blocks: tuple[tuple[Any, Position], ...] = ()) -> Iterator[Found]:
+    """The specs in a document, out of their lists, REST envelopes and stored records."""
+    if isinstance(node, Seq):
+        for item, item_at in zip(node, node.items_at, strict=True):
+            yield from classify(item, item_at, blocks)
+        return
+    if not isinstance(node, Map):
+        yield Found(None, node, at, blocks)
+        return
+    for key in [key for key in node if key.lower().replace("_", "-") == OPTIONS_KEY]:
+        blocks, node = (*blocks, (node[key], node.key_at(key))), node.without(key)
+    doc = Outline(node)
+    if (inner := _unwrapped(doc, node)) is not None:
+        yield from classify(inner, at, blocks)
+    else:
+        yield Found(next((form for form in FORMATS if form.matches(doc)), None), node, node.at, blocks)
+
+
+def _unwrapped(doc: Outline, node: Map) -> Any:
+    if doc.text("code").isdigit() and doc.has("result", "success"):
+        if not doc.has("result") or doc.text("success").lower() == "false":
+            message = f"this Submarine reply (code {doc.text('code')}) holds no result"
+            raise InputError(Code.NO_SPEC, node.at, message, "save the reply of a request that succeeded")
+        return doc.values["result"]
+    if doc.text("kind").endswith("List") and doc.has("items"):
+        return doc.values["items"]
+    if doc.has("experimentid", "jobid", "notebookid") and doc.has("spec") and not doc.has("meta"):
+        return doc.values["spec"]
+    if node and all(isinstance(job, Map) and "entrypoint" in job and "status" in job for job in node.values()):
+        jobs = Seq(node.at)  # old Ray listed jobs in a map by id
+        for key, job in node.items():
+            jobs.put(job, node.where(key))
+        return jobs
+    return doc.values.get("environmentspec", doc.values.get("experimenttemplatespec"))

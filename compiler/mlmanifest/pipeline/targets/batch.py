@@ -1,0 +1,49 @@
+"""The `batch` target: Jobs and a headless Service, for clusters with no operator."""
+
+from mlmanifest.diagnostics import Code, Report
+from mlmanifest.documents.binder import render
+from mlmanifest.kube import marks
+from mlmanifest.model import Job
+from mlmanifest.model.merge import merge
+from mlmanifest.pipeline.targets.indexed import INDEX_FIELD, arrange, deciding, finished, gang, job_spec, suspended
+from mlmanifest.pipeline.targets.objects import Built, companion_metadata, job_metadata, of_job
+from mlmanifest.pipeline.targets.wiring import JOB, Network
+
+# A pod's labels name only its own Job, not its peers'. The Service's name is what they all start with.
+_JOB_FIELD = f"metadata.annotations['{marks.PEER_SERVICE}']"
+
+
+def build(job: Job, report: Report) -> list[Built]:
+    job, groups = arrange(job, "batch", report)
+    objects, patch = gang(job)
+    has_peers = job.pods > 1 or groups[0].role.port is not None or job.imported is not None
+
+    def suffix(group: str) -> str:
+        return f"-{group}" if len(groups) > 1 else ""
+
+    network = Network(
+        _JOB_FIELD,
+        INDEX_FIELD,
+        lambda group, index: f"{JOB}{suffix(group)}-{index}.{JOB}" if has_peers else "localhost",
+    )
+    if has_peers:
+        patch = merge(
+            patch, {"metadata": {"annotations": {marks.PEER_SERVICE: job.name}}, "spec": {"subdomain": job.name}}
+        )
+        objects.append(
+            of_job(job, render("peer_service", metadata=companion_metadata(job), selector={marks.RUN_LABEL: job.name}))
+        )
+    awaited = {group.name for group in deciding(job, groups)}
+    for group, role in zip(groups, finished(job, groups, network, report, patch), strict=True):
+        if group.name not in awaited:
+            message = f"nothing stops '{group.name}' when the job's work is done, so it keeps its resources"
+            report.add(Code.HELPER_NOT_STOPPED, role.at, message, "use --target jobset, or delete the Job by hand")
+        metadata = job_metadata(
+            job._replace(name=job.name + suffix(group.name), labels=job.labels | (role.labels or {}))
+        )
+        data = render("job", metadata=metadata, spec=job_spec(job, role, is_indexed=has_peers), suspend=suspended(job))
+        objects.append(of_job(job, data, (role,)))
+    if len(groups) > 1 and marks.KUEUE_QUEUE in job_metadata(job)["labels"]:
+        message = "Kueue admits each of this job's Jobs on its own, so some may hold GPUs while others wait"
+        report.add(Code.TARGET_DIFFERS, job.at, message, "use --target jobset")
+    return objects

@@ -1,0 +1,148 @@
+"""A job as Indexed Jobs, doing the operator's work ourselves. `batch`, `jobset` and `trainer-v2` share this."""
+
+import re
+from collections.abc import Callable
+
+from mlmanifest.diagnostics import Code, InputError, Report
+from mlmanifest.documents.binder import render
+from mlmanifest.kube import marks
+from mlmanifest.kube.kinds import FRAMEWORKS, Json, dig
+from mlmanifest.model import Job, Role, in_main
+from mlmanifest.pipeline.targets.migration import check_portable, ported_pod
+from mlmanifest.pipeline.targets.objects import Built, companion_metadata, of_job
+from mlmanifest.pipeline.targets.wiring import (
+    Group,
+    Network,
+    Wiring,
+    group_of,
+    hosts_of,
+    operator_variables,
+    peer_lists,
+    ranked,
+    wired,
+)
+
+INDEX_FIELD = "metadata.annotations['batch.kubernetes.io/job-completion-index']"
+_RANKED_FRAMEWORKS = ("pytorch", "xgboost")
+_MOST_SINGLE_POD_JOBS = 16  # Kueue admits at most 18 pod sets in one workload
+_FATAL_EXIT_CODES = list(range(1, 128))
+
+
+def arrange(job: Job, target: str, report: Report) -> tuple[Job, list[Group]]:
+    """The job with the labels that tie its objects together, and one group for each Job to make."""
+    check_portable(job, target, report)
+    job = job._replace(labels=job.labels | {marks.JOB_LABEL: job.stem, marks.RUN_LABEL: job.name})
+    roles = [role for role in ranked(job) if role.replicas]
+    if job.framework in _RANKED_FRAMEWORKS and len(roles) == 2 and _are_alike(*roles):
+        return job, [Group("node", roles[0], job.pods, tuple((role, role.replicas) for role in roles))]
+    groups: list[Group] = []
+    for role in roles:
+        group = group_of(role, sum(earlier.pods for earlier in groups))
+        needs_sum = job.framework in _RANKED_FRAMEWORKS and group.first_rank and group.pods > 1
+        groups += _counted_from_rank(group, target, report) if needs_sum else [group]
+    return job, groups
+
+
+def _are_alike(master: Role, worker: Role) -> bool:
+    same = all(
+        getattr(master, field) == getattr(worker, field)
+        for field in ("restart", "retries", "port", "peer_prefix", "is_helper")
+    )
+    return (
+        same
+        and master.pod.template == worker.pod.template
+        and "training.kubeflow.org/replica-" not in str(master.pod.template)
+    )
+
+
+def _counted_from_rank(group: Group, target: str, report: Report) -> list[Group]:
+    """Workers that differ from their Master are a Job of their own, whose index is one short of the rank."""
+    role, main = group.role, group.role.pod.main
+    shell_can_add = (
+        main.get("command")
+        and len(role.pod.containers) == 1
+        and not re.search(r"\$\((PET_NODE_)?RANK\)", str(main))
+        and all(entry.get("name", "").isidentifier() for entry in main.get("env", ()))  # dash drops the others
+    )
+    if shell_can_add:
+        message = f"{role.name} differs from the Master, so /bin/sh computes RANK before it starts the command"
+        report.add(
+            Code.TARGET_CHOICE, role.at, message, "nothing to do if the image has /bin/sh; else make the roles equal"
+        )
+        return [group]
+    if group.pods > _MOST_SINGLE_POD_JOBS or "training.kubeflow.org/replica-index" in str(role.pod.template):
+        message = f"{target} cannot rank these workers: they differ from the Master, and no shell can start them"
+        raise InputError(
+            Code.TARGET_REFUSES,
+            role.at,
+            message,
+            "make the roles equal, or give the Worker a command that does not use $(RANK)",
+        )
+    ranks = range(group.first_rank, group.first_rank + group.pods)
+    return [
+        Group(f"rank{rank}", role, 1, ((role, 1),), rank, role.first_index + index) for index, rank in enumerate(ranks)
+    ]
+
+
+def deciding(job: Job, groups: list[Group]) -> list[Group]:
+    """The groups whose end is the job's end."""
+    if job.framework == "tensorflow":
+        return groups[:1]
+    return [group for group in groups if not group.role.is_helper] or groups
+
+
+def finished(
+    job: Job,
+    groups: list[Group],
+    network: Network,
+    report: Report,
+    patch: Json | None = None,
+    adjust: Callable[[Wiring], Wiring] | None = None,
+) -> list[Role]:
+    """Each group's role with its final pod. `patch` and `adjust` are the target's own additions."""
+    hosts, roles = hosts_of(groups, network), []
+    for group in groups:
+        role = group.role
+        pod = ported_pod(job, role, network, hosts, report) if job.imported else role.pod
+        if role.port:
+            pod = pod.add(in_main({"ports": [{"name": "cluster-port", "containerPort": role.port}]}), role.at)
+        operator, peers = operator_variables(job, group, hosts), peer_lists(job, group, hosts)
+        operator = adjust(operator) if adjust else operator
+        pod = wired(
+            pod,
+            group,
+            network,
+            Wiring(operator.values | peers.values, operator.counters | peers.counters),
+            everywhere=bool(job.imported),
+        )
+        restart = role.restart or FRAMEWORKS[job.framework or ""].restart
+        policy = "OnFailure" if restart in ("OnFailure", "Always") else "Never"
+        pod = pod.add({"metadata": {"labels": {marks.RUN_LABEL: job.name}}, "spec": {"restartPolicy": policy}}, role.at)
+        roles.append(role._replace(pod=pod.add(patch, role.at) if patch else pod, replicas=group.pods, restart=restart))
+    return roles
+
+
+def job_spec(job: Job, role: Role, *, is_indexed: bool = True) -> Json:
+    return render(
+        "job_spec",
+        is_indexed=is_indexed,
+        pods=role.replicas,
+        retries=role.retries,
+        deadline=job.deadline,
+        fatal_exit_codes=_FATAL_EXIT_CODES if role.restart == "ExitCode" else None,
+        template=role.pod.template,
+    )
+
+
+def suspended(job: Job) -> bool | None:
+    return dig(job.settings, "runPolicy", "suspend") or None
+
+
+def gang(job: Job) -> tuple[list[Built], Json]:
+    """Under Volcano: the PodGroup, and the patch that makes a pod its member."""
+    if job.scheduling.scheduler != "volcano":
+        return [], {}
+    data = render(
+        "pod_group", metadata=companion_metadata(job), members=job.min_available or job.pods, scheduling=job.scheduling
+    )
+    return [of_job(job, data)], {"metadata": {"annotations": {marks.VOLCANO_GROUP: job.name}}}

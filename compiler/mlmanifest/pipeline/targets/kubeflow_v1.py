@@ -1,0 +1,53 @@
+"""The `kubeflow-v1` target: Training Operator's kinds."""
+
+from mlmanifest.diagnostics import Report
+from mlmanifest.documents.binder import render
+from mlmanifest.kube.kinds import FRAMEWORKS, Framework, Json
+from mlmanifest.model import Job, Role, in_main
+from mlmanifest.pipeline.targets.objects import Built, job_metadata, of_job
+from mlmanifest.pipeline.targets.wiring import JOB, Network, group_of, hosts_of, peer_lists, wired
+
+_NETWORK = Network(
+    "metadata.labels['training.kubeflow.org/job-name']",
+    "metadata.labels['training.kubeflow.org/replica-index']",
+    lambda group, index: f"{JOB}-{group}-{index}",
+)
+
+
+def build(job: Job, report: Report) -> list[Built]:
+    framework = FRAMEWORKS[job.framework or ""]
+    roles = tuple(_role(job, role, framework) for role in job.roles)
+    run_policy = job.settings.get("runPolicy", {})
+    # By default the operator leaves the other pods running, and a parameter server never ends by itself.
+    has_helpers = (job.framework == "tensorflow" and len(roles) > 1) or any(role.is_helper for role in roles)
+    data = render(
+        "kubeflow_job",
+        framework=framework,
+        metadata=job_metadata(job),
+        job=job,
+        roles=roles,
+        settings={key: value for key, value in job.settings.items() if key != "runPolicy"},
+        run_policy=run_policy,
+        clean_pod_policy="Running" if has_helpers and not job.imported else None,
+        scheduling_policy=_scheduling_policy(job, run_policy.get("schedulingPolicy", {})),
+    )
+    return [of_job(job, data, roles)]
+
+
+def _role(job: Job, role: Role, framework: Framework) -> Role:
+    pod = role.pod
+    if role.port:
+        pod = pod.add(in_main({"ports": [{"name": framework.port_name, "containerPort": role.port}]}), role.at)
+    if role.peer_prefix:
+        group, hosts = group_of(role), hosts_of([group_of(peer) for peer in job.roles], _NETWORK)
+        pod = wired(pod, group, _NETWORK, peer_lists(job, group, hosts))
+    # Under Never, the operator fails the job at the first failed pod, whatever backoffLimit says.
+    restart = "OnFailure" if role.retries and (role.restart or framework.restart) == "Never" else role.restart
+    return role._replace(pod=pod.with_main_named(framework.container or pod.main_name), restart=restart)
+
+
+def _scheduling_policy(job: Job, written: Json) -> Json:
+    policy: Json = {"minAvailable": job.min_available}
+    if job.scheduling.scheduler == "volcano":
+        policy |= {"queue": job.scheduling.queue, "priorityClass": job.scheduling.priority}
+    return written | {key: value for key, value in policy.items() if value}

@@ -1,0 +1,122 @@
+"""What of a Kubeflow v1 job carries over to the other targets. docs/targets.md has the table."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from mlmanifest.diagnostics import Code, InputError, Position, Report
+from mlmanifest.documents.nodes import Map
+from mlmanifest.kube.kinds import FRAMEWORKS, dig
+from mlmanifest.model import Job, Pod, Role
+from mlmanifest.pipeline.targets.wiring import Network
+
+_STAY = "render it with --target kubeflow-v1"
+_V1_LABEL = "training.kubeflow.org/"
+
+Difference = tuple[Position, str, str]
+"""Its place, what happens instead, and the fix."""
+
+
+def check_portable(job: Job, target: str, report: Report) -> None:
+    spec = job.imported.child("spec") if job.imported else Map(job.at)
+    _refuse_unportable(job, spec, target)
+    for at, message, fix in (*_size_differences(job, spec, target), *_policy_differences(job, spec.child("runPolicy"))):
+        report.add(Code.TARGET_DIFFERS, at, f"on {target}, {message}", fix)
+    waits_for_all = job.framework == "jax" or job.settings.get("successPolicy") == "AllWorkers"
+    if job.imported and job.pods > 1 and not waits_for_all:
+        which = "all pods of its leading role" if job.framework == "tensorflow" else "all its pods"
+        message = f"on {target}, the job ends when {which} have ended"
+        report.add(Code.TARGET_CHOICE, job.at, message, "nothing to do if they end by themselves")
+
+
+def _refuse_unportable(job: Job, spec: Map, target: str) -> None:
+    if job.framework in ("mpi", "paddle"):
+        kind = FRAMEWORKS[job.framework].kind
+        message = f"{target} cannot run the kind {kind}: only its own operator knows how to launch it"
+        raise InputError(Code.TARGET_REFUSES, job.at, message, _STAY)
+    if job.settings.get("enableDynamicWorker"):
+        message = f"{target} has a fixed set of workers"
+        raise InputError(Code.TARGET_REFUSES, spec.key_at("enableDynamicWorker"), message, _STAY)
+    if not job.pods:
+        raise InputError(Code.TARGET_REFUSES, job.at, "the job has no pods", "raise replicas")
+    for role in job.roles:
+        for key in sorted(role.pod.spec.keys() & {"hostname", "subdomain"}):
+            message = "peers find this pod by the host name that its Job gives it"
+            raise InputError(Code.TARGET_REFUSES, role.pod.blame(("spec", key)), message, f"remove {key}")
+
+
+def _size_differences(job: Job, spec: Map, target: str) -> Iterator[Difference]:
+    elastic = job.settings.get("elasticPolicy", {})
+    if elastic.get("metrics") or {elastic.get(key, job.pods) for key in ("minReplicas", "maxReplicas")} != {job.pods}:
+        yield (
+            spec.key_at("elasticPolicy"),
+            f"the job keeps {job.pods} pods: nothing scales it within its elastic range",
+            _STAY,
+        )
+    if job.min_available and job.min_available < job.pods and target == "trainer-v2":
+        yield job.at, "a gang is always all the pods, so minAvailable is dropped", _STAY
+
+
+def _policy_differences(job: Job, policy: Map) -> Iterator[Difference]:
+    lost = {
+        "ttlSecondsAfterFinished": "ttlSecondsAfterFinished" in policy,
+        "managedBy": policy.get("managedBy", "").startswith("kueue."),
+        "cleanPodPolicy": policy.get("cleanPodPolicy") == "All",
+    }
+    for key in filter(lost.get, lost):
+        yield policy.key_at(key), f"{key} is dropped", f"remove it, or {_STAY}"
+    gang = policy.child("schedulingPolicy")
+    if gang and (job.scheduling.scheduler != "volcano" or gang.keys() & {"minResources", "scheduleTimeoutSeconds"}):
+        message = "schedulingPolicy carries only its queue, priorityClass and minAvailable, and only under Volcano"
+        yield policy.key_at("schedulingPolicy"), message, "set scheduler.kind in the profile"
+    for role in job.roles:
+        if role.restart == "Always":
+            yield role.at, f"{role.name} restarts only on failure, as a Job cannot restart Always", "write OnFailure"
+        if role.retries is None:
+            fix = "set runPolicy.backoffLimit or the retries option"
+            yield role.at, f"{role.name} is retried 6 times, where v1 had no limit", fix
+
+
+def ported_pod(job: Job, role: Role, network: Network, hosts: dict[str, list[str]], report: Report) -> Pod:
+    """An imported pod, with v1's host names and labels replaced by the target's."""
+    pod, old_name = role.pod, dig(job.imported, "metadata", "name") or job.name
+    rewrite = _rewriter(old_name, network, hosts)
+    containers = [
+        item | {key: rewrite(item[key]) for key in ("command", "args", "env") if key in item} for item in pod.containers
+    ]
+    if containers != pod.containers:
+        message = "v1's host names and index label are rewritten to this target's"
+        report.add(Code.TARGET_CHOICE, role.at, message, "review the command and env")
+        pod = pod._replace(template={**pod.template, "spec": {**pod.spec, "containers": containers}})
+    text = str(pod.spec)
+    if _V1_LABEL in text or any(f"{old_name}-{name.lower()}-" in text for name in hosts):
+        message = f"{role.name} still refers to a {_V1_LABEL}* label or a v1 pod name, which this target does not have"
+        report.add(Code.TARGET_DIFFERS, role.at, message, "use the label mlmanifest.dev/run, or MASTER_ADDR")
+    if job.pods > 1 and "'metadata.name'" in text:
+        message = "a pod's name is not its address on this target"
+        report.add(Code.TARGET_DIFFERS, role.at, message, "if it is used as one, use $(hostname -f) instead")
+    return pod
+
+
+def _rewriter(old_name: str, network: Network, hosts: dict[str, list[str]]) -> Callable[[Any], Any]:
+    by_role = {name.lower(): addresses for name, addresses in hosts.items()}
+    # After a slash it is a folder, unless that slash belongs to a URL's scheme.
+    start, domain = r"(?:(?<![\w/.-])|(?<=://))", r"(?:\.[\w-]+\.svc(?:\.cluster\.local)?)?"
+    old_host = re.compile(rf"{start}{re.escape(old_name)}-([a-z]+)-(\d{{1,5}}){domain}(?![\w.-])")
+    fields = {
+        f"metadata.labels['{_V1_LABEL}replica-index']": network.index_field,
+        f"metadata.labels['{_V1_LABEL}job-name']": network.job_field,
+    }
+
+    def new_host(match: re.Match[str]) -> str:
+        addresses = by_role.get(match[1], [])
+        return addresses[int(match[2])] if int(match[2]) < len(addresses) else match[0]
+
+    def rewrite(node: Any) -> Any:
+        if isinstance(node, dict):
+            return {key: rewrite(value) for key, value in node.items()}
+        if isinstance(node, list):
+            return [rewrite(item) for item in node]
+        return fields.get(node) or old_host.sub(new_host, node) if isinstance(node, str) else node
+
+    return rewrite

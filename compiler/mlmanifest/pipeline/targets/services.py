@@ -1,0 +1,39 @@
+"""The objects that are the same on every target."""
+
+from mlmanifest.documents.binder import render
+from mlmanifest.kube import marks
+from mlmanifest.kube.names import dns_label
+from mlmanifest.model import Claim, Passthrough, Service
+from mlmanifest.pipeline.targets.objects import Built, metadata_of
+
+
+def build_service(service: Service) -> list[Built]:
+    metadata = metadata_of(service.name, service.namespace, service.labels)
+    role, selector = service.role, {marks.COMPONENT_LABEL: service.name}
+    at, file = role.at, f"services/{service.name}.yaml"
+    objects = [
+        Built(render("deployment", metadata=metadata, service=service, role=role, selector=selector), at, file, (role,))
+    ]
+    if service.ports:
+        objects.append(Built(render("service", metadata=metadata, selector=selector, ports=service.ports), at, file))
+    if service.autoscale:
+        objects.append(Built(render("autoscaler", metadata=metadata, autoscale=service.autoscale), at, file))
+    return objects
+
+
+def build_claim(claim: Claim) -> Built:
+    metadata = metadata_of(claim.name, claim.namespace, claim.labels, marks.NEVER_PRUNE)
+    return Built(render("claim", metadata=metadata, claim=claim), claim.at, _claim_file(claim.name))
+
+
+def build_passthrough(item: Passthrough) -> Built:
+    data, metadata = item.data, item.data["metadata"]
+    file = f"objects/{dns_label(data['kind'])}-{dns_label(metadata['name'])}.yaml"
+    if data["kind"] == "PersistentVolumeClaim":
+        data = data | {"metadata": metadata | {"annotations": marks.NEVER_PRUNE | metadata.get("annotations", {})}}
+        file = _claim_file(metadata["name"])
+    return Built(data, item.document.child("metadata").where("name"), file, document=item.document)
+
+
+def _claim_file(name: str) -> str:
+    return f"storage/{dns_label(name)}.yaml"

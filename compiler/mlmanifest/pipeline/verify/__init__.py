@@ -1,0 +1,6 @@
+"""Stage 5: check the final objects as the cluster would, with no cluster."""
+
+from mlmanifest.pipeline.verify.cluster import ClaimUse, report_shared_claims
+from mlmanifest.pipeline.verify.tracing import report_credentials, verify, verify_roles
+
+__all__ = ["ClaimUse", "report_credentials", "report_shared_claims", "verify", "verify_roles"]

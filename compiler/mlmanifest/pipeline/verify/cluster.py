@@ -1,0 +1,94 @@
+"""The facts of the profile: node sizes, and volumes that only one node can mount."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from mlmanifest.diagnostics import Code, Position, Report
+from mlmanifest.kube import marks
+from mlmanifest.kube.kinds import FieldPath, Json, PodSet, dig
+from mlmanifest.kube.quantity import Quantity, amount
+from mlmanifest.model import Role
+from mlmanifest.pipeline.verify.findings import Finding
+from mlmanifest.pipeline.verify.pod_specs import demand
+
+
+class ClaimUse(NamedTuple):
+    namespace: str
+    claim: str
+    user: str
+    role: str
+    pods: int
+    ends: bool
+    at: Position
+    mode_at: Position
+
+
+def fit_findings(spec: Json, role: Role) -> Iterator[Finding]:
+    for name, entry in role.nodes:
+        node = entry.child("node")
+        bounds = [
+            (role.gpu_resource, node, "gpus"),
+            (role.gpu_resource, entry, "maxPerPod"),
+            ("cpu", node, "cpu"),
+            ("memory", node, "memory"),
+        ]
+        for resource, holder, key in bounds:
+            if (
+                resource
+                and key in holder
+                and (asked := demand(spec, resource)) > (most := amount(str(holder[key]))).nanos
+            ):
+                unit = "GPUs" if resource == role.gpu_resource else f"of {resource}"
+                offer = f"'{name}' offers a pod {most} ({holder.where(key)})"
+                message = f"the pod asks for {Quantity(asked, most.style)} {unit}, but {offer}"
+                yield Finding(
+                    _asking(spec, resource),
+                    message,
+                    f"ask for at most {most}, and use more replicas",
+                    Code.POD_TOO_LARGE,
+                )
+
+
+def _asking(spec: Json, resource: str) -> FieldPath:
+    """The path of the largest amount of `resource` in the pod."""
+    paths = [
+        (field, index, "resources", side, resource)
+        for field in ("containers", "initContainers")
+        for index, container in enumerate(spec.get(field, ()))
+        for side in ["requests" if dig(container, "resources", "requests", resource) else "limits"]
+    ]
+    return ("spec", *max(paths, key=lambda path: amount(dig(spec, *path)).nanos))
+
+
+def claim_uses(data: Json, pod: PodSet, role: Role, single_node: dict[str, Position]) -> Iterator[ClaimUse]:
+    metadata = data["metadata"]
+    for index, volume in enumerate(pod.template["spec"].get("volumes", ())):
+        if (claim := dig(volume, "persistentVolumeClaim", "claimName")) in single_node:
+            at = role.pod.blame(("spec", "volumes", index))
+            pods = role.max_replicas or pod.pods
+            yield ClaimUse(
+                metadata.get("namespace", ""),
+                claim,
+                marks.run_of(data),
+                metadata["name"] + pod.role,
+                pods,
+                data["kind"] != "Deployment",
+                at,
+                single_node[claim],
+            )
+
+
+def report_shared_claims(uses: Iterable[ClaimUse], report: Report) -> None:
+    """Over all specs of a run, since any of them may mount a store."""
+    by_claim: dict[tuple[str, str], list[ClaimUse]] = {}
+    # A sweep or a second spec may repeat an object, which is still applied only once.
+    for use in {(use.namespace, use.claim, use.user, use.role): use for use in uses if use.pods}.values():
+        by_claim.setdefault((use.namespace, use.claim), []).append(use)
+    for sharing in by_claim.values():
+        pods, last = sum(use.pods for use in sharing), sharing[-1]
+        if pods > 1:
+            # Single-pod jobs merely take turns.
+            take_turns = all(use.ends for use in sharing) and len({use.user for use in sharing}) == pods
+            message = f"{pods} pods mount the claim '{last.claim}', which only one node can ({last.mode_at})"
+            code = Code.UNLIKELY_TO_WORK if take_turns else Code.CLAIM_NOT_SHAREABLE
+            report.add(code, last.at, message, "give the store accessModes: [ReadWriteMany] and a class that has it")

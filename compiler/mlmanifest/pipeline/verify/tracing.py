@@ -1,0 +1,112 @@
+"""Running every check on a spec's objects, and tracing each finding to the line that caused it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mlmanifest.diagnostics import Code, Position, Report
+from mlmanifest.diagnostics.credentials import known_shape
+from mlmanifest.documents.nodes import Map, Seq
+from mlmanifest.kube.kinds import FRAMEWORKS, FieldPath, PodSet, dig, pod_sets
+from mlmanifest.kube.marks import run_of
+from mlmanifest.model import Bundle, Role
+from mlmanifest.pipeline.schemas import kind_shape
+from mlmanifest.pipeline.targets.objects import Built
+from mlmanifest.pipeline.verify.arguments import argument_findings
+from mlmanifest.pipeline.verify.cluster import ClaimUse, claim_uses, fit_findings
+from mlmanifest.pipeline.verify.findings import Finding
+from mlmanifest.pipeline.verify.operators import operator_findings, role_findings
+from mlmanifest.pipeline.verify.structure import STRUCTURAL, checker
+
+
+def verify_roles(bundle: Bundle, report: Report) -> None:
+    """Before building, since every target's wiring counts on a sound set of roles."""
+    for job in bundle.jobs:
+        if job.framework in FRAMEWORKS:
+            roles = {role.name: role for role in job.roles}
+            for name, finding in role_findings(
+                FRAMEWORKS[job.framework].kind, {name: role.replicas for name, role in roles.items()}
+            ):
+                report.add(finding.code, roles[name].at, finding.message, finding.fix)
+
+
+def verify(built: Built, single_node_claims: dict[str, Position], report: Report) -> list[ClaimUse]:
+    data = built.data
+    shape = kind_shape(data["apiVersion"], data["kind"])
+    if shape is None:
+        return []
+    findings = checker(shape)(data) or []
+    pods = list(pod_sets(data))
+    traced = [(pod, role) for pod in pods for role in built.roles if role.pod.template is pod.template]
+    uses: list[ClaimUse] = []
+    if "spec" in data and not any(finding.code in STRUCTURAL for finding in findings):
+        pods = [pod for pod in pods if "spec" in pod.template]
+        findings += operator_findings(data, pods)
+        run = run_of(data)
+        for pod in pods:
+            findings += (found.under(*pod.path) for found in argument_findings(pod.template["spec"], run))
+        for pod, role in traced:
+            findings += (finding.under(*pod.path) for finding in fit_findings(pod.template["spec"], role))
+            if single_node_claims:
+                uses += claim_uses(data, pod, role, single_node_claims)
+    for finding in findings:
+        _report(finding, built, traced, report)
+    return uses
+
+
+def report_credentials(built: Built, report: Report) -> None:
+    """Find the credentials of an object whose text was seen to hold one."""
+    traced = [(pod, role) for pod in pod_sets(built.data) for role in built.roles if role.pod.template is pod.template]
+    for path, text in _strings(built.data, ()):
+        if what := known_shape(text):
+            finding = Finding(
+                path,
+                f"this holds {what}, which must not reach Git",
+                "keep it in a Secret, and use the secrets option",
+                Code.CREDENTIAL,
+            )
+            _report(finding, built, traced, report)
+
+
+def _strings(node: Any, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
+    if isinstance(node, str):
+        yield path, node
+    elif isinstance(node, dict | list):
+        for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+            yield from _strings(key, path)
+            yield from _strings(value, (*path, key))
+
+
+def _report(finding: Finding, built: Built, traced: list[tuple[PodSet, Role]], report: Report) -> None:
+    path, data = finding.path, built.data
+    for pod, role in traced:
+        if path[: len(pod.path)] == pod.path:
+            path, data = path[len(pod.path) :], pod.template
+            at = role.pod.blame(path)
+            break
+    else:
+        at = _position_in(built.document, path) or built.at
+    where = _readable(data, path)
+    report.add(finding.code, at, f"{where}: {finding.message}" if where else finding.message, finding.fix)
+
+
+def _position_in(node: Any, path: FieldPath) -> Position | None:
+    at = None
+    step: Any
+    for step in path:
+        if not isinstance(node, Map | Seq) or dig(node, step) is None:
+            break
+        at, node = node.where(step), node[step]
+    return at
+
+
+def _readable(data: Any, path: FieldPath) -> str:
+    """The last steps of a path, with list items by name: `env[LR].value`."""
+    text = ""
+    for depth, step in enumerate(path):
+        if isinstance(step, str):
+            text += f".{step}"
+        elif path[depth - 1] == "containers" and step == 0:
+            text = ""  # the target names the main container, so that name would mean nothing to the user
+        else:
+            text += f"[{dig(data, *path[: depth + 1], 'name') or step}]"
+    return text.removeprefix(".spec.").lstrip(".")

@@ -1,0 +1,95 @@
+"""What kustomize needs in order to build a rendered directory, and to rename things inside it."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from mlmanifest.documents.yaml_writer import write_yaml
+from mlmanifest.kube import marks
+from mlmanifest.kube.kinds import FRAMEWORKS
+
+KUSTOMIZATION = "kustomization.yaml"
+CONFIGURATION = "kustomizeconfig.yaml"
+
+_CONTAINERS = ("containers", "initContainers")
+_POD_REFERENCES = {
+    "PersistentVolumeClaim": ["volumes/persistentVolumeClaim/claimName"],
+    "ConfigMap": [
+        "volumes/configMap/name",
+        "volumes/projected/sources/configMap/name",
+        *(
+            f"{field}/{path}/name"
+            for field in _CONTAINERS
+            for path in ("env/valueFrom/configMapKeyRef", "envFrom/configMapRef")
+        ),
+    ],
+    "Secret": [
+        "volumes/secret/secretName",
+        "volumes/projected/sources/secret/name",
+        "imagePullSecrets/name",
+        *(
+            f"{field}/{path}/name"
+            for field in _CONTAINERS
+            for path in ("env/valueFrom/secretKeyRef", "envFrom/secretRef")
+        ),
+    ],
+    "ServiceAccount": ["serviceAccountName"],
+}
+_JOBSET_POD = "replicatedJobs/template/spec/template"
+POD_PATHS = {
+    **{
+        kind.kind: [f"spec/{kind.replica_specs}/{role}/template" for role in kind.roles] for kind in FRAMEWORKS.values()
+    },
+    "JobSet": [f"spec/{_JOBSET_POD}"],
+    "TrainingRuntime": [f"spec/template/spec/{_JOBSET_POD}"],
+    "RayJob": [f"spec/rayClusterSpec/{group}/template" for group in ("headGroupSpec", "workerGroupSpecs")],
+}
+
+
+def kustomization(resources: list[str]) -> str:
+    return write_yaml(
+        {
+            "apiVersion": "kustomize.config.k8s.io/v1beta1",
+            "kind": "Kustomization",
+            "configurations": [CONFIGURATION],
+            "resources": resources,
+            # kustomize's own order puts a TrainJob before its runtime.
+            "sortOptions": {"order": "fifo"},
+        }
+    )
+
+
+def pod_paths_in(texts: Iterable[str]) -> dict[str, list[str]]:
+    """The pod paths of the custom kinds in these rendered files. kustomize takes no wildcard for a role."""
+    text = "".join(texts)
+    paths = {kind: paths for kind, paths in POD_PATHS.items() if f"\nkind: {kind}\n" in text}
+    if "TFJob" in paths:
+        blocks = "".join(re.findall(r"\n  tfReplicaSpecs:((?:\n {4}.*|\n(?=\n|    ))+)", text))
+        roles = (f"spec/tfReplicaSpecs/{role}/template" for role in re.findall(r"(?m)^    ([\w-]+):$", blocks))
+        paths["TFJob"] = sorted({*paths["TFJob"], *roles})
+    return paths
+
+
+def configuration(pod_paths: dict[str, list[str]]) -> str:
+    def annotation(pod: str, key: str) -> str:
+        return f"{pod}/metadata/annotations/" + key.replace("/", "\\/")
+
+    references: dict[str, list[tuple[str, str]]] = {
+        target: [(kind, f"{pod}/spec/{field}") for kind, pods in pod_paths.items() for pod in pods for field in fields]
+        for target, fields in _POD_REFERENCES.items()
+    }
+    references["Service"] = [
+        ("Job", "spec/template/spec/subdomain"),
+        ("Job", annotation("spec/template", marks.PEER_SERVICE)),
+    ]
+    references["PodGroup"] = [
+        ("Job", annotation("spec/template", marks.VOLCANO_GROUP)),
+        ("JobSet", annotation(POD_PATHS["JobSet"][0], marks.VOLCANO_GROUP)),
+    ]
+    references["TrainingRuntime"] = [("TrainJob", "spec/runtimeRef/name")]
+    entries: list[dict[str, Any]] = [
+        {"kind": target, "fieldSpecs": [{"kind": kind, "path": path} for kind, path in fields]}
+        for target, fields in references.items()
+        if fields
+    ]
+    return write_yaml({"nameReference": entries})

@@ -1,0 +1,172 @@
+"""The project file, and what a command's paths and flags mean in its light."""
+
+import os
+from typing import Literal, NamedTuple
+
+from mlmanifest.diagnostics import Code, InputError, Position, Report, listing, place_named
+from mlmanifest.documents.nodes import Map
+from mlmanifest.pipeline import Settings
+from mlmanifest.pipeline.load.discovery import PROJECT_FILE
+from mlmanifest.pipeline.load.profiles import BUILT_IN, DEFAULT_PROFILE
+from mlmanifest.pipeline.load.text import read_map
+from mlmanifest.pipeline.schemas import OWN, conform, shape_of
+
+Command = Literal["render", "check", "validate", "plan"]
+
+
+class Request(NamedTuple):
+    """What the command line says."""
+
+    paths: tuple[str, ...] = ()
+    directory: str | None = None
+    project: str | None = None
+    profile: str | None = None
+    target: str | None = None
+    namespace: str | None = None
+    overrides: tuple[Map, ...] = ()
+
+
+class Output(NamedTuple):
+    paths: tuple[str, ...]
+    settings: Settings
+    directory: str | None = None
+    scope: Literal["paths", "part of project", "whole project"] = "paths"
+    exclude: tuple[str, ...] = ()
+
+
+def is_within(path: str, directory: str) -> bool:
+    return (os.path.realpath(path) + os.sep).startswith(os.path.realpath(directory).rstrip(os.sep) + os.sep)
+
+
+def find_project(start: str) -> str | None:
+    """The nearest project file at or above `start`, inside its git repository."""
+    directory = os.path.abspath(start)
+    while True:
+        if os.path.isfile(path := os.path.join(directory, PROJECT_FILE)):
+            return os.path.relpath(path)
+        if os.path.exists(os.path.join(directory, ".git")) or directory == os.path.dirname(directory):
+            return None
+        directory = os.path.dirname(directory)
+
+
+def load_project(path: str, report: Report) -> list[Output]:
+    project = conform(read_map(path, "a project file"), shape_of("project.json"), OWN, report, "the project file")
+    root, outputs = os.path.dirname(path), []
+    entries: list[Map] = project["outputs"] if project else []
+    directories = tuple(os.path.normpath(os.path.join(root, entry["dir"])) for entry in entries)
+    for index, (entry, directory) in enumerate(zip(entries, directories, strict=True)):
+        if any(is_within(directory, other) or is_within(other, directory) for other in directories[:index]):
+            report.add(
+                Code.USAGE,
+                entry.where("dir"),
+                "this directory overlaps that of an earlier output",
+                "give each output its own",
+            )
+        paths = tuple(os.path.normpath(os.path.join(root, item)) for item in entry["paths"])
+        for position, item in enumerate(paths):
+            if not os.path.exists(item):
+                report.add(
+                    Code.UNREADABLE,
+                    entry["paths"].where(position),
+                    f"{item} does not exist",
+                    "check the path; patterns are not expanded",
+                )
+        profile = entry.get("profile", DEFAULT_PROFILE)
+        settings = Settings(
+            profile, entry.get("target"), entry.get("namespace"), (), True, root, entry.where("profile")
+        )
+        outputs.append(Output(paths, settings, directory, "whole project", directories))
+    return outputs
+
+
+def resolve(request: Request, command: Command, report: Report) -> list[Output]:
+    """The outputs that a command is about."""
+    starts = [request.directory, "."] if request.directory else [min(request.paths, default=".")]
+    file = request.project or next(filter(None, map(find_project, starts)), None)
+    needs_directory = command in ("check", "plan")
+    is_standalone = request.paths and request.profile and not request.directory and not needs_directory
+    outputs = load_project(file, report) if file and not is_standalone else []
+    if request.directory:
+        outputs = [
+            output
+            for output in outputs
+            if os.path.realpath(output.directory or "") == os.path.realpath(request.directory)
+        ]
+    if request.paths:
+        outputs = _narrowed(outputs, request, needs_directory, place_named(file or ""))
+    if report.errors:
+        return []
+    if not outputs:
+        outputs = [_standalone(request, needs_directory)]
+    for output in outputs:
+        for path in output.paths:
+            if output.directory and path != "-" and is_within(path, output.directory):
+                message = "this lies inside the output directory, where it would be applied too"
+                raise InputError(Code.USAGE, place_named(path), message, "render into a directory of its own")
+    if outputs[0].scope == "paths":
+        return outputs
+    if command == "render" and request.paths and not request.directory:
+        if len(outputs) > 1:
+            message = f"the project renders this for several clusters; this is the output for {outputs[0].directory}"
+            report.add(Code.ASSUMED, place_named(file or ""), message, "choose with --profile")
+        first = outputs[0]
+        outputs = [first._replace(directory=None, settings=first.settings._replace(is_unattended=False))]
+    return [
+        with_flags(output, request, is_stored=command in ("render", "check") and bool(output.directory))
+        for output in outputs
+    ]
+
+
+def _narrowed(outputs: list[Output], request: Request, needs_directory: bool, at: Position) -> list[Output]:
+    """Each output that covers some of the given paths, cut down to those."""
+    narrowed, covered = [], set()
+    for output in outputs:
+        inside = [path for path in request.paths if any(is_within(path, own) for own in output.paths)]
+        around = [(path, own) for path in request.paths for own in output.paths if is_within(own, path)]
+        covered |= {*inside, *(path for path, _ in around)}
+        if {own for _, own in around} == set(output.paths):
+            narrowed.append(output)
+        elif inside or around:
+            narrowed.append(output._replace(paths=(*inside, *(own for _, own in around)), scope="part of project"))
+    outside = [path for path in request.paths if path not in covered]
+    if outside and outputs and (request.directory or needs_directory):
+        message = f"the project does not render {listing(outside[:3])} into this directory"
+        raise InputError(Code.USAGE, at, message, "add the path to the project file, or use -o with another directory")
+    return [] if outside else narrowed
+
+
+def _standalone(request: Request, needs_directory: bool) -> Output:
+    at = place_named("mlmanifest")
+    if not request.paths:
+        what = f"no {PROJECT_FILE} has that directory" if request.directory else f"no {PROJECT_FILE} was found"
+        raise InputError(
+            Code.USAGE, at, f"no path is given, and {what}", "name a spec or a directory, or run mlmanifest init"
+        )
+    if needs_directory and not request.directory:
+        raise InputError(Code.USAGE, at, "there is no directory to compare with", "add -o DIR")
+    settings = Settings(
+        request.profile or DEFAULT_PROFILE,
+        request.target,
+        request.namespace,
+        request.overrides,
+        bool(request.directory),
+    )
+    return Output(request.paths, settings, request.directory, exclude=(request.directory,) if request.directory else ())
+
+
+def with_flags(output: Output, request: Request, *, is_stored: bool) -> Output:
+    old = output.settings
+    new = old._replace(
+        target=request.target or old.target, namespace=request.namespace or old.namespace, overrides=request.overrides
+    )
+    if request.profile and _profile_key(request.profile, "") != _profile_key(old.profile, old.base):
+        new = new._replace(profile=request.profile, base="", profile_at=Settings().profile_at)
+    if is_stored and new != old:
+        message = "a project's directory holds only what its files say, since the next render would undo this"
+        fix = f"drop --set, --task, --profile, --target and -n, and edit the spec or {PROJECT_FILE}"
+        raise InputError(Code.USAGE, place_named(output.directory or ""), message, fix)
+    return output._replace(settings=new)
+
+
+def _profile_key(name: str, base: str) -> str:
+    return name if name in BUILT_IN else os.path.realpath(os.path.join(base, name))

@@ -1,0 +1,183 @@
+"""What a sync would start, stop and keep, in a reviewer's words."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from mlmanifest.kube import marks
+from mlmanifest.kube.kinds import Json, dig, pod_sets
+from mlmanifest.project.state import Run, State, size_of
+
+# These follow from a run's name, so they change with it and never explain it.
+_DERIVED = ("env.BUILD_ID", "substitute")
+# Steps of a path that tell a reader nothing.
+_UNTOLD = re.compile("spec|metadata|value|valueFrom|template|replicatedJobs|rayClusterSpec|.*(Replica|Group)Specs")
+_SHOWN, _LEAD_IN = 60, 15
+
+
+class Change(NamedTuple):
+    action: str
+    """start, delete, no-restart or edit for a run; create, update, remove or leave for anything else."""
+    kind: str
+    name: str
+    namespace: str
+    pods: int
+    gpus: int
+    summary: str
+    fields: list[str]
+    command: str | None = None
+
+
+class Plan(NamedTuple):
+    directory: str
+    changes: list[Change]
+    unchanged_runs: int
+    before: tuple[int, int]
+    after: tuple[int, int]
+    """Pods and GPUs."""
+
+    @property
+    def deletes_runs(self) -> bool:
+        return any(change.action == "delete" for change in self.changes)
+
+
+def plan_of(directory: str, old: State, new: State) -> Plan:
+    changes = [*_run_changes(old, new), *_object_changes(old.others, new.others), *_claim_changes(old, new)]
+    unchanged = sum(old.runs.get(key) == run for key, run in new.runs.items())
+    return Plan(directory, changes, unchanged, size_of(old.objects), size_of(new.objects))
+
+
+def _of_run(action: str, run: Run, summary: str, fields: list[str], command: str | None = None) -> Change:
+    return Change(action, run.kind, run.name, run.namespace, *size_of(run.objects), summary, fields, command)
+
+
+def _run_changes(old: State, new: State) -> Iterator[Change]:
+    gone = [run for key, run in old.runs.items() if key not in new.runs]
+    replaced = {run.stem: run for run in gone}
+    for key, run in new.runs.items():
+        if key not in old.runs:
+            was = replaced.get(run.stem)
+            fields = (_run_fields(was, run) or ["a value of the spec that its manifest does not show"]) if was else []
+            yield _of_run("start", run, f"replaces {was.name}" if was else "a new job", fields)
+        elif old.runs[key] != run:
+            fields = _run_fields(old.runs[key], run)
+            names = " ".join(f"{_resource(item)}/{dig(item, 'metadata', 'name')}" for item in run.objects)
+            command = f"kubectl delete {f'-n {run.namespace} ' if run.namespace else ''}{names}"
+            if run.is_create_once:
+                yield _of_run(
+                    "no-restart", run, "its manifest changed, but a run that exists keeps the old one", fields, command
+                )
+            else:
+                effect = (
+                    "the cluster refuses most edits of this kind"
+                    if run.kind in ("Job", "JobSet", "TrainJob")
+                    else "only pods created later get the edit"
+                )
+                yield _of_run("edit", run, f"it keeps its name and does not restart: {effect}", fields, command)
+    for run in gone:
+        yield _of_run("delete", run, "it is killed if it is still running", [])
+
+
+def _resource(item: Json) -> str:
+    group = str(item.get("apiVersion")).rpartition("/")[0]
+    return f"{item.get('kind')}.{group}".lower().rstrip(".")
+
+
+def _object_changes(old: dict[tuple[str, str, str], Json], new: dict[tuple[str, str, str], Json]) -> Iterator[Change]:
+    for key in sorted(old | new):
+        (namespace, name, kind), before, after = key, old.get(key), new.get(key)
+        size = size_of([after or before or {}])
+        if before is None or after is None:
+            yield Change(
+                "create" if after else "remove",
+                kind,
+                name,
+                namespace,
+                *size,
+                "new" if after else "no spec asks for it",
+                [],
+            )
+        elif before != after:
+            restarts = [pod.template for pod in pod_sets(before)] != [pod.template for pod in pod_sets(after)]
+            fields = _changed(_flat([before], name), _flat([after], name))
+            yield Change("update", kind, name, namespace, *size, "its pods restart" if restarts else "in place", fields)
+
+
+def _claim_changes(old: State, new: State) -> Iterator[Change]:
+    kind = "PersistentVolumeClaim"
+    for change in _object_changes(
+        *({(*key, kind): claim for key, claim in state.claims.items()} for state in (old, new))
+    ):
+        if change.action == "remove":
+            command = f"kubectl delete {f'-n {change.namespace} ' if change.namespace else ''}pvc/{change.name}"
+            change = change._replace(
+                action="leave", summary="left behind with its data; Argo CD and Flux do not prune it", command=command
+            )
+        yield change
+
+
+def _run_fields(old: Run, new: Run) -> list[str]:
+    if old.kind != new.kind:
+        return [f"kind: {old.kind} -> {new.kind}"]
+    return _changed(_flat(old.objects, old.name), _flat(new.objects, new.name))
+
+
+def _flat(objects: list[Json], name: str) -> dict[str, str]:
+    """Every value by a short path, with the run's own name made neutral."""
+    flat: dict[str, str] = {}
+
+    def visit(node: Any, path: str, pods: dict[int, str]) -> None:
+        path = pods.get(id(node), path)
+        if isinstance(node, dict):
+            for key, value in node.items():
+                visit(
+                    value,
+                    path if _UNTOLD.fullmatch(key) else f"{path}.{key}",
+                    pods,
+                )
+        elif isinstance(node, list) and any(isinstance(item, dict) for item in node):
+            for index, item in enumerate(node):
+                is_main = path.endswith(".containers") and index == 0
+                label = (
+                    dig(item, "mountPath") or dig(item, "name") or dig(item, "groupName") or dig(item, "key") or index
+                )
+                inner = (
+                    {key: value for key, value in item.items() if value != label or key == "value"}
+                    if isinstance(item, dict)
+                    else item
+                )
+                visit(inner, path.removesuffix(".containers") if is_main else f"{path}.{label}", pods)
+        else:
+            text = " ".join(map(str, node)) if isinstance(node, list) else str(node)
+            flat[path.replace(name, "<run>").lstrip(".")] = text.replace(name, "<run>")
+
+    for item in objects:
+        own = str(dig(item, "metadata", "name")).removeprefix(name).lstrip("-")
+        prefix = own or (str(item.get("kind")) if len(objects) > 1 and item.get("kind") != "Job" else "")
+        visit(item, prefix, {id(pod.template): pod.role or prefix for pod in pod_sets(item)})
+    return {path.replace(f"annotations.{marks.RUN_NUMBER}", "run"): value for path, value in flat.items()}
+
+
+def _changed(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    fields = []
+    for path in old | new:
+        before, after = old.get(path), new.get(path)
+        if before != after and not path.endswith(_DERIVED):
+            start = _first_difference(before or "", after or "")
+            fields.append(f"{path}: {_shown(before, start)} -> {_shown(after, start)}")
+    return fields
+
+
+def _first_difference(before: str, after: str) -> int:
+    """Where to start showing two values; 0 if both can be shown whole."""
+    if max(len(before), len(after)) <= _SHOWN:
+        return 0
+    pairs = enumerate(zip(before, after, strict=False))
+    return next((index for index, (old, new) in pairs if old != new), min(len(before), len(after)))
+
+
+def _shown(value: str | None, first_difference: int) -> str:
+    if value is None:
+        return "(none)"
+    start = max(0, first_difference - _LEAD_IN)
+    return "..." * bool(start) + " ".join(value[start : start + _SHOWN].split()) + "..." * (len(value) > start + _SHOWN)

@@ -1,0 +1,78 @@
+"""Rendered files, read back as runs, claims and other objects."""
+
+from typing import NamedTuple
+
+from mlmanifest.diagnostics import InputError, Source
+from mlmanifest.kube import marks
+from mlmanifest.kube.kinds import JOB_KINDS, Json, dig, is_gpu, pod_sets
+from mlmanifest.kube.quantity import amount
+from mlmanifest.pipeline.emit.manifest import parse_objects
+from mlmanifest.project.directory import is_manifest_file
+
+
+class Run(NamedTuple):
+    name: str
+    namespace: str
+    kind: str
+    stem: str
+    objects: list[Json]
+    """The job and its companions."""
+
+    @property
+    def is_create_once(self) -> bool:
+        return bool(dig(self.objects[0], "metadata", "annotations", marks.FLUX_APPLY))
+
+
+class State(NamedTuple):
+    runs: dict[tuple[str, str, str], Run]
+    claims: dict[tuple[str, str], Json]
+    others: dict[tuple[str, str, str], Json]
+
+    @property
+    def objects(self) -> list[Json]:
+        return [*(item for run in self.runs.values() for item in run.objects), *self.others.values()]
+
+
+def state_of(files: dict[str, str]) -> State:
+    state = State({}, {}, {})
+    for file in sorted(filter(is_manifest_file, files)):
+        members: dict[tuple[str, str], list[Json]] = {}
+        for item in _objects_in(file, files[file]):
+            kind, name, namespace = (
+                str(item.get("kind")),
+                str(dig(item, "metadata", "name")),
+                str(dig(item, "metadata", "namespace") or ""),
+            )
+            if kind == "PersistentVolumeClaim":
+                state.claims[namespace, name] = item
+            elif file.startswith("jobs/") or kind in JOB_KINDS:
+                members.setdefault((namespace, marks.run_of(item)), []).append(item)
+            else:
+                state.others[namespace, name, kind] = item
+        for (namespace, name), objects in members.items():
+            kind = next((item["kind"] for item in objects if item.get("kind") in JOB_KINDS), "")
+            state.runs[namespace, name, kind] = Run(name, namespace, kind, file, objects)
+    return state
+
+
+def _objects_in(file: str, text: str) -> list[Json]:
+    try:
+        return parse_objects(Source(file, text.encode("utf-8", "replace").decode()))
+    except InputError:
+        return []  # damaged by hand or by a merge; the next render replaces it
+
+
+def size_of(objects: list[Json]) -> tuple[int, int]:
+    """The pods, and the GPUs of those pods."""
+    pods = gpus = 0
+    for item in objects:
+        for pod_set in pod_sets(item):
+            limits = [
+                dig(container, "resources", "limits") or {}
+                for container in dig(pod_set.template, "spec", "containers") or ()
+            ]
+            pods += pod_set.pods
+            gpus += pod_set.pods * sum(
+                amount(str(count)).ceiling for amounts in limits for name, count in amounts.items() if is_gpu(name)
+            )
+    return pods, gpus

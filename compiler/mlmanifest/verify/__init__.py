@@ -1,6 +1,0 @@
-"""Stage 5: check the final objects as the cluster would, with no cluster."""
-
-from mlmanifest.verify.cluster import ClaimUse, report_shared_claims
-from mlmanifest.verify.objects import report_credentials, verify, verify_roles
-
-__all__ = ["ClaimUse", "report_credentials", "report_shared_claims", "verify", "verify_roles"]
