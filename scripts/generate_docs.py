@@ -14,9 +14,12 @@ from typing import Any
 import mlmanifest
 from mlmanifest import limits
 from mlmanifest.diagnostics import Code, Report, place_named
-from mlmanifest.documents.shape import resolve
-from mlmanifest.kube.kinds import FRAMEWORKS, Framework
+from mlmanifest.frameworks import FRAMEWORK_OF_KIND
+from mlmanifest.frameworks.framework import Framework
+from mlmanifest.kube.kinds import KINDS, TRAINING_KINDS
+from mlmanifest.model.options import Options
 from mlmanifest.pipeline.load.profiles import BUILT_IN, load_profile
+from mlmanifest.pipeline.schemas import LIBRARY
 from mlmanifest.pipeline.targets.table import TARGETS
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -36,8 +39,15 @@ def fields(reference: str) -> str:
                 names.setdefault(child["description"], []).append(f"`{prefix}{name}`")
             visit(child, f"{prefix}{name}.")
 
-    visit(resolve(reference, "")[2], "")
+    visit(LIBRARY.resolve(reference)[2], "")
     return table(["Field", "Effect"], ((", ".join(keys), text) for text, keys in names.items()))
+
+
+def options() -> str:
+    names: dict[tuple[str, ...], list[str]] = {}
+    for option in Options.declared:
+        names.setdefault((f"{option.help}", option.naming.value), []).append(f"`{option.key}`")
+    return table(["Option", "Effect", "New run"], ((", ".join(keys), *cells) for cells, keys in names.items()))
 
 
 def diagnostics() -> str:
@@ -74,7 +84,7 @@ def built_in_profiles() -> str:
 def _smallest_job(framework: Framework) -> str:
     pod = {"spec": {"containers": [{"name": framework.container or "mpi", "image": "example.com/job"}]}}
     roles = {role: {"replicas": 1, "template": pod} for role in framework.roles if role not in ("Chief", "Evaluator")}
-    spec = {framework.replica_specs: roles}
+    spec = {KINDS[framework.kind].replica_specs: roles}
     return json.dumps(
         {"apiVersion": "kubeflow.org/v1", "kind": framework.kind, "metadata": {"name": "job"}, "spec": spec}
     )
@@ -90,7 +100,7 @@ def inputs_by_target() -> str:
         "Ray job": "examples/ray-job.json",
     }
     texts = {title: (ROOT / path).read_text() for title, path in files.items()}
-    texts |= {framework.kind: _smallest_job(framework) for framework in FRAMEWORKS.values()}
+    texts |= {kind: _smallest_job(FRAMEWORK_OF_KIND[kind]) for kind in TRAINING_KINDS}
 
     def cell(text: str, target: str) -> str:
         manifests = mlmanifest.render_text(text, target=target).manifests
@@ -105,6 +115,7 @@ def inputs_by_target() -> str:
 TABLES: dict[str, Callable[[], str]] = {
     "diagnostics": diagnostics,
     "limits": input_limits,
+    "options": options,
     "profiles": built_in_profiles,
     "targets": inputs_by_target,
 }

@@ -13,21 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from control_plane import ControlPlane, control_plane, wait_for
+from mlmanifest.kube.kinds import KINDS
 
 Schema = dict[str, Any]
 
 OUTPUT = Path(__file__).resolve().parent.parent / "schemas" / "kubernetes.json"
-KINDS = {
-    "v1": ["ConfigMap", "PersistentVolumeClaim", "Service"],
-    "apps/v1": ["Deployment"],
-    "autoscaling/v2": ["HorizontalPodAutoscaler"],
-    "batch/v1": ["Job"],
-    "jobset.x-k8s.io/v1alpha2": ["JobSet"],
-    "kubeflow.org/v1": ["JAXJob", "MPIJob", "PaddleJob", "PyTorchJob", "TFJob", "XGBoostJob"],
-    "ray.io/v1": ["RayJob"],
-    "scheduling.volcano.sh/v1beta1": ["PodGroup"],
-    "trainer.kubeflow.org/v1alpha1": ["TrainJob", "TrainingRuntime"],
-}
 # Large parts of CRDs that are never emitted.
 OPAQUE = {
     "autoscalerOptions",
@@ -122,7 +112,8 @@ def fetch(plane: ControlPlane, api_version: str, kinds: list[str]) -> dict[str, 
 def generate(plane: ControlPlane) -> str:
     upstream: dict[str, Schema] = {}
     roots: list[tuple[str, str]] = []
-    for api_version, kinds in KINDS.items():
+    for api_version in dict.fromkeys(kind.api_version for kind in KINDS.values()):
+        kinds = [kind.name for kind in KINDS.values() if kind.api_version == api_version]
         schemas = fetch(plane, api_version, kinds)
         upstream |= schemas
         roots += [(api_version, name) for name in schemas if name.rsplit(".", 1)[1] in kinds]

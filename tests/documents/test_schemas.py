@@ -11,11 +11,15 @@ from referencing.jsonschema import DRAFT7
 import generate_kubernetes_schema
 from harness import ROOT, SHARED, cli, load, places
 from mlmanifest.diagnostics import Report, Source
+from mlmanifest.documents.conform import OWN, conform
 from mlmanifest.documents.json_reader import read_json
 from mlmanifest.pipeline.editor_schemas import SCHEMA_NAMES
-from mlmanifest.pipeline.schemas import OWN, conform, shape_of
+from mlmanifest.pipeline.schemas import LIBRARY, shape_of
 
-DOCUMENTS = {path.name: json.loads(path.read_text()) for path in (ROOT / "schemas").glob("*.json")}
+DOCUMENTS = {
+    name: LIBRARY.document(name)
+    for name in ["options.json", *(path.name for path in (ROOT / "schemas").glob("*.json"))]
+}
 REGISTRY = Registry().with_resources((name, DRAFT7.create_resource(schema)) for name, schema in DOCUMENTS.items())
 KEYWORDS = {
     "type",

@@ -94,7 +94,7 @@ def plan(base: str | None, fail_on_delete: bool, strict: bool, style: str, **fla
 def init(directory: str) -> None:
     """Start a project: a project file, a profile, a spec and a pre-commit hook."""
     from mlmanifest.cli.directories import write
-    from mlmanifest.integrations.snippets import create_project
+    from mlmanifest.project.scaffold import create_project
 
     with Console().running() as out:
         files = create_project(directory)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from mlmanifest.diagnostics.codes import Code, Severity
@@ -99,8 +100,6 @@ def listing(names: Iterable[str]) -> str:
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The fix for a word that is not among `choices`."""
-    from difflib import get_close_matches
-
     by_lower = {choice.lower(): choice for choice in sorted(choices)}
     if close := get_close_matches(word.lower()[:100], by_lower, n=1, cutoff=0.7):
         return f"did you mean '{by_lower[close[0]]}'?"

@@ -1,1 +1,1 @@
-"""YAML, JSON and Go templates: text to documents with positions, and data back to text."""
+"""YAML, JSON and Go templates to documents with positions, those checked against a schema, and data back to text."""

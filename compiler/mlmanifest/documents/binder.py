@@ -14,9 +14,9 @@ from jinja2 import Environment, StrictUndefined, Template, Undefined, pass_conte
 from jinja2.runtime import Context
 
 from mlmanifest.diagnostics import Source
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import plain
 from mlmanifest.documents.yaml_reader import read_yaml
-from mlmanifest.kube.kinds import Json
 from mlmanifest.resources import template_text
 
 Binder = Callable[[list[Any]], Any]

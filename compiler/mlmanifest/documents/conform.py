@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 from mlmanifest import limits
 from mlmanifest.diagnostics import Code, InputError, Position, Report, suggestion
+from mlmanifest.documents.finding import Finding
 from mlmanifest.documents.nodes import Bare, Map, Seq
-from mlmanifest.documents.shape import Shape
-from mlmanifest.kube.quantity import amount, quantity_problem
-from mlmanifest.kube.value_formats import FORMATS, LABEL_KEY, LABEL_VALUE, Format
+from mlmanifest.documents.shape import Library, Shape
 
 
 class Dialect(NamedTuple):
@@ -108,7 +107,7 @@ class _Conformer:
             elif (value := self.value(value, child, key, value_at)) is not None:
                 result.put(key, value, node.keys_at[written], value_at)
         if shape.format == "labels":
-            return self.labels(result)
+            return self.labels(result, shape.library)
         return result if self.dialect.is_kubernetes or self.has_required(node, result, shape, name, at) else None
 
     def known_key(self, node: Map, written: str, shape: Shape) -> str | None:
@@ -150,12 +149,12 @@ class _Conformer:
                 self.problem(Code.MISSING_FIELD, at, f"{name} has no {key}", f"spell the key {key}")
         return not missing
 
-    def labels(self, labels: Map) -> Map:
+    def labels(self, labels: Map, library: Library) -> Map:
         invalid = [
             key
             for key, value in labels.items()
-            if not self.formatted(key, LABEL_KEY, labels.key_at(key))
-            or not self.formatted(value, LABEL_VALUE, labels.where(key))
+            if self.formatted(library.formats["label-key"](key, key), labels.key_at(key)) is None
+            or self.formatted(library.formats["label-value"](value, key), labels.where(key)) is None
         ]
         return labels.without(*invalid)
 
@@ -224,17 +223,11 @@ class _Conformer:
                 return same[0]
             self.problem(Code.BAD_VALUE, at, f"{name} cannot be '{text[:40]}'", suggestion(text, shape.enum))
             return None
-        if shape.format == "quantity":
-            if problem := quantity_problem(text, name):
-                self.problem(Code.BAD_QUANTITY, at, f"{name}: {problem[0]}", problem[1])
-                return None
-            if amount(text).nanos < 0:
-                self.problem(Code.BAD_QUANTITY, at, f"{name} is negative", "use 0 or more")
-                return None
-            return str(amount(text))
-        return text if shape.format not in FORMATS or self.formatted(text, FORMATS[shape.format], at) else None
+        read = shape.library.formats.get(shape.format or "")
+        return self.formatted(read(text, name), at) if read else text
 
-    def formatted(self, text: str, form: Format, at: Position) -> bool:
-        if not (fits := bool(form.accepts(text))):
-            self.problem(Code.BAD_VALUE, at, f"'{text[:80]}' is not a valid {form.name}", form.fix)
-        return fits
+    def formatted(self, result: str | Finding, at: Position) -> str | None:
+        if isinstance(result, str):
+            return result
+        self.problem(result.code, at, result.message, result.fix)
+        return None

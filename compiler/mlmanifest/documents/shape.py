@@ -1,31 +1,39 @@
 """A JSON Schema node in a form that is quick to walk."""
 
-import json
+from collections.abc import Callable, Mapping
 from functools import cache, cached_property
-from typing import Any
 
-from mlmanifest.resources import SCHEMAS
+from mlmanifest.documents.data import Json
+from mlmanifest.documents.finding import Finding
 
 _INTEGER_BITS = {"int32": 31, "int64": 63}
 
 
-@cache
-def schema_document(file: str) -> dict[str, Any]:
-    document: dict[str, Any] = json.loads((SCHEMAS / file).read_bytes())
-    return document
+Reader = Callable[[str, str], str | Finding]
+"""From a text and its field's name to the text as it is kept, or to why it is refused."""
 
 
-def resolve(reference: str, file: str) -> tuple[str, str, dict[str, Any]]:
-    """The file, definition name and schema that a `$ref` in `file` points at."""
-    other, _, pointer = reference.partition("#")
-    file, name = other or file, pointer.removeprefix("/$defs/")
-    document = schema_document(file)
-    return file, name, document["$defs"][name] if name else document
+class Library:
+    """Schema files that refer to each other, and the string formats that they name."""
+
+    def __init__(self, load: Callable[[str], Json], formats: Mapping[str, Reader]) -> None:
+        self.document, self.formats = cache(load), formats
+        self.shape_of = cache(self._shape_of)
+
+    def resolve(self, reference: str, file: str = "") -> tuple[str, str, Json]:
+        """The file, definition name and schema that a `$ref` in `file` points at."""
+        other, _, pointer = reference.partition("#")
+        file, name = other or file, pointer.removeprefix("/$defs/")
+        return file, name, self.document(file)["$defs"][name] if name else self.document(file)
+
+    def _shape_of(self, reference: str, file: str = "") -> "Shape":
+        file, name, schema = self.resolve(reference, file)
+        return Shape(self, schema, file, name)
 
 
 class Shape:
-    def __init__(self, schema: dict[str, Any], file: str, name: str = "") -> None:
-        self.schema, self.file, self.name = schema, file, name
+    def __init__(self, library: Library, schema: Json, file: str, name: str = "") -> None:
+        self.library, self.schema, self.file, self.name = library, schema, file, name
         types = schema.get("type", [])
         self.types: tuple[str, ...] = (types,) if isinstance(types, str) else tuple(types)
         self.required: list[str] = schema.get("required", [])
@@ -51,11 +59,13 @@ class Shape:
         """The shape of the values under keys that `properties` does not list."""
         return self._child(self.schema.get("additionalProperties") or {})
 
-    def _child(self, schema: dict[str, Any]) -> "Shape":
+    def _child(self, schema: Json) -> "Shape":
         if "$ref" not in schema:
-            return Shape(schema, self.file)
-        target = shape_of(schema["$ref"], self.file)
-        return Shape(target.schema | {"x-patch": True}, target.file, target.name) if "x-patch" in schema else target
+            return Shape(self.library, schema, self.file)
+        target = self.library.shape_of(schema["$ref"], self.file)
+        if "x-patch" not in schema:
+            return target
+        return Shape(self.library, target.schema | {"x-patch": True}, target.file, target.name)
 
     @property
     def expected(self) -> str:
@@ -68,17 +78,3 @@ class Shape:
             "object": "a map",
         }
         return " or ".join(words[name] for name in self.types)
-
-
-@cache
-def shape_of(reference: str, file: str = "") -> Shape:
-    file, name, schema = resolve(reference, file)
-    return Shape(schema, file, name)
-
-
-def kind_shape(api_version: object, kind: object) -> Shape | None:
-    """The shape of a Kubernetes object, if its kind is bundled."""
-    definition = schema_document("kubernetes.json")["$defs"].get(str(kind), {})
-    if api_version is None or definition.get("x-api-version") != api_version:
-        return None
-    return shape_of(f"kubernetes.json#/$defs/{kind}")

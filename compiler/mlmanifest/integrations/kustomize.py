@@ -3,15 +3,16 @@
 from typing import Any
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report, Source
+from mlmanifest.documents.conform import OWN, conform
+from mlmanifest.documents.data import dig
 from mlmanifest.documents.nodes import Map
 from mlmanifest.documents.yaml_reader import read_yaml
 from mlmanifest.documents.yaml_writer import write_yaml
-from mlmanifest.kube.kinds import dig
 from mlmanifest.pipeline import Settings, compile_paths
 from mlmanifest.pipeline.load.discovery import Input
 from mlmanifest.pipeline.load.profiles import DEFAULT_PROFILE
 from mlmanifest.pipeline.read.recognition import MLAPP, classify
-from mlmanifest.pipeline.schemas import OWN, conform, shape_of
+from mlmanifest.pipeline.schemas import shape_of
 from mlmanifest.pipeline.specs import Spec
 
 # A build may hold anything, CRDs too, and all of it passes through.

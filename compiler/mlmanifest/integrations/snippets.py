@@ -1,14 +1,12 @@
-"""The configuration that other tools need, and the files of a new project."""
+"""The configuration that other tools need."""
 
-import os
 import textwrap
 
 from jinja2 import Environment, StrictUndefined
 
 from mlmanifest.diagnostics import Code, InputError, place_named, suggestion
 from mlmanifest.kube import marks
-from mlmanifest.kube.kinds import FRAMEWORK_OF_KIND
-from mlmanifest.pipeline.load.discovery import PROJECT_FILE
+from mlmanifest.kube.kinds import KINDS
 from mlmanifest.project.kustomization import POD_PATHS, configuration
 from mlmanifest.resources import template_text
 
@@ -28,18 +26,6 @@ INTEGRATIONS = {
     },
     "pre-commit": {"config": "pre_commit.yaml"},
 }
-_NEW_PROJECT = {
-    PROJECT_FILE: "init/project.yaml",
-    "clusters/main.yaml": "init/profile.yaml",
-    "experiments/hello.yaml": "init/spec.yaml",
-    ".pre-commit-config.yaml": "integrations/pre_commit.yaml",
-}
-# Group, version, kind, and the condition that means success.
-_CONDITION_KINDS = [
-    *(("kubeflow.org", "v1", kind, "Succeeded") for kind in FRAMEWORK_OF_KIND),
-    ("trainer.kubeflow.org", "v1alpha1", "TrainJob", "Complete"),
-    ("jobset.x-k8s.io", "v1alpha2", "JobSet", "Completed"),
-]
 
 
 def integration(name: str, part: str | None) -> str:
@@ -65,29 +51,7 @@ def _text(file: str) -> str:
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
     return environment.from_string(text).render(
-        kinds=_CONDITION_KINDS, create_once=marks.FLUX_APPLY, configuration=configuration(POD_PATHS)
+        kinds=[kind for kind in KINDS.values() if kind.success],
+        create_once=marks.FLUX_APPLY,
+        configuration=configuration(POD_PATHS),
     )
-
-
-def create_project(directory: str) -> dict[str, bool]:
-    """Each file of a new project, and whether it was written. No file is overwritten."""
-    if os.path.lexists(project := os.path.join(directory, PROJECT_FILE)):
-        raise InputError(
-            Code.FOREIGN_FILE, place_named(project), "there is a project here already", "edit this file instead"
-        )
-    written = {}
-    # The project file comes last, so that an interrupted init can be run again.
-    for file, template in reversed(_NEW_PROJECT.items()):
-        path = os.path.normpath(os.path.join(directory, file))
-        written[path] = not os.path.lexists(path)
-        try:
-            if written[path]:
-                os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-                with open(f"{path}.partial", "w", encoding="utf-8", newline="\n") as new:
-                    new.write(template_text(template))
-                os.replace(f"{path}.partial", path)
-        except OSError as error:
-            raise InputError(
-                Code.WRITE_FAILED, place_named(path), f"cannot write it: {error.strerror}", "check the directory"
-            ) from None
-    return written

@@ -1,50 +1,13 @@
-"""The job kinds, and where each keeps its pods."""
+"""The one table of kinds: those that are emitted, where each keeps its pods, and how it ends."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-Json = dict[str, Any]
-FieldPath = tuple[str | int, ...]
+from mlmanifest.documents.data import FieldPath, Json, dig, entries
 
-
-class Framework(NamedTuple):
-    """What Training Operator v1 expects of one of its kinds."""
-
-    kind: str
-    replica_specs: str
-    container: str | None
-    port_name: str | None
-    port: int | None
-    roles: tuple[str, ...]
-    """In rank order."""
-    restart: str
-
-    def role_spelt(self, name: str) -> str | None:
-        return next((role for role in self.roles if role.lower() == name.lower()), None)
-
-
-_TF_ROLES = ("Chief", "Master", "Worker", "PS", "Evaluator")
-_LED = ("Master", "Worker")
-FRAMEWORKS = {
-    "tensorflow": Framework("TFJob", "tfReplicaSpecs", "tensorflow", "tfjob-port", 2222, _TF_ROLES, "Never"),
-    "pytorch": Framework("PyTorchJob", "pytorchReplicaSpecs", "pytorch", "pytorchjob-port", 23456, _LED, "OnFailure"),
-    "xgboost": Framework("XGBoostJob", "xgbReplicaSpecs", "xgboost", "xgboostjob-port", 9999, _LED, "Never"),
-    "jax": Framework("JAXJob", "jaxReplicaSpecs", "jax", "jaxjob-port", 6666, ("Worker",), "Never"),
-    "paddle": Framework("PaddleJob", "paddleReplicaSpecs", "paddle", "master", 36543, _LED, "OnFailure"),
-    "mpi": Framework("MPIJob", "mpiReplicaSpecs", None, None, None, ("Launcher", "Worker"), "Never"),
-}
-FRAMEWORK_OF_KIND = {framework.kind: name for name, framework in FRAMEWORKS.items()}
-JOB_KINDS = (*FRAMEWORK_OF_KIND, "Job", "JobSet", "RayJob", "TrainJob")
-
-NVIDIA_GPU = "nvidia.com/gpu"
-_GPU_RESOURCE = re.compile(
-    r".*/gpu(\.shared)?|nvidia\.com/mig-.*|amd\.com/.px_nps\d|gpu\.intel\.com/.*|habana\.ai/gaudi"
-)
-
-
-def is_gpu(resource: str) -> bool:
-    return "/" in resource and _GPU_RESOURCE.fullmatch(resource) is not None
+EACH = "*"
+"""In a path: every key of a map, or every item of a list."""
+TRAINING_OPERATOR = "kubeflow.org/v1"
 
 
 class PodSet(NamedTuple):
@@ -53,40 +16,109 @@ class PodSet(NamedTuple):
     path: FieldPath
     template: Json
 
+    @property
+    def index_digits(self) -> int:
+        return len(str(max(self.pods - 1, 0)))
 
-def dig(data: Any, *path: str | int) -> Any:
-    """The value at `path`, or None where the path leaves the data."""
-    for step in path:
-        if isinstance(data, dict):
-            data = data.get(step)
-        elif isinstance(data, list) and isinstance(step, int) and step < len(data):
-            data = data[step]
-        else:
-            return None
-    return data
+
+class PodPlace(NamedTuple):
+    holder: tuple[str, ...]
+    """The path of the map that holds `template` and the count."""
+    count_key: str = "replicas"
+    role: Callable[[Any, Any], str] = lambda key, item: key
+    """From the key and the value that `EACH` stands for."""
+
+
+class Kind(NamedTuple):
+    name: str
+    api_version: str
+    pods: tuple[PodPlace, ...] = ()
+    is_run: bool = False
+    """Whether creating one starts a job."""
+    longest_name: Callable[[PodSet], int] | None = None
+    """What its controller leaves of 63 characters, for the names that it derives for these pods."""
+    success: str | None = None
+    """The condition of a finished job, for the kinds that Argo CD and Flux do not know."""
+    refuses_edits: bool = False
+    comes_first: bool = False
+    """The job of its file cannot start without it."""
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def replica_specs(self) -> str:
+        """Training Operator's kinds: the key of their roles."""
+        return self.pods[0].holder[1]
+
+
+def _training_job(name: str, replica_specs: str) -> Kind:
+    def longest_name(pod: PodSet) -> int:
+        return 54 if (name, pod.role) == ("MPIJob", "Launcher") else 61 - len(pod.role) - pod.index_digits
+
+    pods = (PodPlace(("spec", replica_specs, EACH)),)
+    return Kind(name, TRAINING_OPERATOR, pods, is_run=True, longest_name=longest_name, success="Succeeded")
+
+
+def _job_set(name: str, api_version: str, *spec: str) -> Kind:
+    pods = PodPlace((*spec, "replicatedJobs", EACH, "template", "spec"), "parallelism", lambda _, job: dig(job, "name"))
+    return Kind(name, api_version, (pods,), longest_name=lambda pod: 53 - len(pod.role) - pod.index_digits)
+
+
+_TRAINER = "trainer.kubeflow.org/v1alpha1"
+_ONE_TEMPLATE = (PodPlace(("spec",)),)
+_RAY_PODS = (
+    PodPlace(("spec", "rayClusterSpec", "headGroupSpec"), role=lambda *_: "head"),
+    PodPlace(("spec", "rayClusterSpec", "workerGroupSpecs", EACH), role=lambda _, group: dig(group, "groupName")),
+)
+_ROWS = (
+    _training_job("TFJob", "tfReplicaSpecs"),
+    _training_job("PyTorchJob", "pytorchReplicaSpecs"),
+    _training_job("XGBoostJob", "xgbReplicaSpecs"),
+    _training_job("JAXJob", "jaxReplicaSpecs"),
+    _training_job("PaddleJob", "paddleReplicaSpecs"),
+    _training_job("MPIJob", "mpiReplicaSpecs"),
+    Kind("TrainJob", _TRAINER, is_run=True, success="Complete", refuses_edits=True),
+    _job_set("JobSet", "jobset.x-k8s.io/v1alpha2", "spec")._replace(
+        is_run=True, success="Completed", refuses_edits=True
+    ),
+    _job_set("TrainingRuntime", _TRAINER, "spec", "template", "spec")._replace(comes_first=True),
+    Kind("RayJob", "ray.io/v1", _RAY_PODS, is_run=True, longest_name=lambda _: 47),
+    Kind(
+        "Job",
+        "batch/v1",
+        (PodPlace(("spec",), "parallelism"),),
+        is_run=True,
+        longest_name=lambda pod: 62 - pod.index_digits,
+        refuses_edits=True,
+    ),
+    Kind("PodGroup", "scheduling.volcano.sh/v1beta1", comes_first=True),
+    Kind("Deployment", "apps/v1", _ONE_TEMPLATE),
+    Kind("HorizontalPodAutoscaler", "autoscaling/v2"),
+    *(Kind(name, "v1") for name in ("ConfigMap", "PersistentVolumeClaim", "Service")),
+)
+KINDS = {kind.name: kind for kind in _ROWS}
+TRAINING_KINDS = tuple(kind.name for kind in _ROWS if kind.api_version == TRAINING_OPERATOR)
+JOB_KINDS = tuple(kind.name for kind in _ROWS if kind.is_run)
+
+
+def kind_named(name: object) -> Kind:
+    """Any other kind is taken to keep its pods where a Deployment does."""
+    return KINDS.get(str(name)) or Kind(str(name), "", _ONE_TEMPLATE)
 
 
 def pod_sets(manifest: Json) -> Iterator[PodSet]:
     """The pod templates of an object, each with the number of pods made from it."""
+    for place in kind_named(manifest.get("kind")).pods:
+        for role, path in _holders(manifest, place):
+            if isinstance(template := dig(manifest, *path, "template"), dict):
+                count = dig(manifest, *path, place.count_key)
+                yield PodSet(role, count if isinstance(count, int) else 1, (*path, "template"), template)
 
-    def found(role: str, path: FieldPath, count_key: str) -> Iterator[PodSet]:
-        if isinstance(template := dig(manifest, *path, "template"), dict):
-            count = dig(manifest, *path, count_key)
-            yield PodSet(role, count if isinstance(count, int) else 1, (*path, "template"), template)
 
-    kind = manifest.get("kind")
-    if kind in FRAMEWORK_OF_KIND:
-        key = FRAMEWORKS[FRAMEWORK_OF_KIND[kind]].replica_specs
-        for role in dig(manifest, "spec", key) or ():
-            yield from found(role, ("spec", key, role), "replicas")
-    elif kind in ("JobSet", "TrainingRuntime"):
-        jobs = ("spec", "replicatedJobs") if kind == "JobSet" else ("spec", "template", "spec", "replicatedJobs")
-        for index, job in enumerate(dig(manifest, *jobs) or ()):
-            yield from found(dig(job, "name"), (*jobs, index, "template", "spec"), "parallelism")
-    elif kind == "RayJob":
-        cluster = ("spec", "rayClusterSpec")
-        yield from found("head", (*cluster, "headGroupSpec"), "replicas")
-        for index, group in enumerate(dig(manifest, *cluster, "workerGroupSpecs") or ()):
-            yield from found(dig(group, "groupName"), (*cluster, "workerGroupSpecs", index), "replicas")
-    else:
-        yield from found("", ("spec",), "parallelism" if kind == "Job" else "replicas")
+def _holders(manifest: Json, place: PodPlace) -> list[tuple[str, FieldPath]]:
+    if EACH not in place.holder:
+        return [(place.role("", None), place.holder)]
+    before, after = place.holder[: place.holder.index(EACH)], place.holder[place.holder.index(EACH) + 1 :]
+    return [(place.role(key, item), (*before, key, *after)) for key, item in entries(dig(manifest, *before))]

@@ -1,6 +1,6 @@
 """The labels and annotations that mlmanifest puts on objects."""
 
-from mlmanifest.kube.kinds import Json, dig
+from mlmanifest.documents.data import Json, dig
 
 MANAGED_BY = {"app.kubernetes.io/managed-by": "mlmanifest"}
 JOB_LABEL = "mlmanifest.dev/job"
@@ -28,3 +28,8 @@ VOLCANO_GROUP = "scheduling.k8s.io/group-name"
 def run_of(data: Json) -> str:
     """The name of the run that an object belongs to; its own name if it has no such label."""
     return str(dig(data, "metadata", "labels", RUN_LABEL) or dig(data, "metadata", "name"))
+
+
+def without_queue(labels: dict[str, str]) -> dict[str, str]:
+    """For a job's pods and companions. Kueue would queue each of them again."""
+    return {key: value for key, value in labels.items() if not key.startswith("kueue.")}

@@ -2,17 +2,36 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
+from mlmanifest.diagnostics import Code
+from mlmanifest.documents.finding import Finding
+from mlmanifest.documents.shape import Reader
 from mlmanifest.kube import names
+from mlmanifest.kube.quantity import amount, quantity_problem
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 
 
-class Format(NamedTuple):
+@dataclass(frozen=True)
+class Format:
     accepts: Callable[[str], object]
     name: str
     fix: str
+
+    def findings(self, text: str) -> list[Finding]:
+        return [] if self.accepts(text) else [Finding((), f"'{text[:80]}' is not a valid {self.name}", self.fix)]
+
+    def __call__(self, text: str, field: str) -> str | Finding:
+        return next((found._replace(code=Code.BAD_VALUE) for found in self.findings(text)), text)
+
+
+def _quantity(text: str, field: str) -> str | Finding:
+    if problem := quantity_problem(text, field):
+        return Finding((), f"{field}: {problem[0]}", problem[1], Code.BAD_QUANTITY)
+    if amount(text).nanos < 0:
+        return Finding((), f"{field} is negative", "use 0 or more", Code.BAD_QUANTITY)
+    return str(amount(text))
 
 
 def seconds(duration: str) -> int:
@@ -35,13 +54,17 @@ LABEL_KEY = Format(
     "use at most 63 letters, digits and inner - _ . after an optional prefix such as example.com/",
 )
 LABEL_VALUE = Format(names.is_label_value, "label value", "use at most 63 letters, digits and inner - _ .")
-FORMATS = {
+PROCESSES = Format(
+    re.compile("auto|cpu|gpu|[1-9][0-9]{0,3}").fullmatch, "process count", "use a number, auto, cpu or gpu"
+)
+FORMATS: dict[str, Reader] = {
+    "quantity": _quantity,
+    "label-key": LABEL_KEY,
+    "label-value": LABEL_VALUE,
     "dns-label": DNS_LABEL,
     "subdomain": SUBDOMAIN,
-    "storage-class": SUBDOMAIN._replace(accepts=lambda name: not name or names.is_subdomain(name)),
+    "storage-class": replace(SUBDOMAIN, accepts=lambda name: not name or names.is_subdomain(name)),
     "duration": Format(lambda text: 0 < seconds(text) < 2**31, "duration", "write it as 90m, 12h or 1d12h"),
-    "processes": Format(
-        re.compile("auto|cpu|gpu|[1-9][0-9]{0,3}").fullmatch, "process count", "use a number, auto, cpu or gpu"
-    ),
+    "processes": PROCESSES,
     "extended-resource": Format(is_extended_resource, "device resource", "write it as vendor.com/gpu"),
 }

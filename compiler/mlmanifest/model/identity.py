@@ -5,29 +5,36 @@ Nothing here may ever change its result: a renamed job runs again. docs/names.md
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlmanifest.kube.names import dns_label, short_hash
+from mlmanifest.model.declaration import Naming
 from mlmanifest.model.options import Options
 
-_JOB_OPTIONS = ("framework", "nprocPerNode", "elastic", "memoryLimitFactor")
-_POD_OPTIONS = ("image", "gpu", "gpus", "cpu", "memory", "rdma", "shm", "nodePool", "env", "secrets", "mounts")
 _DIGITS = 8
 _canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 _COLLECTIONS = (dict, list, tuple)
 
 
-def digest(
-    name: str, values: dict[str, Any], options: Options, roles: dict[str, Options], sweep: dict[str, str]
-) -> str:
-    """The hash of what the researcher wrote for one job."""
+class Identity(NamedTuple):
+    """What names a run, besides the job's name and its options."""
+
+    values: dict[str, Any]
+    """What the researcher wrote, as the job's reader lists it."""
+    roles: dict[str, Options]
+    sizes: list[tuple[str, int]]
+    """The name and size of each role that the name must leave room for."""
+    swept: dict[str, str]
+
+
+def digest(name: str, identity: Identity, options: Options) -> str:
     written = {
         "name": name,
-        "values": values,
-        "options": {key: options.get(key) for key in _JOB_OPTIONS},
-        "roles": {role: _pod_options(role_options) for role, role_options in roles.items()},
-        "sweep": sorted(sweep.items()),
-        "run": (options.get("run") or 1) - 1 or None,
+        "values": identity.values,
+        "options": _hashed(options, per_role=False),
+        "roles": {role: _hashed(role_options, per_role=True) for role, role_options in identity.roles.items()},
+        "sweep": sorted(identity.swept.items()),
+        "run": (options.run or 1) - 1 or None,
     }
     return short_hash(_canonical_json(_without_absent(written)), _DIGITS)
 
@@ -42,13 +49,12 @@ def run_name(stem: str, hashed: str, roles: Iterable[tuple[str, int]]) -> str:
     return f"{dns_label(stem, max(limit - _DIGITS - 1, 8))}-{hashed}"
 
 
-def _pod_options(options: Options) -> dict[str, Any] | None:
-    if not options.blocks:
-        return None
-    values = {key: options.get(key) for key in _POD_OPTIONS}
+def _hashed(options: Options, *, per_role: bool) -> dict[str, Any]:
+    keys = (option.key for option in Options.declared if (option.naming, option.per_role) == (Naming.HASHED, per_role))
+    values = {key: value for key in keys if (value := options.values.get(key)) is not False}
     # In a patch, null and {} mean something, so it is hashed as text.
-    patches = [json.dumps(patch, sort_keys=True) for patch in options.patches if patch]
-    return values | {"rdma": values["rdma"] or None, "pod": patches}
+    patches = [json.dumps(patch, sort_keys=True) for patch in options.patches if patch and per_role]
+    return values | {Options.pod.key: patches}
 
 
 def _without_absent(value: Any) -> Any:

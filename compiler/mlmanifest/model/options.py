@@ -1,41 +1,195 @@
-"""Options: what a spec's format cannot say."""
+"""Options: what a spec's format cannot say. Their schema, their manual and their part in a name come from here."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from mlmanifest.diagnostics import Position
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map, overlay
+from mlmanifest.model.declaration import (
+    SECONDS,
+    SWITCH,
+    Block,
+    Naming,
+    Option,
+    Value,
+    block,
+    count,
+    map_of,
+    schema_of,
+    switch_or_block,
+    text,
+)
 
 OPTIONS_KEY = "x-mlmanifest"
+_HASHED, _APPLIED = Naming.HASHED, Naming.APPLIED
+_WORDS = {"type": "array", "items": {"type": "string"}}
+_SPARED = "Request and limit of each pod; the same pods are spared."
 
 
-class Options:
+class WorkspaceOptions(Block):
+    name = Option(text())
+    id = Option(text())
+
+
+class ElasticOptions(Block):
+    min = Option(Value[int](count(1, 10_000).schema), is_required=True)
+    max = Option(min.value, is_required=True)
+    max_restarts = Option(count(0, form="int32"))
+
+
+class TensorBoardOptions(Block):
+    logdir = Option(text())
+    image = Option(text())
+
+
+class RayOptions(Block):
+    working_dir = Option(text())
+    entrypoint = Option(text())
+    version = Option(text())
+    workers = Option(count(0, 10_000))
+
+
+class SecretOptions(Block):
+    name = Option(Value[str](text("subdomain").schema), is_required=True)
+    key = Option(text())
+
+
+class MountOptions(Block):
+    storage = Option(text())
+    sub_path = Option(text())
+    claim = Option(text("subdomain"))
+    config_map = Option(text("subdomain"))
+    secret = Option(text("subdomain"))
+    read_only = Option(SWITCH)
+
+
+class Options(Block):
     """Conformed option blocks, the later winning."""
 
+    name = Option(
+        text(), "Replaces the spec's name. For formats that carry none, the default is the file's stem.", _APPLIED
+    )
+    run = Option(count(1), "Raise it to run an unchanged job again.", _APPLIED)
+    done = Option(SWITCH, "Stops emitting the jobs, and keeps their volumes and services.")
+    tasks = Option(
+        Value[str | list[str] | None](_WORDS | {"type": ["string", "array"]}),
+        "MLApp: the tasks to emit, or `all`.",
+        formats=("mlapp",),
+    )
+    workspace = Option(
+        block(WorkspaceOptions),
+        "MLApp: `name` and `id` of the workspace under which existing data lies.",
+        _APPLIED,
+        formats=("mlapp",),
+    )
+    framework = Option(
+        Value[str | None]({"type": "string", "x-choices": "frameworks"}),
+        "MLApp and Submarine: the kind of distributed job.",
+        _HASHED,
+        formats=("mlapp", "submarine"),
+    )
+    params = Option(
+        map_of(), "Submarine template parameters, chart values, and `{{name}}` in commands and env values.", _APPLIED
+    )
+    sweep = Option(map_of(_WORDS | {"minItems": 1}), "Lists of parameter values. Each combination is a job.", _APPLIED)
+    queue = Option(text("subdomain"), "A queue of the profile's scheduler.")
+    priority = Option(text("subdomain"), "A WorkloadPriorityClass under Kueue, else a PriorityClass.")
+    deadline = Option(SECONDS, "How long the job may run: `90m`, `12h`, `1d12h`, or seconds.")
+    labels = Option(
+        Value({"$ref": "#/$defs/labels"}, Map.child), "Labels on the spec's objects and pods, shared claims aside."
+    )
+    nproc_per_node = Option(text("processes"), "PyTorch: processes per pod; a number, `auto`, `cpu` or `gpu`.", _HASHED)
+    elastic = Option(block(ElasticOptions), "PyTorch: `min` and `max` workers, and `maxRestarts`.", _HASHED)
+    tensorboard = Option(
+        switch_or_block(TensorBoardOptions),
+        "A TensorBoard Deployment and Service over the job's logs: `true`, or `logdir` and `image`.",
+    )
+    memory_limit_factor = Option(
+        Value[str | None]({"type": "number"}),
+        "Submarine: the memory limit as a multiple of the request. 2 for experiments, 1 for the older job specs.",
+        _HASHED,
+        formats=("submarine",),
+    )
+    ray = Option(
+        block(RayOptions),
+        "Ray: `workingDir` (an archive URL), `entrypoint`, `workers` (a count) and `version` (if the image's tag "
+        "does not say).",
+        _APPLIED,
+        formats=("ray",),
+    )
+    roles = Option(
+        map_of({"$ref": "#/$defs/role"}),
+        "Options for one role, `uix` or serving, by name. For MLApp, `task/role` names the role of one task.",
+        _APPLIED,
+    )
+    image = Option(
+        text(),
+        "Replaces the main container's image. At the top level it spares MLApp services that have one.",
+        _HASHED,
+        per_role=True,
+    )
+    gpu = Option(text(), "A GPU type of the profile, for pods that ask for GPUs.", _HASHED, per_role=True)
+    gpus = Option(
+        count(0, 10_000),
+        "GPUs per pod. At the top level it spares the Ray head and MLApp services.",
+        _HASHED,
+        per_role=True,
+    )
+    cpu = Option(text("quantity"), _SPARED, _HASHED, per_role=True)
+    memory = Option(text("quantity"), _SPARED, _HASHED, per_role=True)
+    rdma = Option(
+        SWITCH, "Gives a job's GPU pods the RDMA resources and settings of their GPU type.", _HASHED, per_role=True
+    )
+    shm = Option(text("quantity"), "The size of `/dev/shm`.", _HASHED, per_role=True)
+    node_pool = Option(text(), "A node pool of the profile.", _HASHED, per_role=True)
+    retries = Option(count(0, 100_000), "`backoffLimit`. Kubeflow v1 and Ray count for the whole job.", per_role=True)
+    env = Option(map_of(text().schema), "Variables. Values arrive exactly as written.", _HASHED, per_role=True)
+    secrets = Option(
+        map_of(block(SecretOptions).schema),
+        "Variables from Secrets: `name`, and `key` (the default is the variable's name).",
+        _HASHED,
+        per_role=True,
+    )
+    mounts = Option(
+        map_of(block(MountOptions).schema),
+        "By mount path: one of `storage` (a store of the profile), `claim`, `configMap` and `secret`; also `subPath` "
+        "and `readOnly`.",
+        _HASHED,
+        per_role=True,
+    )
+    pod = Option(
+        Value({"$ref": "kubernetes.json#/$defs/PodTemplateSpec", "x-patch": True}, lambda *_: None),
+        "A patch of the pod template. The main container is called `main`.",
+        _HASHED,
+        per_role=True,
+    )
+    """Its values stack, so they are in `patches`."""
+
     def __init__(self, blocks: Iterable[Map], at: Position) -> None:
-        self.blocks = [block for block in blocks if block]
-        self.values = Map(at)
-        for block in self.blocks:
-            # An entry of `env`, `secrets` or `mounts` is replaced whole. Pod patches stack instead.
-            self.values = overlay(self.values, block.without("pod"), depth=2)
-        self.patches: list[Map] = [block["pod"] for block in self.blocks if "pod" in block]
+        super().__init__(Map(at))
+        self.blocks, pod = [written for written in blocks if written], Options.pod.key
+        for written in self.blocks:
+            # An entry of `env`, `secrets` or `mounts` is replaced whole.
+            self.values = overlay(self.values, written.without(pod), depth=2)
+        self.patches: list[Map] = [written[pod] for written in self.blocks if pod in written]
 
-    def get(self, key: str) -> Any:
-        return self.values.get(key)
-
-    def where(self, key: str) -> Position:
-        return self.values.where(key)
-
-    def child(self, key: str) -> Map:
-        return self.values.child(key)
-
-    def for_role(self, *names: str, spared: tuple[str, ...] = ()) -> "Options":
+    def for_role(self, *names: str, spared: Iterable[Option[Any]] = ()) -> "Options":
         """The options of a role that answers to `names`. Top-level options in `spared` do not reach it."""
-        if not self.blocks:
-            return self
-        blocks = []
-        for block in self.blocks:
-            roles = block.child("roles")
-            blocks.append(block.without("roles", *spared))
+        blocks, left_out = [], [option.key for option in (Options.roles, *spared)]
+        for written in self.blocks:
+            roles = written.child(Options.roles.key)
+            blocks.append(written.without(*left_out))
             blocks += [roles[key] for name in names for key in roles if key.lower() == name.lower()]
         return Options(blocks, self.values.at)
+
+
+SIZES = (Options.gpus, Options.cpu, Options.memory)
+
+
+def options_schema() -> Json:
+    definitions = {
+        "labels": {"type": "object", "format": "labels", "additionalProperties": {"type": "string"}},
+        "role": schema_of([option for option in Options.declared if option.per_role]),
+    }
+    return {"title": f"The {OPTIONS_KEY} block", **schema_of(Options.declared), "$defs": definitions}

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Position
+from mlmanifest.documents.data import FieldPath, Json, dig
 from mlmanifest.documents.nodes import Map, Seq
-from mlmanifest.kube.kinds import FieldPath, Json, dig
 from mlmanifest.model.merge import MERGE_KEYS, UNIONS, merge
 
 MAIN = "main"

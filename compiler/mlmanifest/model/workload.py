@@ -1,16 +1,21 @@
 """Jobs, long-running services and claims."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, NamedTuple
 
 from mlmanifest.diagnostics import Position
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
-from mlmanifest.kube.kinds import Json
+from mlmanifest.model.identity import Identity
 from mlmanifest.model.options import Options
 from mlmanifest.model.pod import Pod
 
 STORE = "mlmanifest.dev/store"
 """A pod volume source that names a store. The place stage replaces it with what backs that store."""
+PLAIN = "none"
+"""The framework of pods that are only started."""
+
+Restart = Literal["Always", "OnFailure", "Never", "ExitCode"]
 
 
 class Role(NamedTuple):
@@ -20,8 +25,8 @@ class Role(NamedTuple):
     pod: Pod
     at: Position
     options: Options
-    restart: str | None = None
-    """In Training Operator's terms; None leaves it to the kind's default."""
+    restart: Restart | None = None
+    """None leaves it to the framework's default."""
     retries: int | None = None
     is_helper: bool = False
     """Serves the other roles, and does not end by itself."""
@@ -36,6 +41,8 @@ class Role(NamedTuple):
     gpu_resource: str | None = None
     nodes: tuple[tuple[str, Map], ...] = ()
     """The profile's GPU type and node pool that it was placed on, by name."""
+    for_run: Callable[[Pod, str], Pod] = lambda pod, digest: pod
+    """Completes a pod that depends on its run's hash."""
 
 
 class Scheduling(NamedTuple):
@@ -44,24 +51,60 @@ class Scheduling(NamedTuple):
     priority: str | None = None
 
 
+class Elastic(NamedTuple):
+    """A range of pods, and the rendezvous at which they meet."""
+
+    least: int | None = None
+    most: int | None = None
+    max_restarts: int | None = None
+    processes: int | None = None
+    backend: str | None = None
+    host: str | None = None
+    port: int | None = None
+    id: str | None = None
+    settings: tuple[str, ...] = ()
+    is_standalone: bool = False
+    has_metrics: bool = False
+
+
+class Driver(NamedTuple):
+    """A program that is submitted to the job's pods, as Ray's is."""
+
+    entrypoint: str
+    runtime_env: Json
+    version: str | None
+    cpus: str | None
+    gpus: str | None
+    resources: Json | None
+    metadata: Json | None
+
+
 class Job(NamedTuple):
+    """What is wanted, in the terms of no operator."""
+
     name: str
-    stem: str
-    """The name without its hash."""
+    """As written, until `link` makes it the name of the run."""
     namespace: str | None
     at: Position
-    framework: str | None
-    """A key of `FRAMEWORKS`, `ray`, or None for plain pods."""
+    framework: str
     roles: tuple[Role, ...]
     labels: dict[str, str]
-    annotations: dict[str, str]
-    settings: Json
-    """Further fields of the spec of the framework's own kind, such as `elasticPolicy`."""
-    is_create_once: bool = True
+    identity: Identity | None
+    """None for a job that keeps its name, however it is edited."""
+    stem: str = ""
+    """The name without its hash."""
+    annotations: dict[str, str] = {}  # noqa: RUF012
     imported: Map | None = None
-    """The Kubeflow object that it was read from."""
+    """The Kubeflow object that it was read from. Only its own target reads the rest of its fields."""
     retries: int | None = None
     deadline: int | None = None
+    processes: str | None = None
+    """For each pod: a number, `auto`, `cpu` or `gpu`."""
+    elastic: Elastic | None = None
+    waits_for_all: bool = False
+    """Whether all pods of the leading role must end, and not just its first."""
+    is_suspended: bool = False
+    driver: Driver | None = None
     min_available: int | None = None
     scheduling: Scheduling = Scheduling()
     log_dir: str | None = None
@@ -69,6 +112,14 @@ class Job(NamedTuple):
     @property
     def pods(self) -> int:
         return sum(role.replicas for role in self.roles)
+
+    @property
+    def is_create_once(self) -> bool:
+        return self.identity is not None
+
+    @property
+    def is_autoscaled(self) -> bool:
+        return any(role.max_replicas not in (None, role.replicas) for role in self.roles)
 
 
 class Service(NamedTuple):

@@ -1,4 +1,4 @@
-"""The stages, joined: load, read, place, build, verify, emit."""
+"""The stages, joined: load, read, link, place, targets, verify, emit."""
 
 from mlmanifest.pipeline.run import Result, compile_paths
 from mlmanifest.pipeline.settings import Settings

@@ -7,8 +7,8 @@ fields, quoted numbers, nulls and other spellings of a key, so those are allowed
 import re
 from typing import Any
 
-from mlmanifest.documents.shape import resolve
-from mlmanifest.kube.kinds import FRAMEWORK_OF_KIND
+from mlmanifest.kube.kinds import TRAINING_KINDS
+from mlmanifest.pipeline.schemas import LIBRARY
 
 Schema = dict[str, Any]
 
@@ -25,7 +25,7 @@ SPEC_SCHEMAS = {
     "mlapp": "mlapp.json",
     **{name: f"submarine.json#/$defs/{definition}" for name, definition in _SUBMARINE.items()},
     "ray": "ray.json",
-    **{kind.lower(): f"kubernetes.json#/$defs/{kind}" for kind in FRAMEWORK_OF_KIND},
+    **{kind.lower(): f"kubernetes.json#/$defs/{kind}" for kind in TRAINING_KINDS},
 }
 SCHEMA_NAMES = SPEC_SCHEMAS | {name: f"{name}.json" for name in ("options", "profile", "project", "render")}
 _LENIENT_FILES = ("mlapp.json", "submarine.json", "ray.json")
@@ -33,7 +33,7 @@ _LENIENT_FILES = ("mlapp.json", "submarine.json", "ray.json")
 
 def editor_schema(name: str) -> Schema:
     definitions: dict[str, Schema] = {}
-    file, _, schema = resolve(SCHEMA_NAMES[name], "")
+    file, _, schema = LIBRARY.resolve(SCHEMA_NAMES[name])
     root = _as_typed(schema, file, definitions)
     if name in SPEC_SCHEMAS:
         root["properties"]["x-mlmanifest"] = _as_typed({"$ref": "options.json"}, file, definitions)
@@ -42,7 +42,7 @@ def editor_schema(name: str) -> Schema:
 
 def _as_typed(schema: Schema, file: str, definitions: dict[str, Schema]) -> Schema:
     if "$ref" in schema:
-        target_file, name, target = resolve(schema["$ref"], file)
+        target_file, name, target = LIBRARY.resolve(schema["$ref"], file)
         key = f"{target_file.removesuffix('.json')}.{name}".rstrip(".")
         if key not in definitions:
             definitions[key] = {}

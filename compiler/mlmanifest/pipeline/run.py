@@ -9,14 +9,15 @@ from mlmanifest.kube.names import is_dns_label
 from mlmanifest.kube.value_formats import DNS_LABEL
 from mlmanifest.model.options import Options
 from mlmanifest.pipeline.emit.manifest import Manifest, stream_of
+from mlmanifest.pipeline.idle_options import report_idle_options
 from mlmanifest.pipeline.load.discovery import discover
 from mlmanifest.pipeline.load.profiles import load_profile
 from mlmanifest.pipeline.read import recognition
 from mlmanifest.pipeline.read.context import Catalog
 from mlmanifest.pipeline.settings import Settings
-from mlmanifest.pipeline.specs import Spec, Unit, link, open_unit
+from mlmanifest.pipeline.specs import Spec, Unit, open_unit, with_catalog
 from mlmanifest.pipeline.targets.table import DEFAULT_TARGET, TARGETS
-from mlmanifest.pipeline.unit import Compiled, Shared, compile_unit, option_blocks, report_idle_options
+from mlmanifest.pipeline.unit import Compiled, Shared, compile_unit, option_blocks
 from mlmanifest.pipeline.verify import report_shared_claims
 from mlmanifest.pipeline.workers import forked_map
 
@@ -65,7 +66,7 @@ def compile_paths(
     """`given` are specs that come from no file. `exclude` are directories not to scan."""
     report = Report()
     opened = [open_unit(item, report) for item in discover(paths, report, exclude)]
-    units, catalog = link([Unit(spec.origin, specs=(spec,)) for spec in given] + opened)
+    units, catalog = with_catalog([Unit(spec.origin, specs=(spec,)) for spec in given] + opened)
     compiled: list[Compiled] = []
     with report.catching():
         shared = _prepare(settings, catalog, report)
@@ -109,10 +110,10 @@ def _check_whole(compiled: list[Compiled], shared: Shared, first_path: str, repo
         fix = "check the path; specs end in .yaml, .yml or .json"
         raise InputError(Code.NO_SPEC, place_named(first_path), "no spec was found", fix)
     if shared.overrides:
-        taken = {option for form in recognition.FORMATS if form.name in met for option in form.options}
+        families = {form.family for form in recognition.FORMATS if form.name in met}
         roles = {name for unit in compiled for name in unit.roles}
         used = {name for unit in compiled for name in unit.parameters}
-        report_idle_options(Options(shared.overrides, shared.overrides[0].at), taken, roles, used, report)
+        report_idle_options(Options(shared.overrides, shared.overrides[0].at), families, roles, used, report)
 
 
 def _distinct(manifests: Iterable[tuple[Manifest, Position]], report: Report) -> tuple[Manifest, ...]:

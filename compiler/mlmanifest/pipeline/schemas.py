@@ -1,22 +1,44 @@
-"""The JSON Schemas in `schemas/`, compiled, and documents checked against them.
+"""Every JSON Schema that documents are checked against: those in `schemas/`, and that of the options.
 
-A validation library cannot give a scalar its type from its field, fold key case or keep positions, and
-importing one costs a large share of a small run (docs/performance.md). The tests hold that `jsonschema`
-reaches the same verdicts.
+A validation library cannot give a scalar its type from its field, fold key case or keep positions, so these
+are walked by our own code. The tests hold that `jsonschema` reaches the same verdicts.
 """
 
-from mlmanifest.documents.conform import FOREIGN, KUBERNETES, OWN, SNAKE_OR_CAMEL, Dialect, conform, find_key
-from mlmanifest.documents.shape import Shape, kind_shape, shape_of
+import json
 
-__all__ = [
-    "FOREIGN",
-    "KUBERNETES",
-    "OWN",
-    "SNAKE_OR_CAMEL",
-    "Dialect",
-    "Shape",
-    "conform",
-    "find_key",
-    "kind_shape",
-    "shape_of",
-]
+from mlmanifest.documents.data import Json
+from mlmanifest.documents.shape import Library, Shape
+from mlmanifest.frameworks import FRAMEWORKS
+from mlmanifest.kube.kinds import kind_named
+from mlmanifest.kube.value_formats import FORMATS
+from mlmanifest.model.options import options_schema
+from mlmanifest.resources import SCHEMAS
+from mlmanifest.schedulers import SCHEDULERS
+
+# `"x-choices": NAME` in a schema stands for an enum of a table's rows.
+_CHOICES = {
+    "frameworks": [name for name, framework in FRAMEWORKS.items() if framework.roles and framework.is_portable],
+    "schedulers": list(filter(None, SCHEDULERS)),
+}
+
+
+def _with_choices(schema: Json) -> Json:
+    if "x-choices" in schema:
+        schema["enum"] = _CHOICES[schema.pop("x-choices")]
+    return schema
+
+
+def _document(file: str) -> Json:
+    text = json.dumps(options_schema()) if file == "options.json" else (SCHEMAS / file).read_bytes()
+    document: Json = json.loads(text, object_hook=_with_choices)
+    return document
+
+
+LIBRARY = Library(_document, FORMATS)
+shape_of = LIBRARY.shape_of
+
+
+def kind_shape(api_version: object, kind: object) -> Shape | None:
+    """The shape of a Kubernetes object, if its kind is bundled."""
+    is_bundled = api_version and kind_named(kind).api_version == api_version
+    return shape_of(f"kubernetes.json#/$defs/{kind}") if is_bundled else None

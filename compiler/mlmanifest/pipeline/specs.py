@@ -1,18 +1,16 @@
 """The specs that the inputs hold."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report, Source, place_named
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model.options import OPTIONS_KEY
+from mlmanifest.pipeline.load.chart import Chart, load_chart
 from mlmanifest.pipeline.load.discovery import Input
 from mlmanifest.pipeline.load.text import parse_documents, read_source
 from mlmanifest.pipeline.read import recognition
 from mlmanifest.pipeline.read.context import Catalog
 from mlmanifest.pipeline.read.recognition import Format, Found, classify, may_be_referred_to, resembles_spec
-
-if TYPE_CHECKING:
-    from mlmanifest.pipeline.load.chart import Chart
 
 _TOOL_GROUPS = ("kustomize.", "mlmanifest.dev/", "argoproj.io/")
 
@@ -23,7 +21,7 @@ class Spec(NamedTuple):
     blocks: tuple[tuple[Any, Position], ...]
     """Its option blocks, as written."""
     origin: Input
-    chart: "Chart | None" = None
+    chart: Chart | None = None
 
 
 class Unit(NamedTuple):
@@ -42,8 +40,6 @@ class Unit(NamedTuple):
 def open_unit(item: Input, report: Report) -> Unit:
     with report.catching():
         if item.is_chart:
-            from mlmanifest.pipeline.load.chart import load_chart
-
             chart = load_chart(item.path)
             values = chart.values
             blocks = ((values[OPTIONS_KEY], values.key_at(OPTIONS_KEY)),) if OPTIONS_KEY in values else ()
@@ -97,7 +93,7 @@ def _note_skipped_objects(found: list[Found], report: Report) -> None:
             return
 
 
-def link(units: list[Unit]) -> tuple[list[Unit], Catalog]:
+def with_catalog(units: list[Unit]) -> tuple[list[Unit], Catalog]:
     """Pair Submarine's submissions with their templates. A submission stands for its template, and has its options."""
     specs = [spec for unit in units for spec in unit.specs]
     catalog = Catalog(
@@ -106,24 +102,24 @@ def link(units: list[Unit]) -> tuple[list[Unit], Catalog]:
             for kind in (recognition.ENVIRONMENT, recognition.TEMPLATE)
         )
     )
-    by_document = {id(spec.document): spec for spec in specs}
+    by_place = {spec.document.at: spec for spec in specs}
     submitted = {
-        id(template)
+        template.at
         for spec in specs
         if spec.format is recognition.SUBMISSION
         for template in catalog.templates_for(spec.document)
     }
 
-    def linked(spec: Spec) -> Spec | None:
-        if id(spec.document) in submitted:
-            return spec._replace(format=spec.format._replace(reader=""))
+    def paired(spec: Spec) -> Spec | None:
+        if spec.document.at in submitted:
+            return spec._replace(format=spec.format._replace(reader=None))
         if spec.format is not recognition.SUBMISSION:
             return spec
         if meant := catalog.templates_for(spec.document):
-            return spec._replace(blocks=by_document[id(meant[0])].blocks + spec.blocks)
+            return spec._replace(blocks=by_place[meant[0].at].blocks + spec.blocks)
         is_some_other_params_file = not (spec.origin.is_named or catalog.templates or len(spec.document) > 1)
         return None if is_some_other_params_file else spec
 
     return [
-        unit._replace(specs=tuple(filter(None, map(linked, unit.specs)))) if unit.specs else unit for unit in units
+        unit._replace(specs=tuple(filter(None, map(paired, unit.specs)))) if unit.specs else unit for unit in units
     ], catalog

@@ -1,21 +1,23 @@
 """One input through every stage."""
 
 import os
-from collections.abc import Container
 from typing import Any, NamedTuple
 
-from mlmanifest.diagnostics import Code, Diagnostic, Position, Report, suggestion
+from mlmanifest.diagnostics import Code, Diagnostic, Position, Report
 from mlmanifest.diagnostics.credentials import known_shape
+from mlmanifest.documents.conform import OWN, conform
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model import Bundle
 from mlmanifest.model.options import OPTIONS_KEY, Options
 from mlmanifest.model.profile import Profile
 from mlmanifest.pipeline.emit.manifest import Manifest, manifest_of
+from mlmanifest.pipeline.idle_options import report_idle_options
+from mlmanifest.pipeline.link import link
 from mlmanifest.pipeline.place import place
 from mlmanifest.pipeline.read import recognition
 from mlmanifest.pipeline.read.context import Catalog, Context
 from mlmanifest.pipeline.read.parameters import Parameters, combinations
-from mlmanifest.pipeline.schemas import OWN, conform, shape_of
+from mlmanifest.pipeline.schemas import shape_of
 from mlmanifest.pipeline.specs import Spec, Unit
 from mlmanifest.pipeline.targets.objects import Built
 from mlmanifest.pipeline.targets.services import build_claim
@@ -32,7 +34,7 @@ class Shared(NamedTuple):
     overrides: list[Map]
     is_unattended: bool
     catalog: Catalog
-    claims: dict[str, Manifest]
+    claims: dict[tuple[Any, ...], Manifest]
     """The sound claims met so far. Most specs ask for the same few."""
 
 
@@ -60,7 +62,7 @@ def compile_unit(unit: Unit, shared: Shared) -> Compiled:
     report, compiled = Report(), Compiled([], [], [], {}, set(), set())
     for spec in unit.all_specs(report):
         compiled.formats.setdefault(spec.format.name, spec.document.at)
-        if spec.format.reader or spec.format.refusal:  # the others only serve other specs
+        if spec.format.reader:
             with report.catching():
                 _SpecCompiler(spec, shared, report, compiled).compile()
     compiled.diagnostics.extend(report.diagnostics)
@@ -75,18 +77,28 @@ class _SpecCompiler:
         self.roles: set[str] = set()
 
     def compile(self) -> None:
-        shared, report, used = self.shared, self.report, set()
+        report, used = self.report, set()
         before = report.errors
         for parameters in combinations(self.options, report):
-            bundle, options = self.read(parameters)
-            self.finish(place(bundle, options, shared.profile, shared.namespace, report))
+            self.run_stages(parameters)
             used |= parameters.used
         self.compiled.roles.update(self.roles)
         self.compiled.parameters.update(used)
         if self.blocks and report.errors == before:
             report_idle_options(
-                Options(self.blocks, self.spec.document.at), self.spec.format.options, self.roles, used, report
+                Options(self.blocks, self.spec.document.at), [self.spec.format.family], self.roles, used, report
             )
+
+    def run_stages(self, parameters: Parameters) -> None:
+        shared, report = self.shared, self.report
+        bundle, options = self.read(parameters)
+        bundle = link(bundle, options)
+        bundle = place(bundle, options, shared.profile, shared.namespace, report)
+        if verify_roles(bundle, report):
+            self.emit_claims(bundle)
+            for built in build(bundle, shared.target, report):
+                if manifest := self.verified_manifest(built, bundle):
+                    self.compiled.manifests.append((manifest, built.at))
 
     def read(self, parameters: Parameters) -> tuple[Bundle, Options]:
         spec, shared = self.spec, self.shared
@@ -94,39 +106,35 @@ class _SpecCompiler:
         path = spec.origin.path
         if spec.chart:
             path = os.path.abspath(path)  # a chart may be given as `.`
-            filled, used = spec.chart.fill(parameters.values, options.get("name"), self.report)
+            filled, used = spec.chart.fill(parameters.values, options.name, self.report)
             parameters.use_everywhere(used)
             found = next(recognition.classify(filled, filled.at))
-            form, document = found.format if found.format and found.format.refusal else form, found.document
+            form, document = (
+                found.format if found.format and found.format.family == recognition.REFUSED else form,
+                found.document,
+            )
             options = Options([*self.chart_blocks(found), *options.blocks], document.at)
         context = Context(options, parameters, self.report, shared.catalog, path, shared.is_unattended)
-        bundle = form.read(document, context)
+        bundle = form.reader(document, context) if form.reader else Bundle()
         self.roles |= context.role_names
         return bundle, options
 
     def chart_blocks(self, found: recognition.Found) -> list[Map]:
         blocks = option_blocks(found.blocks, self.report)
         for block in blocks:
-            for key in block.keys() & {"params", "sweep"}:
+            for key in block.keys() & {Options.params.key, Options.sweep.key}:
                 message = f"{key} decides how the template is filled, so it cannot stand in the template"
                 self.report.add(Code.OPTION_CONFLICT, block.key_at(key), message, "move it to values.yaml")
         return blocks
 
-    def finish(self, bundle: Bundle) -> None:
-        before, path = self.report.errors, self.spec.origin.path
-        verify_roles(bundle, self.report)
-        if self.report.errors > before:
-            return
+    def emit_claims(self, bundle: Bundle) -> None:
         for claim in bundle.claims:
-            key = repr((claim.name, claim.namespace, claim.size, claim.access_modes, claim.storage_class))
-            if manifest := self.shared.claims.get(key) or self.emitted(build_claim(claim), bundle):
+            key = claim.name, claim.namespace, claim.size, claim.storage_class, *(claim.access_modes or ())
+            if manifest := self.shared.claims.get(key) or self.verified_manifest(build_claim(claim), bundle):
                 self.shared.claims[key] = manifest
-                self.compiled.manifests.append((manifest._replace(sources=(path,)), claim.at))
-        for built in build(bundle, self.shared.target, self.report):
-            if manifest := self.emitted(built, bundle):
-                self.compiled.manifests.append((manifest, built.at))
+                self.compiled.manifests.append((manifest._replace(sources=(self.spec.origin.path,)), claim.at))
 
-    def emitted(self, built: Built, bundle: Bundle) -> Manifest | None:
+    def verified_manifest(self, built: Built, bundle: Bundle) -> Manifest | None:
         """The object's text, if it passes every check."""
         before = self.report.errors
         self.compiled.claim_uses.extend(verify(built, bundle.single_node_claims, self.report))
@@ -135,30 +143,3 @@ class _SpecCompiler:
         if manifest is None or "\\" in manifest.text or known_shape(manifest.text):
             report_credentials(built, self.report)
         return manifest if self.report.errors == before else None
-
-
-def report_idle_options(
-    options: Options, taken: Container[str], roles: set[str], used: set[str], report: Report
-) -> None:
-    """Report options that met no format that takes them, no role of their name, or no placeholder."""
-    for key in options.values:
-        if key in recognition.FORMAT_OPTIONS and key not in taken:
-            report.add(
-                Code.OPTION_CONFLICT, options.values.key_at(key), f"{key} does not apply to this format", "remove it"
-            )
-    known = {name.lower() for name in roles}
-    for name in options.child("roles"):
-        if name.lower() not in known:
-            report.add(
-                Code.UNDEFINED_NAME,
-                options.child("roles").key_at(name),
-                f"there is no role '{name}'",
-                suggestion(name, roles),
-            )
-    for key, code, effect in (
-        ("params", Code.NO_EFFECT, ""),
-        ("sweep", Code.PARAMETER, ", so the sweep's jobs are all the same"),
-    ):
-        for name in options.child(key).keys() - used:
-            fix = f"write {{{{{name}}}}} in a command or env value, or remove it"
-            report.add(code, options.child(key).key_at(name), f"nothing uses the parameter '{name}'{effect}", fix)

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from mlmanifest.documents.yaml_writer import write_yaml
+from mlmanifest.frameworks import FRAMEWORK_OF_KIND
 from mlmanifest.kube import marks
-from mlmanifest.kube.kinds import FRAMEWORKS
+from mlmanifest.kube.kinds import EACH, KINDS, TRAINING_KINDS, Kind
 
 KUSTOMIZATION = "kustomization.yaml"
 CONFIGURATION = "kustomizeconfig.yaml"
@@ -35,14 +36,21 @@ _POD_REFERENCES = {
     ],
     "ServiceAccount": ["serviceAccountName"],
 }
-_JOBSET_POD = "replicatedJobs/template/spec/template"
+
+
+def _pod_paths(kind: Kind, roles: Iterable[str]) -> list[str]:
+    """kustomize walks lists by itself, but takes no wildcard for a map's key."""
+    paths = ["/".join((*place.holder, "template")) for place in kind.pods]
+    if kind.name in TRAINING_KINDS:
+        return [path.replace(EACH, role) for path in paths for role in roles]
+    return [path.replace(f"/{EACH}", "") for path in paths]
+
+
+# It knows the built-in kinds, whose groups have no dot.
 POD_PATHS = {
-    **{
-        kind.kind: [f"spec/{kind.replica_specs}/{role}/template" for role in kind.roles] for kind in FRAMEWORKS.values()
-    },
-    "JobSet": [f"spec/{_JOBSET_POD}"],
-    "TrainingRuntime": [f"spec/template/spec/{_JOBSET_POD}"],
-    "RayJob": [f"spec/rayClusterSpec/{group}/template" for group in ("headGroupSpec", "workerGroupSpecs")],
+    name: _pod_paths(kind, FRAMEWORK_OF_KIND[name].roles if name in TRAINING_KINDS else ())
+    for name, kind in KINDS.items()
+    if kind.pods and "." in kind.group
 }
 
 
@@ -60,13 +68,13 @@ def kustomization(resources: list[str]) -> str:
 
 
 def pod_paths_in(texts: Iterable[str]) -> dict[str, list[str]]:
-    """The pod paths of the custom kinds in these rendered files. kustomize takes no wildcard for a role."""
+    """The pod paths of the custom kinds in these rendered files. A TFJob may have roles of any name."""
     text = "".join(texts)
     paths = {kind: paths for kind, paths in POD_PATHS.items() if f"\nkind: {kind}\n" in text}
     if "TFJob" in paths:
         blocks = "".join(re.findall(r"\n  tfReplicaSpecs:((?:\n {4}.*|\n(?=\n|    ))+)", text))
-        roles = (f"spec/tfReplicaSpecs/{role}/template" for role in re.findall(r"(?m)^    ([\w-]+):$", blocks))
-        paths["TFJob"] = sorted({*paths["TFJob"], *roles})
+        roles = re.findall(r"(?m)^    ([\w-]+):$", blocks)
+        paths["TFJob"] = sorted({*paths["TFJob"], *_pod_paths(KINDS["TFJob"], roles)})
     return paths
 
 

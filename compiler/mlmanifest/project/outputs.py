@@ -4,12 +4,13 @@ import os
 from typing import Literal, NamedTuple
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report, listing, place_named
+from mlmanifest.documents.conform import OWN, conform
 from mlmanifest.documents.nodes import Map
 from mlmanifest.pipeline import Settings
 from mlmanifest.pipeline.load.discovery import PROJECT_FILE
 from mlmanifest.pipeline.load.profiles import BUILT_IN, DEFAULT_PROFILE
 from mlmanifest.pipeline.load.text import read_map
-from mlmanifest.pipeline.schemas import OWN, conform, shape_of
+from mlmanifest.pipeline.schemas import shape_of
 
 Command = Literal["render", "check", "validate", "plan"]
 

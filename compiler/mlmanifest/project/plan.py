@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from mlmanifest.documents.data import FieldPath, Json, dig
 from mlmanifest.kube import marks
-from mlmanifest.kube.kinds import Json, dig, pod_sets
+from mlmanifest.kube.kinds import kind_named, pod_sets
 from mlmanifest.project.state import Run, State, size_of
 
 # These follow from a run's name, so they change with it and never explain it.
@@ -70,7 +71,7 @@ def _run_changes(old: State, new: State) -> Iterator[Change]:
             else:
                 effect = (
                     "the cluster refuses most edits of this kind"
-                    if run.kind in ("Job", "JobSet", "TrainJob")
+                    if kind_named(run.kind).refuses_edits
                     else "only pods created later get the edit"
                 )
                 yield _of_run("edit", run, f"it keeps its name and does not restart: {effect}", fields, command)
@@ -126,13 +127,14 @@ def _flat(objects: list[Json], name: str) -> dict[str, str]:
     """Every value by a short path, with the run's own name made neutral."""
     flat: dict[str, str] = {}
 
-    def visit(node: Any, path: str, pods: dict[int, str]) -> None:
-        path = pods.get(id(node), path)
+    def visit(node: Any, path: str, steps: FieldPath, pods: dict[FieldPath, str]) -> None:
+        path = pods.get(steps, path)
         if isinstance(node, dict):
             for key, value in node.items():
                 visit(
                     value,
                     path if _UNTOLD.fullmatch(key) else f"{path}.{key}",
+                    (*steps, key),
                     pods,
                 )
         elif isinstance(node, list) and any(isinstance(item, dict) for item in node):
@@ -146,7 +148,7 @@ def _flat(objects: list[Json], name: str) -> dict[str, str]:
                     if isinstance(item, dict)
                     else item
                 )
-                visit(inner, path.removesuffix(".containers") if is_main else f"{path}.{label}", pods)
+                visit(inner, path.removesuffix(".containers") if is_main else f"{path}.{label}", (*steps, index), pods)
         else:
             text = " ".join(map(str, node)) if isinstance(node, list) else str(node)
             flat[path.replace(name, "<run>").lstrip(".")] = text.replace(name, "<run>")
@@ -154,7 +156,7 @@ def _flat(objects: list[Json], name: str) -> dict[str, str]:
     for item in objects:
         own = str(dig(item, "metadata", "name")).removeprefix(name).lstrip("-")
         prefix = own or (str(item.get("kind")) if len(objects) > 1 and item.get("kind") != "Job" else "")
-        visit(item, prefix, {id(pod.template): pod.role or prefix for pod in pod_sets(item)})
+        visit(item, prefix, (), {pod.path: pod.role or prefix for pod in pod_sets(item)})
     return {path.replace(f"annotations.{marks.RUN_NUMBER}", "run"): value for path, value in flat.items()}
 
 

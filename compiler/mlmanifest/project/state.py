@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import InputError, Source
+from mlmanifest.documents.data import Json, dig
 from mlmanifest.kube import marks
-from mlmanifest.kube.kinds import JOB_KINDS, Json, dig, is_gpu, pod_sets
-from mlmanifest.kube.quantity import amount
+from mlmanifest.kube.gpus import gpus_of
+from mlmanifest.kube.kinds import JOB_KINDS, pod_sets
 from mlmanifest.pipeline.emit.manifest import parse_objects
 from mlmanifest.project.directory import is_manifest_file
 
@@ -67,12 +68,6 @@ def size_of(objects: list[Json]) -> tuple[int, int]:
     pods = gpus = 0
     for item in objects:
         for pod_set in pod_sets(item):
-            limits = [
-                dig(container, "resources", "limits") or {}
-                for container in dig(pod_set.template, "spec", "containers") or ()
-            ]
             pods += pod_set.pods
-            gpus += pod_set.pods * sum(
-                amount(str(count)).ceiling for amounts in limits for name, count in amounts.items() if is_gpu(name)
-            )
+            gpus += pod_set.pods * sum(map(gpus_of, dig(pod_set.template, "spec", "containers") or ()))
     return pods, gpus

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import unified_diff
 
 from mlmanifest.diagnostics import Code, Report, place_named
-from mlmanifest.kube.kinds import Json, dig
+from mlmanifest.documents.data import Json, dig
 from mlmanifest.kube.quantity import amount
 from mlmanifest.pipeline import Result
 from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX

@@ -1,1 +1,1 @@
-"""Stage 6: objects to stable YAML, as a stream or as a directory."""
+"""Stage 7: objects to stable YAML."""

@@ -8,11 +8,11 @@ from mlmanifest.documents.nodes import Map, plain
 from mlmanifest.documents.yaml_reader import read_yaml
 from mlmanifest.documents.yaml_writer import write_yaml
 from mlmanifest.kube import marks
+from mlmanifest.kube.kinds import kind_named
 from mlmanifest.pipeline.targets.objects import Built
 
 # kubectl applies in this order, so what a pod needs exists before the pod.
 FOLDERS = {"storage": 0, "objects": 1, "services": 2, "jobs": 3}
-_FIRST_IN_FILE = ("PodGroup", "TrainingRuntime")
 
 
 class Manifest(NamedTuple):
@@ -39,7 +39,7 @@ class Manifest(NamedTuple):
     @property
     def order(self) -> tuple[int, str, bool, str, str, str]:
         is_job_service = self.kind == "Service" and self.file.startswith("jobs/")
-        is_late = self.kind not in _FIRST_IN_FILE and not is_job_service
+        is_late = not kind_named(self.kind).comes_first and not is_job_service
         return FOLDERS[self.file.partition("/")[0]], self.file, is_late, self.namespace, self.name, self.kind
 
 

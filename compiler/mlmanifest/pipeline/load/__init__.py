@@ -1,1 +1,1 @@
-"""Stage 1: paths to documents with positions. With `emit`, the only stage that touches files."""
+"""Stage 1: paths to documents with positions. The only stage that touches files."""

@@ -5,10 +5,10 @@ import re
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report, Source, place_named
+from mlmanifest.documents.data import dig
 from mlmanifest.documents.gotemplate import NO_VALUE, fill
 from mlmanifest.documents.nodes import Bare, Map, located, overlay
 from mlmanifest.documents.yaml_reader import read_yaml
-from mlmanifest.kube.kinds import dig
 from mlmanifest.pipeline.load.discovery import CHART_TEMPLATE
 from mlmanifest.pipeline.load.text import read_map, read_source
 

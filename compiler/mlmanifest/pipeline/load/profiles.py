@@ -4,10 +4,12 @@ import os
 from pathlib import Path
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report, suggestion
+from mlmanifest.documents.conform import OWN, conform
 from mlmanifest.documents.nodes import Map, overlay
 from mlmanifest.model.profile import Profile
 from mlmanifest.pipeline.load.text import read_map
-from mlmanifest.pipeline.schemas import OWN, conform, shape_of
+from mlmanifest.pipeline.schemas import shape_of
+from mlmanifest.schedulers import SCHEDULERS
 
 DEFAULT_PROFILE = "generic"
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin_profiles").glob("*.yaml"))}
@@ -65,9 +67,8 @@ def _check(values: Map, report: Report) -> None:
         message = f"the default GPU type '{values['defaultGpu']}' is not defined"
         report.add(Code.PROFILE, values.where("defaultGpu"), message, suggestion(values["defaultGpu"], gpus))
     if scheduler and "kind" not in scheduler:
-        report.add(
-            Code.PROFILE, values.where("scheduler"), "the scheduler has no kind", "add kind: kueue or kind: volcano"
-        )
+        fix = "add " + " or ".join(f"kind: {name}" for name in SCHEDULERS if name)
+        report.add(Code.PROFILE, values.where("scheduler"), "the scheduler has no kind", fix)
     if (queue := scheduler.get("defaultQueue")) and queue not in scheduler.get("queues", [queue]):
         message = f"the default queue '{queue}' is not among the queues"
         report.add(Code.PROFILE, scheduler.where("defaultQueue"), message, suggestion(queue, scheduler["queues"]))

@@ -1,13 +1,13 @@
 """Placing everything that one spec asks for."""
 
 from mlmanifest.diagnostics import Code, InputError, Report
+from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube import marks
-from mlmanifest.kube.kinds import Json
-from mlmanifest.kube.value_formats import seconds
 from mlmanifest.model import Bundle, Job, Passthrough, Service
 from mlmanifest.model.options import Options
 from mlmanifest.model.profile import Profile
-from mlmanifest.pipeline.place.pods import PodPlacer, Use
+from mlmanifest.model.workload import Elastic
+from mlmanifest.pipeline.place.pods import PodPlacer
 from mlmanifest.pipeline.place.queues import scheduling_of
 from mlmanifest.pipeline.place.storage import Stores
 from mlmanifest.pipeline.place.tensorboard import tensorboard_of
@@ -26,13 +26,15 @@ def place(bundle: Bundle, options: Options, profile: Profile, namespace: str | N
         with report.catching():
             placed.jobs.append(placer.job(job))
     services = list(bundle.services)
-    if options.get("tensorboard") not in (None, False) and placed.jobs:
+    if options.tensorboard is not None and placed.jobs:
         with report.catching():
-            services.append(tensorboard_of(bundle.name, placed.jobs, options))
+            services.append(
+                tensorboard_of(bundle.name, placed.jobs, options.tensorboard, options.where(Options.tensorboard))
+            )
     for service in services:
         with report.catching():
             placed.services.append(placer.service(service))
-    if options.get("done"):
+    if options.done:
         placed.jobs.clear()
     placed.claims = [claim._replace(namespace=placer.namespace(claim.namespace)) for claim in placer.stores.claims()]
     placed.single_node_claims = placer.stores.single_node_claims
@@ -52,7 +54,7 @@ class _Placer:
         return self.forced_namespace or written or self.profile.values.get("namespace")
 
     def labels(self, written: dict[str, str]) -> dict[str, str]:
-        return {**self.profile.values.get("labels", {}), **written, **(self.options.get("labels") or {})}
+        return {**self.profile.values.get("labels", {}), **written, **self.options.labels}
 
     def job(self, job: Job) -> Job:
         options, own = self.options, {}
@@ -60,33 +62,30 @@ class _Placer:
         if job.is_create_once:
             own = marks.MANAGED_BY | {marks.JOB_LABEL: job.stem, marks.RUN_LABEL: job.name}
             annotations = annotations | marks.CREATE_ONCE
-            if (options.get("run") or 1) > 1:
-                annotations[marks.RUN_NUMBER] = str(options.get("run"))
-        scheduling = scheduling_of(job, options, self.profile, self.report)
+            if (options.run or 1) > 1:
+                annotations[marks.RUN_NUMBER] = str(options.run)
+        job = job._replace(scheduling=scheduling_of(job, options, self.profile, self.report))
         roles = []
         for role in job.roles:
             # An imported job's own labels never reached its pods, and must not start to.
             written = {} if job.imported else job.labels | (role.labels or {})
-            pod_labels = {key: value for key, value in self.labels(written).items() if not key.startswith("kueue.")}
-            role = self.pods.place(role, pod_labels | own, job.namespace, Use.of(job), scheduling)
-            retries = role.options.get("retries")
+            pod_labels = marks.without_queue(self.labels(written))
+            role = self.pods.place(role, pod_labels | own, job.namespace, job)
+            retries = role.options.retries
             roles.append(role if retries is None else role._replace(retries=retries))
-        given = [role.retries or 0 for role in roles if role.options.get("retries") is not None]
-        deadline = options.get("deadline")
-        return job._replace(
+        given = [role.retries or 0 for role in roles if role.options.retries is not None]
+        return _with_processes(job, options)._replace(
             namespace=self.namespace(job.namespace),
             roles=tuple(roles),
             labels=self.labels(job.labels) | own,
             annotations=annotations,
-            settings=_pytorch_settings(job, options),
             retries=max(role.retries or 0 for role in roles) if given else job.retries,
-            deadline=seconds(deadline) if deadline else job.deadline,
-            scheduling=scheduling,
+            deadline=options.deadline or job.deadline,
         )
 
     def service(self, service: Service) -> Service:
         labels = self.labels(service.labels) | marks.MANAGED_BY | {marks.COMPONENT_LABEL: service.name}
-        role = self.pods.place(service.role, labels, service.namespace, Use.SERVICE, None)
+        role = self.pods.place(service.role, labels, service.namespace, None)
         return service._replace(namespace=self.namespace(service.namespace), role=role, labels=labels)
 
     def passthrough(self, item: Passthrough) -> Passthrough:
@@ -97,31 +96,22 @@ class _Placer:
         return item._replace(data=item.data | {"metadata": metadata | {"namespace": namespace}})
 
 
-def _pytorch_settings(job: Job, options: Options) -> Json:
-    settings = job.settings
-    for key in ("nprocPerNode", "elastic"):
-        if options.get(key) and job.framework != "pytorch":
+def _with_processes(job: Job, options: Options) -> Job:
+    for option, is_set in ((Options.nproc_per_node, options.nproc_per_node), (Options.elastic, options.elastic)):
+        if is_set and not FRAMEWORKS[job.framework].is_elastic:
             fix = "remove it; for an MLApp task, set the option framework: pytorch"
-            raise InputError(Code.OPTION_CONFLICT, options.where(key), f"{key} applies only to PyTorch jobs", fix)
-    if options.get("nprocPerNode"):
-        settings = settings | {"nprocPerNode": options.get("nprocPerNode")}
-    if elastic := options.get("elastic"):
-        at = options.where("elastic")
-        if [role.name for role in job.roles] != ["Worker"]:
-            raise InputError(
-                Code.OPTION_CONFLICT,
-                at,
-                "an elastic job has Workers only",
-                "remove the Master, and add a Worker for it",
-            )
-        if not elastic["min"] <= job.pods <= elastic["max"]:
-            message = f"the job has {job.pods} workers, outside the range {elastic['min']} to {elastic['max']}"
-            raise InputError(Code.OPTION_CONFLICT, at, message, "widen the range, or change replicas")
-        policy = {
-            "rdzvBackend": "c10d",
-            **settings.get("elasticPolicy", {}),
-            "minReplicas": elastic["min"],
-            "maxReplicas": elastic["max"],
-        }
-        settings = settings | {"elasticPolicy": policy | elastic.without("min", "max")}
-    return settings
+            message = f"{option.key} applies only to PyTorch jobs"
+            raise InputError(Code.OPTION_CONFLICT, options.where(option), message, fix)
+    job = job._replace(processes=options.nproc_per_node or job.processes)
+    if not (wanted := options.elastic):
+        return job
+    at, elastic = options.where(Options.elastic), job.elastic or Elastic()
+    if [role.name for role in job.roles] != ["Worker"]:
+        fix = "remove the Master, and add a Worker for it"
+        raise InputError(Code.OPTION_CONFLICT, at, "an elastic job has Workers only", fix)
+    if not wanted.min <= job.pods <= wanted.max:
+        message = f"the job has {job.pods} workers, outside the range {wanted.min} to {wanted.max}"
+        raise InputError(Code.OPTION_CONFLICT, at, message, "widen the range, or change replicas")
+    restarts = elastic.max_restarts if wanted.max_restarts is None else wanted.max_restarts
+    elastic = elastic._replace(least=wanted.min, most=wanted.max, max_restarts=restarts)
+    return job._replace(elastic=elastic._replace(backend=elastic.backend or "c10d"))

@@ -1,9 +1,10 @@
 """Steering a pod to the nodes of a GPU type or a node pool."""
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report, suggestion
+from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.nodes import Map, located
 from mlmanifest.kube.expansion import env_literal
-from mlmanifest.kube.kinds import NVIDIA_GPU, Json, dig, is_gpu
+from mlmanifest.kube.gpus import NVIDIA_GPU, is_gpu
 from mlmanifest.model import Pod, Role, in_main
 from mlmanifest.model.options import Options
 from mlmanifest.model.profile import Profile
@@ -32,18 +33,18 @@ def _asked_for(pod: Pod, types: Map) -> str | None:
 
 
 def gpu_type(pod: Pod, options: Options, profile: Profile, *, is_imported: bool) -> Place | None:
-    types, name = profile.values["gpus"], options.get("gpu")
+    types, name = profile.values["gpus"], options.gpu
     if name and name not in types:
         fix = f"{suggestion(name, types)} (--profile chooses the cluster)"
         raise InputError(
-            Code.UNKNOWN_GPU, options.where("gpu"), f"the profile '{profile.name}' has no GPU type '{name}'", fix
+            Code.UNKNOWN_GPU, options.where(Options.gpu), f"the profile '{profile.name}' has no GPU type '{name}'", fix
         )
     resource = _asked_for(pod, types)
     if resource is None:
         return None
     if not name:
         chooses_nodes = pod.spec.keys() & {"nodeSelector", "nodeName"} or dig(pod.spec, "affinity", "nodeAffinity")
-        if is_imported and not options.get("rdma") and (chooses_nodes or not profile.has_own_default_gpu):
+        if is_imported and not options.rdma and (chooses_nodes or not profile.has_own_default_gpu):
             return None
         default = profile.values["defaultGpu"]
         offering = [
@@ -59,16 +60,14 @@ def gpu_type(pod: Pod, options: Options, profile: Profile, *, is_imported: bool)
 
 
 def node_pool(role: Role, profile: Profile, report: Report) -> Place | None:
-    wanted = (
-        (role.options.get("nodePool"), role.options.where("nodePool")) if role.options.get("nodePool") else role.pool
-    )
+    wanted = (role.options.node_pool, role.options.where(Options.node_pool)) if role.options.node_pool else role.pool
     if wanted is None:
         return None
     (name, at), pools = wanted, profile.values.child("nodePools")
     if name in pools:
         return name, pools[name]
     message = f"the profile '{profile.name}' has no node pool '{name}'"
-    if pools or role.options.get("nodePool"):
+    if pools or role.options.node_pool:
         raise InputError(
             Code.UNKNOWN_PLACE, at, message, suggestion(name, pools) if pools else "add it under nodePools"
         )

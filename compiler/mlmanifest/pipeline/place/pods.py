@@ -1,33 +1,23 @@
 """Options and profile, applied to one pod."""
 
-from enum import Enum, auto
-
 from mlmanifest.diagnostics import Code, InputError, Position, Report
 from mlmanifest.diagnostics.credentials import is_mask
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
+from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube.expansion import env_from_secret, env_literal
-from mlmanifest.kube.kinds import NVIDIA_GPU, Json, is_gpu
+from mlmanifest.kube.gpus import NVIDIA_GPU, is_gpu
 from mlmanifest.kube.names import dns_label
 from mlmanifest.kube.quantity import amount
-from mlmanifest.model import Job, Pod, Role, Scheduling, in_main
-from mlmanifest.model.options import Options
+from mlmanifest.model import Job, Pod, Role, in_main
+from mlmanifest.model.options import Options, SecretOptions
 from mlmanifest.model.pod import SHM_VOLUME
 from mlmanifest.model.profile import Profile
 from mlmanifest.pipeline.place import nodes
 from mlmanifest.pipeline.place.storage import Stores
+from mlmanifest.schedulers import SCHEDULERS
 
 _CONTAINER_LISTS = ("initContainers", "containers")
-
-
-class Use(Enum):
-    JOB = auto()
-    IMPORTED_JOB = auto()
-    RAY_JOB = auto()
-    SERVICE = auto()
-
-    @staticmethod
-    def of(job: Job) -> "Use":
-        return Use.IMPORTED_JOB if job.imported else Use.RAY_JOB if job.framework == "ray" else Use.JOB
 
 
 class PodPlacer:
@@ -36,10 +26,8 @@ class PodPlacer:
         self.gpu_options: dict[tuple[str, Position], bool] = {}
         """Whether each `gpu` and `rdma` option has met a pod with GPUs."""
 
-    def place(
-        self, role: Role, labels: dict[str, str], namespace: str | None, use: Use, scheduling: Scheduling | None
-    ) -> Role:
-        """Defaults come first and the user's patches last, so that the more specific wins."""
+    def place(self, role: Role, labels: dict[str, str], namespace: str | None, job: Job | None) -> Role:
+        """`job` is None for a service. Defaults come first and the user's patches last, so the more specific wins."""
         options, pod = role.options, role.pod
         if labels:
             pod = pod.add({"metadata": {"labels": labels}}, role.at)
@@ -47,16 +35,16 @@ class PodPlacer:
             pod = _with_size(pod, options)
         # A patch may be what asks for the GPUs or mounts /dev/shm.
         preview = _patched(_patched(pod, self.profile.patches), options.patches)
-        gpu = self.gpu_type(preview, options, use)
+        gpu = self.gpu_type(preview, options, is_imported=bool(job and job.imported))
         places = [place for place in (gpu, nodes.node_pool(role, self.profile, self.report)) if place]
         for place in places:
             pod = nodes.with_selector(pod, place)
-        if gpu and use is not Use.RAY_JOB and not _mounts_shm(preview):  # KubeRay adds its own
+        if gpu and not (job and FRAMEWORKS[job.framework].brings_shared_memory) and not _mounts_shm(preview):
             pod = pod.add(_shm_patch(None), role.at)
-        if gpu and options.get("rdma") and use is not Use.SERVICE:
-            pod = nodes.with_rdma(pod, gpu, options.where("rdma"))
-        if scheduling:
-            pod = _with_scheduling(pod, scheduling, options.where("priority"))
+        if gpu and options.rdma and job:
+            pod = nodes.with_rdma(pod, gpu, options.where(Options.rdma))
+        if job and (fields := SCHEDULERS[job.scheduling.scheduler].pod_fields(job.scheduling)):
+            pod = pod.add({"spec": fields}, options.where(Options.priority))
         pod = _patched(pod, self.profile.patches)
         if options.blocks:
             pod = _patched(self.with_settings(pod, options, namespace), options.patches)
@@ -69,12 +57,12 @@ class PodPlacer:
         resource = nodes.resource_of(gpu) if gpu else None
         return role._replace(pod=pod, gpu_resource=resource, nodes=tuple(places))
 
-    def gpu_type(self, pod: Pod, options: Options, use: Use) -> nodes.Place | None:
-        gpu = nodes.gpu_type(pod, options, self.profile, is_imported=use is Use.IMPORTED_JOB)
-        for key in ("gpu", "rdma"):
-            if options.get(key):
-                option = key, options.where(key)
-                self.gpu_options[option] = bool(gpu) or self.gpu_options.get(option, False)
+    def gpu_type(self, pod: Pod, options: Options, *, is_imported: bool) -> nodes.Place | None:
+        gpu = nodes.gpu_type(pod, options, self.profile, is_imported=is_imported)
+        for option, is_set in ((Options.gpu, options.gpu), (Options.rdma, options.rdma)):
+            if is_set:
+                key = option.key, options.where(option)
+                self.gpu_options[key] = bool(gpu) or self.gpu_options.get(key, False)
         return gpu
 
     def report_idle_options(self) -> None:
@@ -84,22 +72,24 @@ class PodPlacer:
                 self.report.add(Code.NO_EFFECT, at, message, "ask for GPUs in the spec, or with the option gpus: 1")
 
     def with_settings(self, pod: Pod, options: Options, namespace: str | None) -> Pod:
-        env, secrets, mounts = options.child("env"), options.child("secrets"), options.child("mounts")
+        env, secrets, mounts = options.env, options.secrets, options.mounts
         if env:
             pod = pod.add(
                 in_main({"env": [env_literal(name, env[name]) for name in sorted(env)]}), env.at, env.values_at
             )
         if secrets:
-            entries = [
-                env_from_secret(name, secrets[name]["name"], secrets[name].get("key", name)) for name in sorted(secrets)
+            sources = {name: SecretOptions(secrets[name]) for name in sorted(secrets)}
+            variables = [
+                env_from_secret(name, source.name, name if source.key is None else source.key)
+                for name, source in sources.items()
             ]
-            pod = pod.add(in_main({"env": entries}), secrets.at, secrets.values_at)
+            pod = pod.add(in_main({"env": variables}), secrets.at, secrets.values_at)
         for path in sorted(mounts):
             with self.report.catching():
                 pod = pod.add(
                     self.stores.mount_patch(path, mounts, namespace), mounts.key_at(path), mounts[path].values_at
                 )
-        return pod.add(_shm_patch(options.get("shm")), options.where("shm")) if options.get("shm") else pod
+        return pod.add(_shm_patch(options.shm), options.where(Options.shm)) if options.shm else pod
 
     def without_masks(self, pod: Pod) -> Pod:
         for field in _CONTAINER_LISTS:
@@ -156,36 +146,28 @@ def _patched(pod: Pod, patches: list[Map]) -> Pod:
 def _check_added_containers(pod: Pod) -> None:
     """Now, while a container that a patch misnamed can still be told from the main one."""
     for index, container in enumerate(pod.containers):
-        if container is not pod.main and not container.get("image"):
+        if container.get("name") != pod.main_name and not container.get("image"):
             message = f"the container '{container.get('name')}' has no image"
             fix = "add one; in a pod patch, the main container is called main"
             raise InputError(Code.MISSING_FIELD, pod.blame(("spec", "containers", index, "name")), message, fix)
 
 
 def _with_size(pod: Pod, options: Options) -> Pod:
-    if options.get("image"):
-        pod = pod.add(in_main({"image": options.get("image")}), options.where("image"))
-    for name in ("cpu", "memory"):
-        if value := options.get(name):
-            pod = pod.add(
-                in_main({"resources": {"requests": {name: value}, "limits": {name: value}}}), options.where(name)
-            )
-    if (count := options.get("gpus")) is not None:
+    if options.image:
+        pod = pod.add(in_main({"image": options.image}), options.where(Options.image))
+    for option, value in ((Options.cpu, options.cpu), (Options.memory, options.memory)):
+        if value:
+            size = {option.key: value}
+            pod = pod.add(in_main({"resources": {"requests": size, "limits": size}}), options.where(option))
+    if (count := options.gpus) is not None:
         resources: Json = pod.main.get("resources", {})
         old = {
             side: dict.fromkeys(filter(is_gpu, resources[side])) for side in ("limits", "requests") if side in resources
         }
         resource = next(iter(old.get("limits") or ()), NVIDIA_GPU)
         new = {"limits": old.get("limits", {}) | {resource: str(amount(str(count)))}} if count else {}
-        pod = pod.add(in_main({"resources": old | new}), options.where("gpus"))
+        pod = pod.add(in_main({"resources": old | new}), options.where(Options.gpus))
     return pod
-
-
-def _with_scheduling(pod: Pod, scheduling: Scheduling, at: Position) -> Pod:
-    spec = {"schedulerName": "volcano"} if scheduling.scheduler == "volcano" else {}
-    if scheduling.priority and scheduling.scheduler != "kueue":
-        spec["priorityClassName"] = scheduling.priority
-    return pod.add({"spec": spec}, at) if spec else pod
 
 
 def _mounts_shm(pod: Pod) -> bool:

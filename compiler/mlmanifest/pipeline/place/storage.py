@@ -1,18 +1,21 @@
 """Stores: what backs each one on this cluster."""
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report, listing, suggestion
+from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube import marks
-from mlmanifest.kube.kinds import Json, dig
 from mlmanifest.kube.names import dns_label
 from mlmanifest.model import Claim, Pod, in_main
+from mlmanifest.model.options import MountOptions
 from mlmanifest.model.pod import MAIN, Layer
 from mlmanifest.model.profile import Profile
 from mlmanifest.model.workload import STORE
 
 _DEFAULT_SIZE = "100Gi"
 _SHAREABLE = ("ReadWriteMany", "ReadOnlyMany")
-_MOUNT_SOURCES = ("storage", "claim", "configMap", "secret")
+_MOUNT_SOURCES = [
+    option.key for option in (MountOptions.storage, MountOptions.claim, MountOptions.config_map, MountOptions.secret)
+]
 
 
 class Stores:
@@ -60,8 +63,8 @@ class Stores:
         entry = {
             "name": volume,
             "mountPath": path,
-            "subPath": mount.get("subPath") or None,
-            "readOnly": mount.get("readOnly") or None,
+            "subPath": MountOptions(mount).sub_path or None,
+            "readOnly": MountOptions(mount).read_only or None,
         }
         return in_main({"volumeMounts": [entry]}, volumes=[{"name": volume, **source}])
 

@@ -1,20 +1,19 @@
 """The `tensorboard` option."""
 
-from mlmanifest.diagnostics import Code, InputError
+from mlmanifest.diagnostics import Code, InputError, Position
 from mlmanifest.kube.expansion import literal
 from mlmanifest.kube.names import dns_label
 from mlmanifest.model import Job, Pod, Role, Service, in_main
-from mlmanifest.model.options import Options
+from mlmanifest.model.options import Options, TensorBoardOptions
 
 _IMAGE = "tensorflow/tensorflow:2.18.0"
 _PORT = 6006
 _SHARED_SOURCES = {"persistentVolumeClaim", "nfs", "hostPath", "csi"}
 
 
-def tensorboard_of(spec_name: str, jobs: list[Job], options: Options) -> Service:
+def tensorboard_of(spec_name: str, jobs: list[Job], settings: TensorBoardOptions, at: Position) -> Service:
     """A service over the volume that holds the logs. Its name is stable, so it outlives each run."""
-    settings, at = options.child("tensorboard"), options.where("tensorboard")
-    log_dir = settings.get("logdir") or next((job.log_dir for job in jobs if job.log_dir), None)
+    log_dir = settings.logdir or next((job.log_dir for job in jobs if job.log_dir), None)
     if not log_dir:
         raise InputError(
             Code.OPTION_CONFLICT, at, "the spec does not say where its logs are", "write tensorboard: {logdir: /path}"
@@ -32,17 +31,20 @@ def tensorboard_of(spec_name: str, jobs: list[Job], options: Options) -> Service
     if not volume.keys() & _SHARED_SOURCES:
         message = f"{log_dir} is on no volume that another pod can read"
         raise InputError(
-            Code.OPTION_CONFLICT, settings.where("logdir"), message, "mount a store there with the mounts option"
+            Code.OPTION_CONFLICT,
+            settings.where(TensorBoardOptions.logdir),
+            message,
+            "mount a store there with the mounts option",
         )
     container = {
-        "image": settings.get("image", _IMAGE),
+        "image": _IMAGE if settings.image is None else settings.image,
         "command": ["tensorboard", literal(f"--logdir={log_dir}"), "--bind_all", f"--port={_PORT}"],
         "ports": [{"name": "http", "containerPort": _PORT}],
         "readinessProbe": {"tcpSocket": {"port": _PORT}},
         "resources": {"requests": {"cpu": "100m", "memory": "512Mi"}},
         "volumeMounts": [{**mount, "readOnly": True}],
     }
-    pod = Pod.of(in_main(container, volumes=[volume]), at, settings.values_at)
+    pod = Pod.of(in_main(container, volumes=[volume]), at, settings.values.values_at)
     role = Role("tensorboard", 1, pod, at, Options((), at))
     ports = [{"name": "http", "port": _PORT, "targetPort": _PORT}]
     return Service(dns_label(f"{spec_name}-tensorboard"), jobs[0].namespace, role, {}, ports)

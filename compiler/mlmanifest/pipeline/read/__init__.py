@@ -1,1 +1,1 @@
-"""Stage 2: documents to the model. A format is one row of `formats.FORMATS` and one reader."""
+"""Stage 2: documents to the model. A format is one row of `recognition.FORMATS` and one reader."""

@@ -1,18 +1,20 @@
 """What every reader needs besides its document."""
 
+import copy
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, Position, Report
+from mlmanifest.documents.conform import Dialect, conform, find_key
 from mlmanifest.documents.nodes import Map
-from mlmanifest.kube import marks
-from mlmanifest.kube.names import dns_label, label_value, slug, valid_name
-from mlmanifest.model import Bundle
-from mlmanifest.model.identity import digest, run_name
+from mlmanifest.documents.shape import Shape
+from mlmanifest.kube.names import valid_name
+from mlmanifest.model import Bundle, Role
+from mlmanifest.model.declaration import Option
+from mlmanifest.model.identity import Identity
 from mlmanifest.model.options import Options
 from mlmanifest.pipeline.read.parameters import Parameters
-from mlmanifest.pipeline.schemas import Dialect, Shape, conform, find_key
 
 MISSING_IMAGE = "missing"
 """Stands in after the error is reported, so that the rest of the spec is still checked."""
@@ -35,13 +37,6 @@ class Catalog(NamedTuple):
 def name_of(document: Map) -> Any:
     """The name in a document that is not conformed yet."""
     return document.get(find_key(document, "name") or "")
-
-
-class RunName(NamedTuple):
-    name: str
-    stem: str
-    digest: str
-    labels: dict[str, str]
 
 
 class Context:
@@ -78,8 +73,8 @@ class Context:
 
     def written_name(self, node: Map) -> tuple[str, Position]:
         """The spec's name as written: in the option, in `node`, or as the file's name."""
-        if self.options.get("name"):
-            return self.options.get("name"), self.options.where("name")
+        if self.options.name:
+            return self.options.name, self.options.where(Options.name)
         if node.get("name"):
             return node["name"], node.where("name")
         stem = valid_name(re.split(r"[/\\]", self.path)[-1].partition(".")[0].strip("-") or "job")
@@ -94,23 +89,24 @@ class Context:
             self.report.add(Code.NAME_REPAIRED, at, message, f"write {name[:80]}")
         return name
 
-    def role_options(self, *names: str, spared: tuple[str, ...] = ()) -> Options:
+    def role_options(self, *names: str, spared: Iterable[Option[Any]] = ()) -> Options:
         self.role_names.update(names)
         options = self.options.for_role(*names, spared=spared)
-        if self.parameters.values and (env := options.get("env")):
-            options.values["env"] = filled = env.without()
+        if self.parameters.values and (env := options.env):
+            options.values[Options.env.key] = filled = env.without()
             filled.update({name: self.parameters.fill(value, env.where(name)) for name, value in env.items()})
         return options
 
-    def identify(
-        self, name: str, values: dict[str, Any], roles: dict[str, Options], sizes: Iterable[tuple[str, int]]
-    ) -> RunName:
-        """Name the job whose text was filled since the last call."""
-        swept = self.parameters.finish_job()
-        hashed = digest(name, values, self.options, roles, swept)
-        stem = "-".join(filter(None, [name, *(slug(f"{key}-{value}") for key, value in swept.items())]))
-        labels = {marks.SWEEP_PREFIX + (label_value(key) or "value"): label_value(swept[key]) for key in swept}
-        return RunName(run_name(stem, hashed, sizes), dns_label(stem), hashed, labels)
+    def for_job(self) -> "Context":
+        """For one of a spec's several jobs."""
+        own = copy.copy(self)
+        own.parameters = self.parameters.for_job()
+        return own
+
+    def identity(self, values: dict[str, Any], roles: Sequence[Role]) -> Identity:
+        """`values` are those of the spec that name a run. For a released format, that list can never change."""
+        sizes = [(role.name, role.replicas) for role in roles]
+        return Identity(values, {role.name: role.options for role in roles}, sizes, self.parameters.swept_and_used())
 
     def no_image(self, who: str, at: Position, field: str) -> str:
         self.report.add(Code.MISSING_FIELD, at, f"{who} has no image", f"set {field}, or the image option")

@@ -1,19 +1,23 @@
 """Existing Kubeflow v1 jobs: cleaned, brought up to date, and otherwise left as they are."""
 
-from typing import Any
+from typing import Any, get_args
 
 from mlmanifest.diagnostics import Code, InputError, Report, listing, suggestion
+from mlmanifest.documents.conform import KUBERNETES, find_key
+from mlmanifest.documents.data import dig, entries
 from mlmanifest.documents.nodes import Map, Seq, overlay
+from mlmanifest.frameworks import FRAMEWORK_OF_KIND
+from mlmanifest.frameworks.framework import Framework
 from mlmanifest.kube.expansion import literal
-from mlmanifest.kube.kinds import FRAMEWORK_OF_KIND, FRAMEWORKS, Framework, Json, dig
+from mlmanifest.kube.kinds import KINDS, TRAINING_KINDS, TRAINING_OPERATOR
 from mlmanifest.kube.names import dns_label
 from mlmanifest.limits import REPLICAS
-from mlmanifest.model import Bundle, Job, Pod, Role
+from mlmanifest.model import Bundle, Job, Pod, Role, Scheduling
+from mlmanifest.model.workload import Restart
 from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.read.passthrough import without_server_fields
-from mlmanifest.pipeline.schemas import KUBERNETES, find_key, shape_of
+from mlmanifest.pipeline.schemas import shape_of
 
-_API_VERSION = "kubeflow.org/v1"
 _RUN_POLICY = (
     "backoffLimit",
     "cleanPodPolicy",
@@ -28,39 +32,37 @@ _NO_ACTION = "nothing to do; write it so in the spec to silence this"
 def read(document: Map, context: Context) -> Bundle:
     framework = _framework_of(document)
     document = without_server_fields(document)
-    if document["apiVersion"] != _API_VERSION:
+    if document["apiVersion"] != TRAINING_OPERATOR:
         context.report.add(
-            Code.FIELD_REPAIRED, document.where("apiVersion"), f"the job is upgraded to {_API_VERSION}", _NO_ACTION
+            Code.FIELD_REPAIRED, document.where("apiVersion"), f"the job is upgraded to {TRAINING_OPERATOR}", _NO_ACTION
         )
-        document["apiVersion"] = _API_VERSION
+        document["apiVersion"] = TRAINING_OPERATOR
     document["spec"] = _repaired_spec(document["spec"], framework, context.report)
     return context.read_checked(document, shape_of(f"kubernetes.json#/$defs/{framework.kind}"), KUBERNETES, _read)
 
 
 def _framework_of(document: Map) -> Framework:
     kind, version = str(document.get("kind")), str(document.get("apiVersion"))
-    if kind not in FRAMEWORK_OF_KIND:
+    if kind not in TRAINING_KINDS:
         raise InputError(
             Code.REFUSED_FORMAT,
             document.where("kind"),
             f"{kind} is not a kind of Training Operator 1.9",
-            f"use one of these, as spelt: {listing(FRAMEWORK_OF_KIND)}",
+            f"use one of these, as spelt: {listing(TRAINING_KINDS)}",
         )
-    framework, at = FRAMEWORKS[FRAMEWORK_OF_KIND[kind]], document.where("apiVersion")
+    framework, at = FRAMEWORK_OF_KIND[kind], document.where("apiVersion")
     if "kubeflow.org/" not in version:
         raise InputError(
-            Code.BAD_VALUE, at, f"a {kind} must be in the group kubeflow.org", f"write apiVersion: {_API_VERSION}"
+            Code.BAD_VALUE, at, f"a {kind} must be in the group kubeflow.org", f"write apiVersion: {TRAINING_OPERATOR}"
         )
     if "kubeflow.org/v1" not in version:
         message = f"{version} belongs to another operator (the MPI Operator), whose jobs start ranks over SSH"
-        raise InputError(Code.REFUSED_FORMAT, at, message, f"apply it as it is, or rewrite it for {_API_VERSION}")
-    spec = document.child("spec")
-    if not isinstance(spec.get(framework.replica_specs), Map) or not spec[framework.replica_specs]:
+        raise InputError(Code.REFUSED_FORMAT, at, message, f"apply it as it is, or rewrite it for {TRAINING_OPERATOR}")
+    spec, roles_key = document.child("spec"), KINDS[kind].replica_specs
+    if not isinstance(spec.get(roles_key), Map) or not spec[roles_key]:
         old = ": the list replicaSpecs of v1alpha1 is not read" if "replicaSpecs" in spec else ""
-        fix = f"write spec.{framework.replica_specs} as a map of roles ({listing(framework.roles)})"
-        raise InputError(
-            Code.MISSING_FIELD, spec.where("replicaSpecs"), f"the job has no {framework.replica_specs}{old}", fix
-        )
+        fix = f"write spec.{roles_key} as a map of roles ({listing(framework.roles)})"
+        raise InputError(Code.MISSING_FIELD, spec.where("replicaSpecs"), f"the job has no {roles_key}{old}", fix)
     return framework
 
 
@@ -82,7 +84,8 @@ def _repaired_spec(spec: Map, framework: Framework, report: Report) -> Map:
     if isinstance(spec.get(spelling) or moved, Map) and (policy := overlay(moved, spec.child(spelling))):
         result = result.without(spelling)
         result.put("runPolicy", policy, policy.at)
-    roles = result[framework.replica_specs] = spec[framework.replica_specs].without()
+    roles_key = KINDS[framework.kind].replica_specs
+    roles = result[roles_key] = spec[roles_key].without()
     for name, role in roles.items():
         if isinstance(dig(role, "template"), Map):
             roles[name] = role.without()
@@ -105,9 +108,9 @@ def _repaired_template(template: Map, report: Report) -> Map:
 
 
 def _read(document: Map, context: Context) -> Bundle:
-    framework_name = FRAMEWORK_OF_KIND[document["kind"]]
-    framework, metadata, spec = FRAMEWORKS[framework_name], document.child("metadata"), document["spec"]
-    policy, written = spec.child("runPolicy"), spec[framework.replica_specs]
+    framework, roles_key = FRAMEWORK_OF_KIND[document["kind"]], KINDS[document["kind"]].replica_specs
+    metadata, spec = document.child("metadata"), document["spec"]
+    policy, written = spec.child("runPolicy"), spec[roles_key]
     for key, risk in (
         ("ttlSecondsAfterFinished", "a GitOps tool runs the job again once it is deleted"),
         ("suspend", "a GitOps tool sets it back at every sync"),
@@ -117,59 +120,53 @@ def _read(document: Map, context: Context) -> Bundle:
     roles: dict[str, Role] = {}
     for key in written:
         role = _role(key, written, framework, policy.get("backoffLimit"), context)
-        if roles.setdefault(role.name, role) is not role:
+        if role.name in roles:
             raise InputError(Code.DUPLICATE_KEY, role.at, f"the role {role.name} is given twice", "remove one of them")
+        roles[role.name] = role
     if not roles:
         raise InputError(
             Code.MISSING_FIELD, written.at, "the job has no role", f"add one of: {listing(framework.roles)}"
         )
-    settings: Json = dict(spec.without(framework.replica_specs))
+    gang = policy.child("schedulingPolicy")
     job = Job(
-        "",
         "",
         metadata.get("namespace") or None,
         metadata.where("name"),
-        framework_name,
+        framework.name,
         tuple(roles.values()),
         dict(metadata.child("labels")),
-        dict(metadata.child("annotations")),
-        settings,
-        is_create_once=False,
+        None,
+        annotations=dict(metadata.child("annotations")),
         imported=document,
         retries=policy.get("backoffLimit"),
         deadline=policy.get("activeDeadlineSeconds"),
-        min_available=dig(policy, "schedulingPolicy", "minAvailable"),
+        is_suspended=policy.get("suspend", False),
+        min_available=gang.get("minAvailable"),
+        scheduling=Scheduling(None, gang.get("queue"), gang.get("priorityClass")),
     )
-    return _named(job, metadata, written, context)
+    settings = spec.without(roles_key, "runPolicy", "cleanPodPolicy")
+    return _named(framework.with_imported_fields(job, spec), metadata, written, settings, context)
 
 
-def _named(job: Job, metadata: Map, written: Map, context: Context) -> Bundle:
+def _named(job: Job, metadata: Map, written: Map, settings: Map, context: Context) -> Bundle:
     """An imported job keeps its name, unless it needs one per run."""
-    is_generated = not metadata.get("name") and not context.options.get("name")
+    is_generated = not metadata.get("name") and not context.options.name
     name = (is_generated and metadata.get("generateName", "").rstrip("-")) or context.written_name(metadata)[0]
     if is_generated:
         message = "the job has no name, and GitOps tools need one, so it is named by a hash of its content"
         context.report.add(Code.ASSUMED, metadata.where("generateName"), message, "add metadata.name")
-    if not is_generated and context.options.get("run") is None and not context.parameters.swept:
-        return Bundle(dns_label(name), [job._replace(name=name, stem=dns_label(name))])
+    if not is_generated and context.options.run is None and not context.parameters.swept:
+        return Bundle(dns_label(name), [job._replace(name=name)])
     name = context.valid_name(name, job.at)
     values = {
         "framework": job.framework,
         "roles": {
             key.lower(): [role.get("replicas", 1), dig(role, "template", "spec")] for key, role in written.items()
         },
-        "settings": {key: value for key, value in job.settings.items() if key not in ("runPolicy", "cleanPodPolicy")},
+        "settings": settings,
         "params": {key: context.parameters.values[key] for key in context.parameters.used},
     }
-    run = context.identify(
-        name,
-        values,
-        {role.name: role.options for role in job.roles},
-        [(role.name, role.replicas) for role in job.roles],
-    )
-    return Bundle(
-        name, [job._replace(name=run.name, stem=run.stem, labels=job.labels | run.labels, is_create_once=True)]
-    )
+    return Bundle(name, [job._replace(name=name, identity=context.identity(values, job.roles))])
 
 
 def _role(key: str, written: Map, framework: Framework, retries: int | None, context: Context) -> Role:
@@ -177,18 +174,18 @@ def _role(key: str, written: Map, framework: Framework, retries: int | None, con
     name = framework.role_spelt(key) or key
     if name != key:
         report.add(Code.FIELD_REPAIRED, at, f"the role {key} is spelt {name}", _NO_ACTION)
-    elif name not in framework.roles and framework.kind != "TFJob":
+    elif name not in framework.roles and not framework.ends_with_lead:
         raise InputError(
             Code.OPERATOR_RULE, at, f"a {framework.kind} has no role '{key}'", suggestion(key, framework.roles)
         )
-    replicas = node.get("replicas", 0 if (framework.kind, name) == ("MPIJob", "Worker") else 1)
+    replicas = node.get("replicas", framework.default_workers if name == "Worker" else 1)
     if not 0 <= replicas <= REPLICAS:
         raise InputError(Code.BAD_VALUE, node.where("replicas"), f"replicas is {replicas:,}", f"use 0 to {REPLICAS:,}")
     template = node.child("template")
     pod = Pod.of(_filled(template, context), at, main=_main_container(template, framework, key, report))
     restart = node.get("restartPolicy") or None
-    if restart not in (None, "Always", "OnFailure", "Never", "ExitCode"):
-        fix = suggestion(restart, ("Always", "OnFailure", "Never", "ExitCode"))
+    if restart and restart not in get_args(Restart):
+        fix = suggestion(restart, get_args(Restart))
         raise InputError(Code.OPERATOR_RULE, node.where("restartPolicy"), f"restartPolicy cannot be '{restart}'", fix)
     never_restarts = (restart or framework.restart) == "Never"
     return Role(name, replicas, pod, at, context.role_options(name), restart, 0 if never_restarts else retries)
@@ -221,8 +218,7 @@ def _filled(node: Any, context: Context, field: str = "") -> Any:
     if not context.parameters.values or not isinstance(node, Map | Seq):
         return node
     result: Any = node.without() if isinstance(node, Map) else Seq(node.at)
-    key: Any
-    for key, value in node.items() if isinstance(node, Map) else enumerate(node):
+    for key, value in entries(node):
         if isinstance(value, str) and (field in ("command", "args") or (field, key) == ("env", "value")):
             value = context.parameters.fill(value, node.where(key), literal)
         else:

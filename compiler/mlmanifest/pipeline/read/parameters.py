@@ -1,5 +1,6 @@
 """The `params` and `sweep` options."""
 
+import copy
 import re
 from collections.abc import Callable, Iterator
 from itertools import product
@@ -28,6 +29,12 @@ class Parameters:
         self.used.update(names)
         self._by_every_job.update(names)
 
+    def for_job(self) -> "Parameters":
+        """The same values for one of a spec's several jobs, which depends only on those that it uses."""
+        own = copy.copy(self)
+        own._by_this_job = set()
+        return own
+
     def fill(self, text: str, at: Position, escape: Callable[[str], str] = str) -> str:
         """Replace each `{{name}}`. Without parameters, braces are ordinary text."""
         if not self.values or "{{" not in text:
@@ -45,21 +52,23 @@ class Parameters:
 
         return _PLACEHOLDER.sub(replace, text)
 
-    def finish_job(self) -> dict[str, str]:
-        """The swept values that the job just read depends on. A task that uses none is emitted once."""
-        names, self._by_this_job = self._by_this_job | self._by_every_job, set()
+    def swept_and_used(self) -> dict[str, str]:
+        """The swept values that the job depends on. A task that uses none is emitted once."""
+        names = self._by_this_job | self._by_every_job
         return {name: self.swept[name] for name in sorted(self.swept) if name in names}
 
 
 def combinations(options: Options, report: Report) -> Iterator[Parameters]:
-    params, sweep = options.child("params"), options.get("sweep")
+    params, sweep = options.params, options.sweep
     if not sweep:
         yield Parameters(params, {}, report)
         return
     choices = {name: dict(zip(values, values.items_at, strict=True)) for name, values in sweep.items()}
     if (size := prod(map(len, choices.values()))) > limits.SWEEP_JOBS:
         message = f"the sweep has {min(size, 10**18):,} combinations; the limit is {limits.SWEEP_JOBS:,}"
-        raise InputError(Code.OVER_LIMIT, options.where("sweep"), message, "sweep fewer values, or split the spec")
+        raise InputError(
+            Code.OVER_LIMIT, options.where(Options.sweep), message, "sweep fewer values, or split the spec"
+        )
     for chosen in product(*choices.values()):
         swept, values = dict(zip(choices, chosen, strict=True)), params.without()
         for name, value in swept.items():

@@ -3,10 +3,11 @@
 from typing import Any
 
 from mlmanifest.diagnostics import Code, InputError, Position
+from mlmanifest.documents.conform import KUBERNETES, conform
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model import Bundle, Passthrough
 from mlmanifest.pipeline.read.context import Context
-from mlmanifest.pipeline.schemas import KUBERNETES, conform, kind_shape, shape_of
+from mlmanifest.pipeline.schemas import kind_shape, shape_of
 
 _SERVER_FIELDS = (
     *("uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "managedFields"),

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator
-from importlib import import_module
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, InputError, Position
 from mlmanifest.documents.nodes import Map, Seq
-from mlmanifest.kube.kinds import FRAMEWORK_OF_KIND
+from mlmanifest.kube.kinds import TRAINING_KINDS
 from mlmanifest.model import Bundle
 from mlmanifest.model.options import OPTIONS_KEY
+from mlmanifest.pipeline.read import kubeflow, passthrough
 from mlmanifest.pipeline.read.context import Context
+from mlmanifest.pipeline.read.mlapp import app
+from mlmanifest.pipeline.read.ray import job as ray_job
+from mlmanifest.pipeline.read.submarine import dialects, notebook, template
 
 
 class Outline:
@@ -34,25 +37,17 @@ class Outline:
 class Format(NamedTuple):
     name: str
     matches: Callable[[Outline], object]
-    reader: str = ""
-    """`module:function` under this package, imported when first needed."""
-    options: tuple[str, ...] = ()
-    """The format-specific options that it takes."""
-    refusal: tuple[str, str] | None = None
+    reader: Callable[[Map, Context], Bundle] | None = None
+    """None for a document that only serves other specs."""
+    family: str = ""
+    """What the declaration of a format-specific option calls it."""
     is_vague: bool = False
     """Unrelated files can have this shape, so a directory scan does not insist on it."""
-
-    def read(self, document: Map, context: Context) -> Bundle:
-        if self.refusal:
-            raise InputError(Code.REFUSED_FORMAT, document.at, *self.refusal)
-        module, function = self.reader.split(":")
-        bundle: Bundle = getattr(import_module(f"mlmanifest.pipeline.read.{module}"), function)(document, context)
-        return bundle
 
 
 def _is_kubeflow(doc: Outline) -> bool:
     has_replicas = any(key.endswith("replicaspecs") for key in doc.under("spec").values)
-    return doc.text("kind") in FRAMEWORK_OF_KIND or has_replicas
+    return doc.text("kind") in TRAINING_KINDS or has_replicas
 
 
 def _is_mlapp(doc: Outline) -> bool:
@@ -73,40 +68,43 @@ def _is_experiment(doc: Outline) -> bool:
 
 
 def _refused(name: str, matches: Callable[[Outline], object], message: str, fix: str) -> Format:
-    return Format(name, matches, refusal=(message, fix))
+    def refuse(document: Map, context: Context) -> Bundle:
+        raise InputError(Code.REFUSED_FORMAT, document.at, message, fix)
+
+    return Format(name, matches, refuse, REFUSED)
 
 
-_SUBMARINE = ("framework", "memoryLimitFactor")
+_SUBMARINE, REFUSED = "submarine", "refused"
 KUBERNETES = Format(
-    "kubernetes", lambda doc: doc.has("apiversion") and doc.has("kind"), "passthrough:read", is_vague=True
+    "kubernetes", lambda doc: doc.has("apiversion") and doc.has("kind"), passthrough.read, is_vague=True
 )
 ENVIRONMENT = Format(
     "submarine-environment", lambda doc: doc.has("name") and doc.has("dockerimage", "kernelspec"), is_vague=True
 )
-TEMPLATE = Format("submarine-template", lambda doc: doc.has("experimentspec"), "submarine.template:read", _SUBMARINE)
+TEMPLATE = Format("submarine-template", lambda doc: doc.has("experimentspec"), template.read, _SUBMARINE)
 SUBMISSION = Format(
     "submarine-submission",
     lambda doc: doc.has("params") and doc.values.keys() <= {"name", "params", OPTIONS_KEY},
-    "submarine.template:read_submission",
+    template.read_submission,
     _SUBMARINE,
     is_vague=True,
 )
-MLAPP = Format("mlapp", _is_mlapp, "mlapp.app:read", ("tasks", "workspace", "framework"))
+MLAPP = Format("mlapp", _is_mlapp, app.read, "mlapp")
 FORMATS = (
     MLAPP,
-    Format("kubeflow", _is_kubeflow, "kubeflow:read"),
+    Format("kubeflow", _is_kubeflow, kubeflow.read),
     KUBERNETES,
     TEMPLATE,
     SUBMISSION,
-    Format("submarine-job", lambda doc: doc.has("libraryspec", "taskspecs"), "submarine.dialects:read_job", _SUBMARINE),
-    Format("submarine-notebook", _is_notebook, "submarine.notebook:read"),
+    Format("submarine-job", lambda doc: doc.has("libraryspec", "taskspecs"), dialects.read_job, _SUBMARINE),
+    Format("submarine-notebook", _is_notebook, notebook.read),
     Format(
         "submarine-proposal",
         lambda doc: doc.under("spec").has("type") and doc.has("name") and not doc.has("meta"),
-        "submarine.dialects:read_proposal",
+        dialects.read_proposal,
         _SUBMARINE,
     ),
-    Format("submarine", _is_experiment, "submarine.dialects:read_experiment", _SUBMARINE),
+    Format("submarine", _is_experiment, dialects.read_experiment, _SUBMARINE),
     ENVIRONMENT,
     _refused(
         "submarine-serve",
@@ -144,16 +142,15 @@ FORMATS = (
         "this is a submission for the KubeRay API server, not for Ray's Jobs API",
         "write runtime_env as a map, and numCpus as entrypoint_num_cpus",
     ),
-    Format("ray", lambda doc: doc.has("entrypoint", "runtimeenv"), "ray.job:read", ("ray",)),
+    Format("ray", lambda doc: doc.has("entrypoint", "runtimeenv"), ray_job.read, "ray"),
     Format(
         "ray-runtime-env",
         lambda doc: doc.has("pip", "uv", "conda", "workingdir", "pymodules", "envvars"),
-        "ray.job:read_runtime_env",
-        ("ray",),
+        ray_job.read_runtime_env,
+        "ray",
         is_vague=True,
     ),
 )
-FORMAT_OPTIONS = frozenset(option for form in FORMATS for option in form.options)
 _SPEC_WORDS = re.compile(
     r"(?i)MLApp|x-mlmanifest|ReplicaSpecs|kubeflow\.org|library_?Spec|task_?Specs|experiment_?Spec|runtime_env"
     r"|\b(?:framework|env_?Vars|uix|entrypoint|docker_?Image)\W?\s*:|\bmeta\W?\s*:|cpu=\d"

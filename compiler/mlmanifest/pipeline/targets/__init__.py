@@ -1,1 +1,1 @@
-"""Stage 4: the model to Kubernetes objects. A target is one row of `targets.TARGETS` and one builder."""
+"""Stage 5: the model to Kubernetes objects. A target is one row of `table.TARGETS` and one builder."""

@@ -5,9 +5,9 @@ from mlmanifest.documents.binder import render
 from mlmanifest.kube import marks
 from mlmanifest.model import Job
 from mlmanifest.model.merge import merge
-from mlmanifest.pipeline.targets.indexed import INDEX_FIELD, arrange, deciding, finished, gang, job_spec, suspended
+from mlmanifest.model.peers import JOB, Network
+from mlmanifest.pipeline.targets.indexed import INDEX_FIELD, arrange, deciding, finished, gang, job_spec
 from mlmanifest.pipeline.targets.objects import Built, companion_metadata, job_metadata, of_job
-from mlmanifest.pipeline.targets.wiring import JOB, Network
 
 # A pod's labels name only its own Job, not its peers'. The Service's name is what they all start with.
 _JOB_FIELD = f"metadata.annotations['{marks.PEER_SERVICE}']"
@@ -41,9 +41,11 @@ def build(job: Job, report: Report) -> list[Built]:
         metadata = job_metadata(
             job._replace(name=job.name + suffix(group.name), labels=job.labels | (role.labels or {}))
         )
-        data = render("job", metadata=metadata, spec=job_spec(job, role, is_indexed=has_peers), suspend=suspended(job))
+        data = render(
+            "job", metadata=metadata, spec=job_spec(job, role, is_indexed=has_peers), suspend=job.is_suspended or None
+        )
         objects.append(of_job(job, data, (role,)))
-    if len(groups) > 1 and marks.KUEUE_QUEUE in job_metadata(job)["labels"]:
+    if len(groups) > 1 and marks.KUEUE_QUEUE in objects[-1].data["metadata"]["labels"]:
         message = "Kueue admits each of this job's Jobs on its own, so some may hold GPUs while others wait"
         report.add(Code.TARGET_DIFFERS, job.at, message, "use --target jobset")
     return objects

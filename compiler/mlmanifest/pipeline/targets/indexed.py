@@ -1,29 +1,20 @@
 """A job as Indexed Jobs, doing the operator's work ourselves. `batch`, `jobset` and `trainer-v2` share this."""
 
-import re
 from collections.abc import Callable
 
 from mlmanifest.diagnostics import Code, InputError, Report
 from mlmanifest.documents.binder import render
+from mlmanifest.documents.data import Json, mentions
+from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube import marks
-from mlmanifest.kube.kinds import FRAMEWORKS, Json, dig
 from mlmanifest.model import Job, Role, in_main
+from mlmanifest.model.peers import Group, Network, Wiring, group_of, hosts_of
 from mlmanifest.pipeline.targets.migration import check_portable, ported_pod
 from mlmanifest.pipeline.targets.objects import Built, companion_metadata, of_job
-from mlmanifest.pipeline.targets.wiring import (
-    Group,
-    Network,
-    Wiring,
-    group_of,
-    hosts_of,
-    operator_variables,
-    peer_lists,
-    ranked,
-    wired,
-)
+from mlmanifest.pipeline.targets.wiring import peer_lists, wired
+from mlmanifest.schedulers import SCHEDULERS
 
 INDEX_FIELD = "metadata.annotations['batch.kubernetes.io/job-completion-index']"
-_RANKED_FRAMEWORKS = ("pytorch", "xgboost")
 _MOST_SINGLE_POD_JOBS = 16  # Kueue admits at most 18 pod sets in one workload
 _FATAL_EXIT_CODES = list(range(1, 128))
 
@@ -32,13 +23,14 @@ def arrange(job: Job, target: str, report: Report) -> tuple[Job, list[Group]]:
     """The job with the labels that tie its objects together, and one group for each Job to make."""
     check_portable(job, target, report)
     job = job._replace(labels=job.labels | {marks.JOB_LABEL: job.stem, marks.RUN_LABEL: job.name})
-    roles = [role for role in ranked(job) if role.replicas]
-    if job.framework in _RANKED_FRAMEWORKS and len(roles) == 2 and _are_alike(*roles):
+    framework = FRAMEWORKS[job.framework]
+    roles = [role for role in framework.ranked(job) if role.replicas]
+    if framework.is_ranked and len(roles) == 2 and _are_alike(*roles):
         return job, [Group("node", roles[0], job.pods, tuple((role, role.replicas) for role in roles))]
     groups: list[Group] = []
     for role in roles:
         group = group_of(role, sum(earlier.pods for earlier in groups))
-        needs_sum = job.framework in _RANKED_FRAMEWORKS and group.first_rank and group.pods > 1
+        needs_sum = framework.is_ranked and group.first_rank and group.pods > 1
         groups += _counted_from_rank(group, target, report) if needs_sum else [group]
     return job, groups
 
@@ -51,7 +43,7 @@ def _are_alike(master: Role, worker: Role) -> bool:
     return (
         same
         and master.pod.template == worker.pod.template
-        and "training.kubeflow.org/replica-" not in str(master.pod.template)
+        and not mentions(master.pod.template, "training.kubeflow.org/replica-")
     )
 
 
@@ -61,7 +53,7 @@ def _counted_from_rank(group: Group, target: str, report: Report) -> list[Group]
     shell_can_add = (
         main.get("command")
         and len(role.pod.containers) == 1
-        and not re.search(r"\$\((PET_NODE_)?RANK\)", str(main))
+        and not mentions(main, "$(RANK)", "$(PET_NODE_RANK)")
         and all(entry.get("name", "").isidentifier() for entry in main.get("env", ()))  # dash drops the others
     )
     if shell_can_add:
@@ -70,7 +62,7 @@ def _counted_from_rank(group: Group, target: str, report: Report) -> list[Group]
             Code.TARGET_CHOICE, role.at, message, "nothing to do if the image has /bin/sh; else make the roles equal"
         )
         return [group]
-    if group.pods > _MOST_SINGLE_POD_JOBS or "training.kubeflow.org/replica-index" in str(role.pod.template):
+    if group.pods > _MOST_SINGLE_POD_JOBS or mentions(role.pod.template, "training.kubeflow.org/replica-index"):
         message = f"{target} cannot rank these workers: they differ from the Master, and no shell can start them"
         raise InputError(
             Code.TARGET_REFUSES,
@@ -86,7 +78,7 @@ def _counted_from_rank(group: Group, target: str, report: Report) -> list[Group]
 
 def deciding(job: Job, groups: list[Group]) -> list[Group]:
     """The groups whose end is the job's end."""
-    if job.framework == "tensorflow":
+    if FRAMEWORKS[job.framework].ends_with_lead:
         return groups[:1]
     return [group for group in groups if not group.role.is_helper] or groups
 
@@ -106,7 +98,7 @@ def finished(
         pod = ported_pod(job, role, network, hosts, report) if job.imported else role.pod
         if role.port:
             pod = pod.add(in_main({"ports": [{"name": "cluster-port", "containerPort": role.port}]}), role.at)
-        operator, peers = operator_variables(job, group, hosts), peer_lists(job, group, hosts)
+        operator, peers = FRAMEWORKS[job.framework].variables(job, group, hosts), peer_lists(job, group, hosts)
         operator = adjust(operator) if adjust else operator
         pod = wired(
             pod,
@@ -115,7 +107,7 @@ def finished(
             Wiring(operator.values | peers.values, operator.counters | peers.counters),
             everywhere=bool(job.imported),
         )
-        restart = role.restart or FRAMEWORKS[job.framework or ""].restart
+        restart = role.restart or FRAMEWORKS[job.framework].restart
         policy = "OnFailure" if restart in ("OnFailure", "Always") else "Never"
         pod = pod.add({"metadata": {"labels": {marks.RUN_LABEL: job.name}}, "spec": {"restartPolicy": policy}}, role.at)
         roles.append(role._replace(pod=pod.add(patch, role.at) if patch else pod, replicas=group.pods, restart=restart))
@@ -134,15 +126,7 @@ def job_spec(job: Job, role: Role, *, is_indexed: bool = True) -> Json:
     )
 
 
-def suspended(job: Job) -> bool | None:
-    return dig(job.settings, "runPolicy", "suspend") or None
-
-
 def gang(job: Job) -> tuple[list[Built], Json]:
-    """Under Volcano: the PodGroup, and the patch that makes a pod its member."""
-    if job.scheduling.scheduler != "volcano":
-        return [], {}
-    data = render(
-        "pod_group", metadata=companion_metadata(job), members=job.min_available or job.pods, scheduling=job.scheduling
-    )
-    return [of_job(job, data)], {"metadata": {"annotations": {marks.VOLCANO_GROUP: job.name}}}
+    """What the scheduler needs in order to start the pods together, and the patch that makes a pod a member."""
+    objects, member = SCHEDULERS[job.scheduling.scheduler].gang(job, companion_metadata(job))
+    return [of_job(job, data) for data in objects], member

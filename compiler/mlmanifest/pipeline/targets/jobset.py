@@ -2,11 +2,11 @@
 
 from mlmanifest.diagnostics import Report
 from mlmanifest.documents.binder import render
-from mlmanifest.kube.kinds import Json
+from mlmanifest.documents.data import Json
 from mlmanifest.model import Job, Role
-from mlmanifest.pipeline.targets.indexed import INDEX_FIELD, arrange, deciding, finished, gang, job_spec, suspended
+from mlmanifest.model.peers import JOB, Group, Network
+from mlmanifest.pipeline.targets.indexed import INDEX_FIELD, arrange, deciding, finished, gang, job_spec
 from mlmanifest.pipeline.targets.objects import Built, job_metadata, of_job
-from mlmanifest.pipeline.targets.wiring import JOB, Group, Network
 
 NETWORK = Network(
     "metadata.labels['jobset.sigs.k8s.io/jobset-name']",
@@ -20,14 +20,14 @@ def build(job: Job, report: Report) -> list[Built]:
     objects, patch = gang(job)
     roles = finished(job, groups, NETWORK, report, patch)
     data = render(
-        "jobset", metadata=job_metadata(job), spec=jobset_spec(job, groups, roles, {}), suspend=suspended(job)
+        "jobset", metadata=job_metadata(job), spec=jobset_spec(job, groups, roles, {}), suspend=job.is_suspended or None
     )
     return [*objects, of_job(job, data, tuple(roles))]
 
 
 def jobset_spec(job: Job, groups: list[Group], roles: list[Role], leader_labels: dict[str, str]) -> Json:
     jobs = [
-        (group.name, (role.labels or {}) | (leader_labels if group is groups[0] else {}), job_spec(job, role))
+        (group.name, (role.labels or {}) | (leader_labels if group.name == groups[0].name else {}), job_spec(job, role))
         for group, role in zip(groups, roles, strict=True)
     ]
     return render("jobset_spec", jobs=jobs, deciding=[group.name for group in deciding(job, groups)])

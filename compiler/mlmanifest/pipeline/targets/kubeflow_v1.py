@@ -2,10 +2,14 @@
 
 from mlmanifest.diagnostics import Report
 from mlmanifest.documents.binder import render
-from mlmanifest.kube.kinds import FRAMEWORKS, Framework, Json
+from mlmanifest.documents.data import Json, present
+from mlmanifest.frameworks import FRAMEWORKS
+from mlmanifest.frameworks.framework import Framework
+from mlmanifest.kube.kinds import KINDS
 from mlmanifest.model import Job, Role, in_main
+from mlmanifest.model.peers import JOB, Network, group_of, hosts_of
 from mlmanifest.pipeline.targets.objects import Built, job_metadata, of_job
-from mlmanifest.pipeline.targets.wiring import JOB, Network, group_of, hosts_of, peer_lists, wired
+from mlmanifest.pipeline.targets.wiring import peer_lists, wired
 
 _NETWORK = Network(
     "metadata.labels['training.kubeflow.org/job-name']",
@@ -15,21 +19,23 @@ _NETWORK = Network(
 
 
 def build(job: Job, report: Report) -> list[Built]:
-    framework = FRAMEWORKS[job.framework or ""]
+    framework = FRAMEWORKS[job.framework]
     roles = tuple(_role(job, role, framework) for role in job.roles)
-    run_policy = job.settings.get("runPolicy", {})
+    kind = KINDS[framework.kind]
+    written: Json = job.imported["spec"].without(kind.replica_specs) if job.imported else {}
+    run_policy = written.pop("runPolicy", {})
     # By default the operator leaves the other pods running, and a parameter server never ends by itself.
-    has_helpers = (job.framework == "tensorflow" and len(roles) > 1) or any(role.is_helper for role in roles)
+    has_helpers = (framework.ends_with_lead and len(roles) > 1) or any(role.is_helper for role in roles)
     data = render(
         "kubeflow_job",
-        framework=framework,
+        kind=kind,
         metadata=job_metadata(job),
         job=job,
         roles=roles,
-        settings={key: value for key, value in job.settings.items() if key != "runPolicy"},
+        settings=written | framework.operator_fields(job, written),
         run_policy=run_policy,
         clean_pod_policy="Running" if has_helpers and not job.imported else None,
-        scheduling_policy=_scheduling_policy(job, run_policy.get("schedulingPolicy", {})),
+        scheduling_policy=run_policy.get("schedulingPolicy", {}) | present({"minAvailable": job.min_available or None}),
     )
     return [of_job(job, data, roles)]
 
@@ -44,10 +50,3 @@ def _role(job: Job, role: Role, framework: Framework) -> Role:
     # Under Never, the operator fails the job at the first failed pod, whatever backoffLimit says.
     restart = "OnFailure" if role.retries and (role.restart or framework.restart) == "Never" else role.restart
     return role._replace(pod=pod.with_main_named(framework.container or pod.main_name), restart=restart)
-
-
-def _scheduling_policy(job: Job, written: Json) -> Json:
-    policy: Json = {"minAvailable": job.min_available}
-    if job.scheduling.scheduler == "volcano":
-        policy |= {"queue": job.scheduling.queue, "priorityClass": job.scheduling.priority}
-    return written | {key: value for key, value in policy.items() if value}

@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report
+from mlmanifest.documents.data import dig, mentions, texts_in
 from mlmanifest.documents.nodes import Map
-from mlmanifest.kube.kinds import FRAMEWORKS, dig
+from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.model import Job, Pod, Role
-from mlmanifest.pipeline.targets.wiring import Network
+from mlmanifest.model.peers import Hosts, Network
+from mlmanifest.model.workload import Elastic
+from mlmanifest.schedulers import SCHEDULERS
 
 _STAY = "render it with --target kubeflow-v1"
 _V1_LABEL = "training.kubeflow.org/"
@@ -18,23 +21,24 @@ Difference = tuple[Position, str, str]
 
 
 def check_portable(job: Job, target: str, report: Report) -> None:
+    framework = FRAMEWORKS[job.framework]
     spec = job.imported.child("spec") if job.imported else Map(job.at)
     _refuse_unportable(job, spec, target)
     for at, message, fix in (*_size_differences(job, spec, target), *_policy_differences(job, spec.child("runPolicy"))):
         report.add(Code.TARGET_DIFFERS, at, f"on {target}, {message}", fix)
-    waits_for_all = job.framework == "jax" or job.settings.get("successPolicy") == "AllWorkers"
+    waits_for_all = framework.waits_for_all or job.waits_for_all
     if job.imported and job.pods > 1 and not waits_for_all:
-        which = "all pods of its leading role" if job.framework == "tensorflow" else "all its pods"
+        which = "all pods of its leading role" if framework.ends_with_lead else "all its pods"
         message = f"on {target}, the job ends when {which} have ended"
         report.add(Code.TARGET_CHOICE, job.at, message, "nothing to do if they end by themselves")
 
 
 def _refuse_unportable(job: Job, spec: Map, target: str) -> None:
-    if job.framework in ("mpi", "paddle"):
+    if not FRAMEWORKS[job.framework].is_portable:
         kind = FRAMEWORKS[job.framework].kind
         message = f"{target} cannot run the kind {kind}: only its own operator knows how to launch it"
         raise InputError(Code.TARGET_REFUSES, job.at, message, _STAY)
-    if job.settings.get("enableDynamicWorker"):
+    if spec.get("enableDynamicWorker"):
         message = f"{target} has a fixed set of workers"
         raise InputError(Code.TARGET_REFUSES, spec.key_at("enableDynamicWorker"), message, _STAY)
     if not job.pods:
@@ -46,8 +50,8 @@ def _refuse_unportable(job: Job, spec: Map, target: str) -> None:
 
 
 def _size_differences(job: Job, spec: Map, target: str) -> Iterator[Difference]:
-    elastic = job.settings.get("elasticPolicy", {})
-    if elastic.get("metrics") or {elastic.get(key, job.pods) for key in ("minReplicas", "maxReplicas")} != {job.pods}:
+    elastic = job.elastic or Elastic()
+    if elastic.has_metrics or not {elastic.least, elastic.most} <= {None, job.pods}:
         yield (
             spec.key_at("elasticPolicy"),
             f"the job keeps {job.pods} pods: nothing scales it within its elastic range",
@@ -66,7 +70,8 @@ def _policy_differences(job: Job, policy: Map) -> Iterator[Difference]:
     for key in filter(lost.get, lost):
         yield policy.key_at(key), f"{key} is dropped", f"remove it, or {_STAY}"
     gang = policy.child("schedulingPolicy")
-    if gang and (job.scheduling.scheduler != "volcano" or gang.keys() & {"minResources", "scheduleTimeoutSeconds"}):
+    is_taken = SCHEDULERS[job.scheduling.scheduler].takes_gang_policy
+    if gang and (not is_taken or gang.keys() & {"minResources", "scheduleTimeoutSeconds"}):
         message = "schedulingPolicy carries only its queue, priorityClass and minAvailable, and only under Volcano"
         yield policy.key_at("schedulingPolicy"), message, "set scheduler.kind in the profile"
     for role in job.roles:
@@ -77,7 +82,7 @@ def _policy_differences(job: Job, policy: Map) -> Iterator[Difference]:
             yield role.at, f"{role.name} is retried 6 times, where v1 had no limit", fix
 
 
-def ported_pod(job: Job, role: Role, network: Network, hosts: dict[str, list[str]], report: Report) -> Pod:
+def ported_pod(job: Job, role: Role, network: Network, hosts: Hosts, report: Report) -> Pod:
     """An imported pod, with v1's host names and labels replaced by the target's."""
     pod, old_name = role.pod, dig(job.imported, "metadata", "name") or job.name
     rewrite = _rewriter(old_name, network, hosts)
@@ -88,17 +93,16 @@ def ported_pod(job: Job, role: Role, network: Network, hosts: dict[str, list[str
         message = "v1's host names and index label are rewritten to this target's"
         report.add(Code.TARGET_CHOICE, role.at, message, "review the command and env")
         pod = pod._replace(template={**pod.template, "spec": {**pod.spec, "containers": containers}})
-    text = str(pod.spec)
-    if _V1_LABEL in text or any(f"{old_name}-{name.lower()}-" in text for name in hosts):
+    if mentions(pod.spec, _V1_LABEL, *(f"{old_name}-{name.lower()}-" for name in hosts)):
         message = f"{role.name} still refers to a {_V1_LABEL}* label or a v1 pod name, which this target does not have"
         report.add(Code.TARGET_DIFFERS, role.at, message, "use the label mlmanifest.dev/run, or MASTER_ADDR")
-    if job.pods > 1 and "'metadata.name'" in text:
+    if job.pods > 1 and any(text == "metadata.name" for _, text in texts_in(pod.spec)):
         message = "a pod's name is not its address on this target"
         report.add(Code.TARGET_DIFFERS, role.at, message, "if it is used as one, use $(hostname -f) instead")
     return pod
 
 
-def _rewriter(old_name: str, network: Network, hosts: dict[str, list[str]]) -> Callable[[Any], Any]:
+def _rewriter(old_name: str, network: Network, hosts: Hosts) -> Callable[[Any], Any]:
     by_role = {name.lower(): addresses for name, addresses in hosts.items()}
     # After a slash it is a folder, unless that slash belongs to a URL's scheme.
     start, domain = r"(?:(?<![\w/.-])|(?<=://))", r"(?:\.[\w-]+\.svc(?:\.cluster\.local)?)?"

@@ -3,10 +3,13 @@
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Position
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube import marks
-from mlmanifest.kube.kinds import Json
+from mlmanifest.kube.kinds import KINDS
 from mlmanifest.model import Job, Role
+from mlmanifest.model.merge import merge
+from mlmanifest.schedulers import SCHEDULERS
 
 
 class Built(NamedTuple):
@@ -15,7 +18,7 @@ class Built(NamedTuple):
     file: str
     """Where it goes in an output directory. A job and its companions share a file."""
     roles: tuple[Role, ...] = ()
-    """Those whose pod templates are in `data`, for tracing a finding back."""
+    """Those whose pod templates are in `data`, in the same order, for tracing a finding back."""
     document: Map | None = None
     """The object as the user wrote it, if they did."""
 
@@ -28,19 +31,15 @@ def metadata_of(
 
 
 def job_metadata(job: Job) -> Json:
-    """For the object that a scheduler queues."""
-    labels, (scheduler, queue, priority) = job.labels, job.scheduling
-    if scheduler == "kueue":
-        labels = labels | {
-            key: value for key, value in ((marks.KUEUE_QUEUE, queue), (marks.KUEUE_PRIORITY, priority)) if value
-        }
-    return metadata_of(job.name, job.namespace, labels, job.annotations)
+    return metadata_of(job.name, job.namespace, job.labels, job.annotations)
 
 
 def companion_metadata(job: Job) -> Json:
-    labels = {key: value for key, value in job.labels.items() if not key.startswith("kueue.")}
+    labels = marks.without_queue(job.labels)
     return metadata_of(job.name, job.namespace, labels, marks.CREATE_ONCE if job.is_create_once else None)
 
 
 def of_job(job: Job, data: Json, roles: tuple[Role, ...] = ()) -> Built:
+    """One of a job's objects, with what its scheduler needs on it."""
+    data = merge(data, SCHEDULERS[job.scheduling.scheduler].object_patch(KINDS[data["kind"]], job))
     return Built(data, job.at, f"jobs/{job.stem}.yaml", roles, job.imported)

@@ -1,16 +1,23 @@
 """The targets, and building a whole bundle for one of them."""
 
 from collections.abc import Callable
-from importlib import import_module
 
 from mlmanifest.diagnostics import Report
+from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.model import Bundle, Job
+from mlmanifest.pipeline.targets import batch, jobset, kubeflow_v1, ray_job, trainer_v2
 from mlmanifest.pipeline.targets.objects import Built
 from mlmanifest.pipeline.targets.services import build_passthrough, build_service
 
 DEFAULT_TARGET = "kubeflow-v1"
-TARGETS = {DEFAULT_TARGET: "kubeflow_v1", "trainer-v2": "trainer_v2", "jobset": "jobset", "batch": "batch"}
-"""Each module has `build(job, report)`, and is imported when first needed."""
+Builder = Callable[[Job, Report], list[Built]]
+TARGETS: dict[str, Builder] = {
+    DEFAULT_TARGET: kubeflow_v1.build,
+    "trainer-v2": trainer_v2.build,
+    "jobset": jobset.build,
+    "batch": batch.build,
+}
+_ON_EVERY_TARGET: dict[str, Builder] = {"RayJob": ray_job.build}
 
 
 def build(bundle: Bundle, target: str, report: Report) -> list[Built]:
@@ -24,9 +31,8 @@ def build(bundle: Bundle, target: str, report: Report) -> list[Built]:
     return objects
 
 
-def _builder(job: Job, target: str) -> Callable[[Job, Report], list[Built]]:
-    if job.framework is None and target == DEFAULT_TARGET:
-        target = "batch"  # Training Operator has no kind for plain pods
-    module = "ray_job" if job.framework == "ray" else TARGETS[target]
-    builder: Callable[[Job, Report], list[Built]] = import_module(f"mlmanifest.pipeline.targets.{module}").build
-    return builder
+def _builder(job: Job, target: str) -> Builder:
+    kind = FRAMEWORKS[job.framework].kind
+    if not kind and target == DEFAULT_TARGET:
+        return batch.build  # Training Operator has no kind for it
+    return _ON_EVERY_TARGET.get(kind, TARGETS[target])

@@ -1,4 +1,4 @@
-"""Stage 5: check the final objects as the cluster would, with no cluster."""
+"""Stage 6: check the final objects as the cluster would, with no cluster."""
 
 from mlmanifest.pipeline.verify.cluster import ClaimUse, report_shared_claims
 from mlmanifest.pipeline.verify.tracing import report_credentials, verify, verify_roles

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from mlmanifest.documents.data import FieldPath, Json
+from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.expansion import expanded_size
-from mlmanifest.kube.kinds import FieldPath, Json
-from mlmanifest.pipeline.targets.wiring import JOB_VARIABLE
-from mlmanifest.pipeline.verify.findings import Finding
+from mlmanifest.model.peers import JOB_VARIABLE
 
 LONGEST_ARGUMENT = 128 * 1024  # MAX_ARG_STRLEN, which counts the closing NUL
 

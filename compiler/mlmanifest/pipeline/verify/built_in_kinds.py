@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from mlmanifest.kube.kinds import Json, dig
+from mlmanifest.documents.data import Json, dig
+from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.names import is_service_name
 from mlmanifest.kube.value_formats import DNS_LABEL, Format
 from mlmanifest.pipeline.verify.containers import DATA_KEY, object_name, port_number, port_reference
-from mlmanifest.pipeline.verify.findings import Finding, Rule, Rules, between, in_format, needs, repeated
 from mlmanifest.pipeline.verify.metadata import labels
+from mlmanifest.pipeline.verify.rules import Rule, Rules, between, in_format, needs, repeated
 
 JOB_NAME = Format(
     is_service_name, "name", "use at most 63 lower-case letters, digits and inner hyphens, starting with a letter"

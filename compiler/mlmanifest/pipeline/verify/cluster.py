@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, Position, Report
+from mlmanifest.documents.data import FieldPath, Json, dig
+from mlmanifest.documents.finding import Finding
 from mlmanifest.kube import marks
-from mlmanifest.kube.kinds import FieldPath, Json, PodSet, dig
+from mlmanifest.kube.kinds import PodSet
 from mlmanifest.kube.quantity import Quantity, amount
 from mlmanifest.model import Role
-from mlmanifest.pipeline.verify.findings import Finding
 from mlmanifest.pipeline.verify.pod_specs import demand
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from mlmanifest.diagnostics import Code
 from mlmanifest.diagnostics.credentials import looks_secret
-from mlmanifest.kube.kinds import Json
+from mlmanifest.documents.data import Json
+from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.names import is_port_name, is_qualified_name
 from mlmanifest.kube.quantity import amount
 from mlmanifest.kube.value_formats import DNS_LABEL, SUBDOMAIN, Format, is_extended_resource
-from mlmanifest.pipeline.verify.findings import (
-    Finding,
+from mlmanifest.pipeline.verify.rules import (
     Rules,
     between,
     each,

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from mlmanifest.kube.kinds import Json
+from mlmanifest.documents.data import Json
+from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.value_formats import DNS_LABEL, LABEL_KEY, LABEL_VALUE
-from mlmanifest.pipeline.verify.findings import Finding, Rules, each, in_format, one_of
+from mlmanifest.pipeline.verify.rules import Rules, each, in_format, one_of
 
 _ANNOTATION_BYTES = 256 * 1024
 _TEMPLATE_METADATA = ("name", "namespace", "labels", "annotations", "finalizers")

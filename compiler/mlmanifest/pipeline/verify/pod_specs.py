@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from ipaddress import ip_address
 
 from mlmanifest.diagnostics import Code, suggestion
-from mlmanifest.kube.kinds import FieldPath, Json, dig
+from mlmanifest.documents.data import FieldPath, Json, dig
+from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.quantity import amount
 from mlmanifest.kube.value_formats import DNS_LABEL, SUBDOMAIN, Format
 from mlmanifest.model.pod import SHM_VOLUME
 from mlmanifest.pipeline.verify.containers import PROBES, object_name
-from mlmanifest.pipeline.verify.findings import (
-    Finding,
+from mlmanifest.pipeline.verify.metadata import label_key
+from mlmanifest.pipeline.verify.rules import (
     Rule,
     Rules,
     all_of,
@@ -23,15 +25,12 @@ from mlmanifest.pipeline.verify.findings import (
     refused,
     repeated,
 )
-from mlmanifest.pipeline.verify.metadata import label_key
 
 _SYSCTL = re.compile(r"[a-z0-9]([-_a-z0-9]*[a-z0-9])?([./][a-z0-9]([-_a-z0-9]*[a-z0-9])?)*")
 _HOST_SYSCTLS = {"hostNetwork": ("net.", "net/"), "hostIPC": ("kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue")}
 
 
 def _is_address(text: str) -> bool:
-    from ipaddress import ip_address
-
     try:
         return bool(ip_address(text)) and "%" not in text
     except ValueError:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from mlmanifest.kube.kinds import Json
+from mlmanifest.documents.data import Json
+from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.value_formats import DNS_LABEL
 from mlmanifest.pipeline.verify.containers import object_name
-from mlmanifest.pipeline.verify.findings import Finding, Rules, between, each, in_format, needs
 from mlmanifest.pipeline.verify.metadata import label_key, label_value, labels, requirement
+from mlmanifest.pipeline.verify.rules import Rules, between, each, in_format, needs
 
 
 def _toleration(toleration: Json) -> Iterator[Finding]:

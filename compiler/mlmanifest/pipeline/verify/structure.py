@@ -9,11 +9,12 @@ from functools import cache
 from typing import Any
 
 from mlmanifest.diagnostics import Code, suggestion
+from mlmanifest.documents.finding import Finding
 from mlmanifest.documents.nodes import Bare
+from mlmanifest.documents.shape import Shape
 from mlmanifest.kube.quantity import parse_quantity
-from mlmanifest.pipeline.schemas import Shape
 from mlmanifest.pipeline.verify import built_in_kinds, containers, metadata, pod_specs, scheduling, volumes
-from mlmanifest.pipeline.verify.findings import Finding, Rule, repeated
+from mlmanifest.pipeline.verify.rules import Rule, repeated
 
 Check = Callable[[Any], list[Finding] | None]
 

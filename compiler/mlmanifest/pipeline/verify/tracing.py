@@ -1,32 +1,32 @@
 """Running every check on a spec's objects, and tracing each finding to the line that caused it."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from mlmanifest.diagnostics import Code, Position, Report
 from mlmanifest.diagnostics.credentials import known_shape
+from mlmanifest.documents.data import FieldPath, dig, texts_in
+from mlmanifest.documents.finding import Finding
 from mlmanifest.documents.nodes import Map, Seq
-from mlmanifest.kube.kinds import FRAMEWORKS, FieldPath, PodSet, dig, pod_sets
+from mlmanifest.frameworks import FRAMEWORKS
+from mlmanifest.kube.kinds import PodSet, pod_sets
 from mlmanifest.kube.marks import run_of
 from mlmanifest.model import Bundle, Role
 from mlmanifest.pipeline.schemas import kind_shape
 from mlmanifest.pipeline.targets.objects import Built
 from mlmanifest.pipeline.verify.arguments import argument_findings
 from mlmanifest.pipeline.verify.cluster import ClaimUse, claim_uses, fit_findings
-from mlmanifest.pipeline.verify.findings import Finding
-from mlmanifest.pipeline.verify.operators import operator_findings, role_findings
+from mlmanifest.pipeline.verify.operators import operator_findings
 from mlmanifest.pipeline.verify.structure import STRUCTURAL, checker
 
 
-def verify_roles(bundle: Bundle, report: Report) -> None:
-    """Before building, since every target's wiring counts on a sound set of roles."""
+def verify_roles(bundle: Bundle, report: Report) -> bool:
+    """Whether they are sound. It comes before building, since every target's wiring counts on that."""
+    before = report.errors
     for job in bundle.jobs:
-        if job.framework in FRAMEWORKS:
-            roles = {role.name: role for role in job.roles}
-            for name, finding in role_findings(
-                FRAMEWORKS[job.framework].kind, {name: role.replicas for name, role in roles.items()}
-            ):
-                report.add(finding.code, roles[name].at, finding.message, finding.fix)
+        roles = {role.name: role for role in job.roles}
+        for finding in FRAMEWORKS[job.framework].role_findings({name: role.replicas for name, role in roles.items()}):
+            report.add(finding.code, roles[str(finding.path[0])].at, finding.message, finding.fix)
+    return report.errors == before
 
 
 def verify(built: Built, single_node_claims: dict[str, Position], report: Report) -> list[ClaimUse]:
@@ -36,7 +36,7 @@ def verify(built: Built, single_node_claims: dict[str, Position], report: Report
         return []
     findings = checker(shape)(data) or []
     pods = list(pod_sets(data))
-    traced = [(pod, role) for pod in pods for role in built.roles if role.pod.template is pod.template]
+    traced = list(zip(pods, built.roles, strict=False))
     uses: list[ClaimUse] = []
     if "spec" in data and not any(finding.code in STRUCTURAL for finding in findings):
         pods = [pod for pod in pods if "spec" in pod.template]
@@ -55,8 +55,8 @@ def verify(built: Built, single_node_claims: dict[str, Position], report: Report
 
 def report_credentials(built: Built, report: Report) -> None:
     """Find the credentials of an object whose text was seen to hold one."""
-    traced = [(pod, role) for pod in pod_sets(built.data) for role in built.roles if role.pod.template is pod.template]
-    for path, text in _strings(built.data, ()):
+    traced = list(zip(pod_sets(built.data), built.roles, strict=False))
+    for path, text in texts_in(built.data):
         if what := known_shape(text):
             finding = Finding(
                 path,
@@ -65,15 +65,6 @@ def report_credentials(built: Built, report: Report) -> None:
                 Code.CREDENTIAL,
             )
             _report(finding, built, traced, report)
-
-
-def _strings(node: Any, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
-    if isinstance(node, str):
-        yield path, node
-    elif isinstance(node, dict | list):
-        for key, value in node.items() if isinstance(node, dict) else enumerate(node):
-            yield from _strings(key, path)
-            yield from _strings(value, (*path, key))
 
 
 def _report(finding: Finding, built: Built, traced: list[tuple[PodSet, Role]], report: Report) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from mlmanifest.diagnostics import Code
-from mlmanifest.kube.kinds import Json, dig
+from mlmanifest.documents.data import Json, dig
+from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.quantity import amount
 from mlmanifest.kube.value_formats import DNS_LABEL, SUBDOMAIN
 from mlmanifest.pipeline.verify.containers import field_reference, object_name
-from mlmanifest.pipeline.verify.findings import (
-    Finding,
+from mlmanifest.pipeline.verify.rules import (
     Rules,
     between,
     each,

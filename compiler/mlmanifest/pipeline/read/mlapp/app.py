@@ -1,19 +1,21 @@
 """An MLApp as a whole."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from mlmanifest.diagnostics import Code, InputError, Position, listing, suggestion
+from mlmanifest.documents.conform import FOREIGN
+from mlmanifest.documents.data import entries
 from mlmanifest.documents.gotemplate import NO_VALUE
 from mlmanifest.documents.nodes import Map, Seq
 from mlmanifest.kube.names import valid_name
 from mlmanifest.model import Bundle
+from mlmanifest.model.options import Options
 from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.read.mlapp.scope import App, named
 from mlmanifest.pipeline.read.mlapp.services import read_service
 from mlmanifest.pipeline.read.mlapp.tasks import read_task
 from mlmanifest.pipeline.read.mlapp.volumes import claims_of
-from mlmanifest.pipeline.schemas import FOREIGN, shape_of
+from mlmanifest.pipeline.schemas import shape_of
 
 
 def read(document: Map, context: Context) -> Bundle:
@@ -28,8 +30,7 @@ def read(document: Map, context: Context) -> Bundle:
 
 
 def _unfilled(node: Map | Seq) -> Iterator[Position]:
-    key: Any
-    for key, value in node.items() if isinstance(node, Map) else enumerate(node):
+    for key, value in entries(node):
         if isinstance(value, Map | Seq):
             yield from _unfilled(value)
         elif value and NO_VALUE in value:
@@ -46,11 +47,12 @@ def _read(document: Map, context: Context) -> Bundle:
             context.role_names |= {role["name"], f"{task['name']}/{role['name']}"}
     for task in _chosen(tasks, spec, context):
         with context.report.catching():
-            read_task(task, app, bundle)
+            read_task(task, app.for_task(), bundle)
     servings = spec.get("serving", ())
+    interactive = {valid_name(component["name"]) for component in spec.get("uix", ())}
     components = named([*spec.get("uix", ()), *servings], "uix or serving", context)
-    for component in components.values():
-        read_service(component, app, bundle, is_serving=any(component is serving for serving in servings))
+    for name, component in components.items():
+        read_service(component, app, bundle, is_serving=name not in interactive)
     if not tasks and not components:
         message = "the app has no tasks, uix or serving"
         context.report.add(Code.MISSING_FIELD, document.where("spec"), message, "add one of them under spec")
@@ -59,8 +61,8 @@ def _read(document: Map, context: Context) -> Bundle:
 
 
 def _chosen(tasks: dict[str, Map], spec: Map, context: Context) -> list[Map]:
-    choice, at = context.options.get("tasks"), context.options.where("tasks")
-    if choice is None and len(tasks) > 1 and not context.options.get("done"):
+    choice, at = context.options.tasks, context.options.where(Options.tasks)
+    if choice is None and len(tasks) > 1 and not context.options.done:
         names = listing(task["name"] for task in tasks.values())
         code = Code.TASKS_NOT_CHOSEN if context.is_unattended else Code.SEVERAL_TASKS
         fix = f"choose with 'x-mlmanifest: {{tasks: [{next(iter(tasks))}]}}', or say 'tasks: all'"

@@ -1,9 +1,9 @@
 """The init container that fills a git volume."""
 
 from mlmanifest.diagnostics import Code
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.expansion import env_from_secret, env_literal, literal
-from mlmanifest.kube.kinds import Json
 from mlmanifest.kube.names import dns_label
 from mlmanifest.pipeline.read.git import GIT_IMAGE, parse_remote, secret_fix
 from mlmanifest.pipeline.read.mlapp.scope import App

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from typing import Any
 
 from mlmanifest.diagnostics import Code, InputError, Position, Source
+from mlmanifest.documents.data import Json, present
 from mlmanifest.documents.gotemplate import NO_VALUE, fill
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.expansion import env_from_field, env_from_secret, env_literal, literal, shell_command
-from mlmanifest.kube.kinds import Json
 from mlmanifest.model import Pod, in_main
 from mlmanifest.model.options import Options
 from mlmanifest.pipeline.read.mlapp.resources import Resources
@@ -21,13 +21,11 @@ _SHELL_FIELDS = ("command", "args", "workDir")
 
 
 class Component:
-    """Made in two steps, as a task's pods need `BUILD_ID`, which comes from their `identity`."""
-
     def __init__(self, node: Map, app: App, options: Options, mounts: list[Mount], *, is_task: bool) -> None:
         self.node, self.app, self.options, self.mounts, self.is_task = node, app, options, mounts, is_task
         self.report = app.context.report
         self.resources = Resources(node.child("resources"), self.report)
-        self.gpus: int = self.resources.gpus if options.get("gpus") is None else options.get("gpus")
+        self.gpus: int = self.resources.gpus if options.gpus is None else options.gpus
         self.image, self.image_at = self._image()
         self.words = {key: self._words(key) for key in _SHELL_FIELDS}
         self.text = {key: " ".join(words).strip() for key, words in self.words.items()}
@@ -39,6 +37,7 @@ class Component:
             self.env[entry["name"]] = entry
         fill_in = app.context.parameters.fill
         self.values = {name: fill_in(entry.get("value", ""), entry.where("value")) for name, entry in self.env.items()}
+        self.env_marks = {name: entry.where("value") for name, entry in self.env.items()}
 
     @property
     def pool(self) -> tuple[str, Position] | None:
@@ -64,19 +63,8 @@ class Component:
 
     def pod(self, variables: dict[str, str], peer_lists: Collection[str] = ()) -> Pod:
         """`variables` are the platform's for this kind of component. The target adds `peer_lists`."""
-        app = self.app
-        generated = {
-            "PROJECT_NAME": app.written_name,
-            "PROJECT_ID": app.document.get("project_id"),
-            "WORKSPACE_NAME": app.workspace,
-            "WORKSPACE_ID": app.workspace_id,
-            "GPU_COUNT": str(self.gpus),
-            **variables,
-            **{f"{variable_prefix(mount.volume['name'])}_DIR": mount.path for mount in self.mounts},
-        }
-        variables = {name: value for name, value in generated.items() if value}
-        env = self._env(variables, peer_lists)
-        defined = {*env, *peer_lists, *self.options.child("env"), *self.options.child("secrets")}
+        app, env = self.app, self._env(variables, peer_lists)
+        defined = {*env, *peer_lists, *self.options.env, *self.options.secrets}
         container: Json = {
             "image": self.image,
             "imagePullPolicy": "Always",
@@ -84,9 +72,8 @@ class Component:
         }
         container |= self._command(defined, env)
         marks = {"image": self.image_at, "command": self.node.where("command"), **self.resources.marks}
-        marks |= {name: entry.where("value") for name, entry in self.env.items()}
-        container = {key: value for key, value in container.items() if value is not None}
-        pod = Pod.of(in_main(container | {"env": list(env.values())}), self.node.where("name"), marks)
+        marks |= self.env_marks
+        pod = Pod.of(in_main(present(container) | {"env": list(env.values())}), self.node.where("name"), marks)
         for mount in self.mounts:
             pod = pod.add(
                 mount_patch(mount, app), mount.volume.at, {key: mount.where(key) for key in ("mountPath", "subPath")}
@@ -94,6 +81,11 @@ class Component:
         for secret in app.secrets:
             pod = pod.add(secret_patch(secret, app), secret.at)
         return pod
+
+    def with_variables(self, pod: Pod, variables: dict[str, str], peer_lists: Collection[str]) -> Pod:
+        """`pod` with other values for the same variables, also in the templates that read them."""
+        env = self._env(variables, peer_lists)
+        return pod.add(in_main({"env": list(env.values())}), self.node.where("name"), self.env_marks)
 
     def _image(self) -> tuple[str, Position]:
         images = self.node.child("images")
@@ -146,6 +138,16 @@ class Component:
         )
 
     def _env(self, variables: dict[str, str], peer_lists: Collection[str]) -> dict[str, Json]:
+        generated = {
+            "PROJECT_NAME": self.app.written_name,
+            "PROJECT_ID": self.app.document.get("project_id"),
+            "WORKSPACE_NAME": self.app.workspace,
+            "WORKSPACE_ID": self.app.workspace_id,
+            "GPU_COUNT": str(self.gpus),
+            **variables,
+            **{f"{variable_prefix(mount.volume['name'])}_DIR": mount.path for mount in self.mounts},
+        }
+        variables = {name: value for name, value in generated.items() if value}
         env = {"POD_NAME": env_from_field("POD_NAME", "metadata.name")}
         env |= {name: env_literal(name, value) for name, value in variables.items()}
         for name, entry in self.env.items():

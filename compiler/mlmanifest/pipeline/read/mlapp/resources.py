@@ -3,8 +3,9 @@
 import re
 
 from mlmanifest.diagnostics import Code, Position, Report
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
-from mlmanifest.kube.kinds import NVIDIA_GPU, Json
+from mlmanifest.kube.gpus import NVIDIA_GPU
 from mlmanifest.kube.quantity import Quantity, amount, quantity_problem
 
 _DEFAULT_REQUESTS = {"cpu": amount("50m"), "memory": amount("128Mi")}

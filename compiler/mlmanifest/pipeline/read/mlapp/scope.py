@@ -1,5 +1,6 @@
 """What the components of one app share."""
 
+import copy
 import re
 from collections.abc import Iterable
 
@@ -18,9 +19,10 @@ def named(items: Iterable[Map], what: str, context: Context) -> dict[str, Map]:
     found: dict[str, Map] = {}
     for item in items:
         name = context.valid_name(item["name"], item.where("name"))
-        if found.setdefault(name, item) is not item:
+        if name in found:
             message = f"duplicate {what} name '{item['name']}'; the first is at {found[name].where('name')}"
             context.report.add(Code.DUPLICATE_NAME, item.where("name"), message, "rename or remove one of them")
+        found.setdefault(name, item)
     return found
 
 
@@ -34,11 +36,16 @@ class App:
         self.name = context.valid_name(self.written_name, at)
         self.namespace: str | None = metadata.get("namespace")
         self.labels: dict[str, str] = dict(metadata.child("labels"))
-        option = context.options.child("workspace")
-        self.workspace: str | None = option.get("name") or document.get("workspace") or None
-        self.workspace_id: str | None = option.get("id") or document.get("workspace_id") or None
+        option = context.options.workspace
+        self.workspace: str | None = option.name or document.get("workspace") or None
+        self.workspace_id: str | None = option.id or document.get("workspace_id") or None
         self.volumes = self.volumes_in(self.spec.get("volumes", ()))
         self.secrets: list[Map] = [*self.spec.get("secrets", ()), *document.get("secrets", ())]
+
+    def for_task(self) -> "App":
+        own = copy.copy(self)
+        own.context = self.context.for_job()
+        return own
 
     def volumes_in(self, volumes: Iterable[Map]) -> dict[str, Map]:
         # Only pods see these names, so repairing one needs no warning.

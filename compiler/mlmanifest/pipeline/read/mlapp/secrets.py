@@ -1,8 +1,8 @@
 """An MLApp's `secrets`, as references."""
 
 from mlmanifest.diagnostics import Code
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
-from mlmanifest.kube.kinds import Json
 from mlmanifest.kube.names import dns_label
 from mlmanifest.model import in_main
 from mlmanifest.pipeline.read.git import secret_fix

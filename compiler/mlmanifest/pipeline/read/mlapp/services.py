@@ -1,11 +1,12 @@
 """An MLApp uix or serving as a long-running service."""
 
 from mlmanifest.diagnostics import Code
+from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.nodes import Map
-from mlmanifest.kube.kinds import Json, dig
 from mlmanifest.kube.names import dns_label, is_port_name, valid_name
 from mlmanifest.kube.quantity import amount
 from mlmanifest.model import Bundle, Pod, Role, Service, in_main
+from mlmanifest.model.options import SIZES, Options
 from mlmanifest.pipeline.read.mlapp.component import Component
 from mlmanifest.pipeline.read.mlapp.scope import App
 from mlmanifest.pipeline.read.mlapp.volumes import claims_of, mounts_of
@@ -17,7 +18,7 @@ def read_service(node: Map, app: App, bundle: Bundle, *, is_serving: bool) -> No
     name, at = app.object_name(valid_name(node["name"])), node.where("name")
     sources = app.volumes_in(node.get("sources", ()))
     bundle.claims += claims_of(sources.values(), app)
-    options = app.context.role_options(node["name"], spared=("image", "gpus", "cpu", "memory"))
+    options = app.context.role_options(node["name"], spared=(Options.image, *SIZES))
     component = Component(node, app, options, mounts_of(node, app, sources, {}), is_task=False)
     variables = {"RESOURCE_NAME": name} | (_serving_variables(node) if is_serving else {"URL_PREFIX": "/"})
     ports = _ports(node, app)

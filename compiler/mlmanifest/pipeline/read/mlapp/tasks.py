@@ -1,11 +1,14 @@
 """An MLApp task as a job."""
 
+from collections.abc import Callable
+
 from mlmanifest.diagnostics import Code, InputError, listing, suggestion
 from mlmanifest.documents.nodes import Map
-from mlmanifest.kube.kinds import FRAMEWORKS
+from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube.names import dns_label, valid_name
-from mlmanifest.model import Bundle, Job, Role
-from mlmanifest.pipeline.read.context import RunName
+from mlmanifest.model import Bundle, Job, Pod, Role
+from mlmanifest.model.identity import Identity
+from mlmanifest.model.workload import PLAIN
 from mlmanifest.pipeline.read.mlapp.component import Component
 from mlmanifest.pipeline.read.mlapp.scope import App, named, variable_prefix
 from mlmanifest.pipeline.read.mlapp.volumes import claim_of, mounts_of
@@ -19,33 +22,29 @@ def read_task(task: Map, app: App, bundle: Bundle) -> None:
     components = _components(task, app)
     if not components:
         return
-    run = _identify(task, components, app)
-    roles = _roles(task, components, run)
-    labels = app.labels | task.child("labels") | run.labels
+    roles = _roles(task, components)
     mounts = [mount for component in components.values() for mount in component.mounts]
     bundle.claims += filter(None, (claim_of(mount.volume, app, mount.revision) for mount in mounts if mount.revision))
     logs = [mount for mount in mounts if mount.volume.get("isTrainLogDir")]
     logs += [mount for mount in mounts if mount.volume["name"] == "training"]
     tolerated = sum(role.retries or 0 for role in roles)
     job = Job(
-        run.name,
-        run.stem,
+        f"{app.name}-{valid_name(task['name'])}",
         app.namespace,
         task.where("name"),
-        context.options.get("framework") or ("tensorflow" if {"ps", "worker"} <= components.keys() else None),
+        context.options.framework or ("tensorflow" if {"ps", "worker"} <= components.keys() else PLAIN),
         tuple(roles),
-        labels,
-        {},
-        {},
+        app.labels | task.child("labels"),
+        _identity(components, roles, app),
         # The operator fails a job as soon as its restarts reach the limit, so the limit is one more.
         retries=tolerated + 1 if tolerated else 0,
         min_available=_gang_size([component.node for component in components.values()]),
         log_dir=logs[0].path if logs else None,
     )
-    bundle.jobs.append(_with_framework_roles(job, app) if job.framework else job)
+    bundle.jobs.append(_with_framework_roles(job, app) if FRAMEWORKS[job.framework].roles else job)
 
 
-def _identify(task: Map, components: dict[str, Component], app: App) -> RunName:
+def _identity(components: dict[str, Component], roles: list[Role], app: App) -> Identity:
     values = {
         "workspace": {"name": app.workspace, "id": app.workspace_id},
         "roles": {
@@ -54,24 +53,25 @@ def _identify(task: Map, components: dict[str, Component], app: App) -> RunName:
             for name, component in components.items()
         },
     }
-    return app.context.identify(
-        f"{app.name}-{valid_name(task['name'])}",
-        values,
-        {name: component.options for name, component in components.items()},
-        [(name, component.node["replicas"]) for name, component in components.items()]
-        + [("evaluator", 0) for name in components if name in _EVALUATORS],
-    )
+    identity = app.context.identity(values, roles)
+    return identity._replace(sizes=identity.sizes + [("evaluator", 0) for name in components if name in _EVALUATORS])
 
 
-def _roles(task: Map, components: dict[str, Component], run: RunName) -> list[Role]:
-    variables = {"BUILD_ID": str(int(run.digest, 16)), "TASK_NAME": task["name"]}
+def _roles(task: Map, components: dict[str, Component]) -> list[Role]:
     prefixes = {name: variable_prefix(component.node["name"]) for name, component in components.items()}
     peer_lists = [f"{prefix}_{kind}" for prefix in prefixes.values() for kind in ("HOSTS", "NODES")]
+
+    def variables(digest: str) -> dict[str, str]:
+        return {"BUILD_ID": str(int(digest, 16)), "TASK_NAME": task["name"]}
+
+    def for_run(component: Component) -> Callable[[Pod, str], Pod]:
+        return lambda pod, digest: component.with_variables(pod, variables(digest), peer_lists)
+
     return [
         Role(
             name,
             component.node["replicas"],
-            component.pod(variables, peer_lists),
+            component.pod(variables("1"), peer_lists),
             component.node.where("name"),
             component.options,
             restart="Never",
@@ -81,6 +81,7 @@ def _roles(task: Map, components: dict[str, Component], run: RunName) -> list[Ro
             peer_prefix=prefixes[name],
             labels=dict(component.node.child("labels")),
             pool=component.pool,
+            for_run=for_run(component),
         )
         for name, component in sorted(components.items())
     ]
@@ -118,11 +119,11 @@ def _gang_size(roles: list[Map]) -> int | None:
 
 def _with_framework_roles(job: Job, app: App) -> Job:
     """Rename the roles to those that the framework's kind knows."""
-    framework, is_tensorflow = FRAMEWORKS[job.framework or ""], job.framework == "tensorflow"
+    framework = FRAMEWORKS[job.framework]
     roles: dict[str, Role] = {}
     for role in job.roles:
         name = "Worker" if len(job.roles) == 1 else framework.role_spelt(role.name)
-        if is_tensorflow and not name:
+        if framework.ends_with_lead and not name:
             # A TFJob runs a role of any name, but only its own decide the outcome.
             name = "Evaluator" if role.name in _EVALUATORS else role.name.capitalize()
         if not name or name in roles:
@@ -131,7 +132,7 @@ def _with_framework_roles(job: Job, app: App) -> Job:
                 Code.OPTION_CONFLICT, role.at, message, f"use one role, or these: {listing(framework.roles).lower()}"
             )
         roles[name] = role._replace(name=name)
-    if job.framework in ("pytorch", "xgboost") and "Master" not in roles and not app.context.options.get("elastic"):
+    if framework.is_ranked and "Master" not in roles and not app.context.options.elastic:
         # Without a Master the operator hands out no ranks, so the first pod becomes one.
         worker = roles.pop("Worker")
         roles["Master"] = worker._replace(name="Master", replicas=1)
@@ -142,10 +143,9 @@ def _with_framework_roles(job: Job, app: App) -> Job:
         if name == lead and role.is_helper:
             message = f"the {lead} decides when a {framework.kind} ends, so it is not stopped as a permanent role"
             app.context.report.add(Code.TARGET_DIFFERS, role.at, message, "make it end by itself, or rename the roles")
-        elif is_tensorflow and name not in (lead, "PS") and not role.is_helper:
-            message = f"a TFJob ends with its {lead}, so '{name.lower()}' is stopped then, finished or not"
+        elif framework.ends_with_lead and name not in (lead, "PS") and not role.is_helper:
+            message = f"a {framework.kind} ends with its {lead}, so '{name.lower()}' is stopped then, finished or not"
             app.context.report.add(
                 Code.TARGET_DIFFERS, role.at, message, "mark it is_permanent, or make it a task of its own"
             )
-    settings = {"successPolicy": "AllWorkers"} if is_tensorflow and lead == "Worker" else {}
-    return job._replace(roles=tuple(roles.values()), settings=settings)
+    return job._replace(roles=tuple(roles.values()), waits_for_all=framework.ends_with_lead and lead == "Worker")

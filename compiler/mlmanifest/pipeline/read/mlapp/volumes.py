@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, Position, suggestion
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
-from mlmanifest.kube.kinds import Json
 from mlmanifest.kube.names import dns_label, is_subdomain, short_hash
 from mlmanifest.model import Claim, in_main
 from mlmanifest.model.workload import STORE

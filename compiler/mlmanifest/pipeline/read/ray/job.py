@@ -5,14 +5,18 @@ from math import ceil
 
 from mlmanifest.diagnostics import Code, InputError, Position
 from mlmanifest.diagnostics.credentials import is_mask
+from mlmanifest.documents.conform import FOREIGN
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
-from mlmanifest.kube.kinds import NVIDIA_GPU, Json
+from mlmanifest.kube.gpus import NVIDIA_GPU
 from mlmanifest.kube.quantity import amount, quantity_problem
 from mlmanifest.limits import REPLICAS
 from mlmanifest.model import Bundle, Job, Pod, Role, in_main
+from mlmanifest.model.options import SIZES, Options
+from mlmanifest.model.workload import Driver
 from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.read.ray.runtime_env import CLIENT_KEYS, clean_runtime_env, is_codeflare
-from mlmanifest.pipeline.schemas import FOREIGN, shape_of
+from mlmanifest.pipeline.schemas import shape_of
 
 _DEFAULT_IMAGE = "rayproject/ray:2.52.0"
 _DEFAULT_MEMORY = "4Gi"
@@ -35,8 +39,8 @@ def _read(document: Map, context: Context) -> Bundle:
         context.report.add(Code.NO_EFFECT, document.where("type"), message, "remove type to run its entrypoint")
         return Bundle()
     name = context.valid_name(*context.written_name(Map(document.at)))
-    option, written = context.options.child("ray"), document.child("runtime_env")
-    holder = option if option.get("entrypoint") else document
+    option, written = context.options.ray, document.child("runtime_env")
+    holder = option.values if option.entrypoint else document
     at = holder.where("entrypoint")
     entrypoint = context.parameters.fill(holder.get("entrypoint", ""), at).strip()
     if not entrypoint:
@@ -44,7 +48,7 @@ def _read(document: Map, context: Context) -> Bundle:
     _report_driver_fields(document, context)
     variables = written.child("env_vars")
     roles = _Cluster(variables if is_codeflare(variables) else Map(at), document, context).roles()
-    set_in_pods = set.intersection(*({*role.options.child("env"), *role.options.child("secrets")} for role in roles))
+    set_in_pods = set.intersection(*({*role.options.env, *role.options.secrets} for role in roles))
     runtime_env, masked = clean_runtime_env(written, context, set_in_pods)
     if masked:
         env = [{"name": variable, "value": masked[variable]} for variable in sorted(masked)]
@@ -57,13 +61,10 @@ def _read(document: Map, context: Context) -> Bundle:
             key: "****" if is_mask(value) else context.parameters.fill(value, at) for key, value in variables.items()
         },
         "driver": driver,
-        "ray": option.without("entrypoint", "version"),
+        "ray": {"workingDir": option.working_dir, "workers": option.workers},
     }
-    run = context.identify(
-        name, values, {role.name: role.options for role in roles}, [(role.name, role.replicas) for role in roles]
-    )
-    settings = {"entrypoint": entrypoint, "runtime_env": runtime_env, "version": _version(roles[0], context), **driver}
-    return Bundle(name, [Job(run.name, run.stem, None, at, "ray", tuple(roles), run.labels, {}, settings)])
+    program = Driver(entrypoint, runtime_env, _version(roles[0], context), *driver.values())
+    return Bundle(name, [Job(name, None, at, "ray", tuple(roles), {}, context.identity(values, roles), driver=program)])
 
 
 def _report_driver_fields(document: Map, context: Context) -> None:
@@ -86,13 +87,11 @@ def _report_driver_fields(document: Map, context: Context) -> None:
 
 
 def _version(head: Role, context: Context) -> str | None:
-    image = head.options.get("image") or head.pod.main["image"]
-    at = (
-        head.options.where("image") if head.options.get("image") else head.pod.blame(("spec", "containers", 0, "image"))
-    )
+    image = head.options.image or head.pod.main["image"]
+    at = head.options.where(Options.image) if head.options.image else head.pod.blame(("spec", "containers", 0, "image"))
     # Only Ray's own images are tagged with Ray's version.
     tagged = re.search(r"(?:^|/)ray(?:-ml|-llm)?:(\d{1,3}\.\d{1,3}\.\d+)", image)
-    version: str | None = context.options.child("ray").get("version") or (tagged[1] if tagged else None)
+    version = context.options.ray.version or (tagged[1] if tagged else None)
     if version and version.startswith(("0.", "1.")):
         message = f"the image is kept, but KubeRay cannot run jobs on Ray {version}"
         context.report.add(Code.RAY_TOO_OLD, at, message, f"set the option image to Ray 2, such as {_DEFAULT_IMAGE}")
@@ -114,21 +113,21 @@ class _Cluster:
         is_shaped = (
             self.variables
             or self.gpus
-            or worker_options.get("gpus")
-            or any(key.lower() == "worker" for key in context.options.child("roles"))
+            or worker_options.gpus
+            or any(key.lower() == "worker" for key in context.options.roles)
         )
         least = self.count("MIN_WORKERS", 1 if is_shaped else 0)
         most = self.count("MAX_WORKERS", least)
-        if (workers := context.options.child("ray").get("workers")) is not None:
+        if (workers := context.options.ray.workers) is not None:
             least = most = workers
         if most < least:
             raise InputError(
                 Code.BAD_VALUE, self.variables.where("MAX_WORKERS"), "MAX_WORKERS is below MIN_WORKERS", "raise it"
             )
-        head_options = context.role_options("head", spared=("gpus", "cpu", "memory") if most else ())
-        image = self.variables.get("RAY_IMAGE") or worker_options.get("image")
+        head_options = context.role_options("head", spared=SIZES if most else ())
+        image = self.variables.get("RAY_IMAGE") or worker_options.image
         if not image:
-            image = _DEFAULT_IMAGE + ("-gpu" if self.gpus or worker_options.get("gpus") else "")
+            image = _DEFAULT_IMAGE + ("-gpu" if self.gpus or worker_options.gpus else "")
             context.report.add(
                 Code.ASSUMED, self.at, f"a Ray job names no image, so {image} is used", "set the option image"
             )

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, Position, Report, listing, suggestion
 from mlmanifest.diagnostics.credentials import is_mask, known_shape, looks_secret
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
-from mlmanifest.kube.kinds import Json
+from mlmanifest.model.options import RayOptions
 from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.schemas import shape_of
 
@@ -39,8 +40,8 @@ def clean_runtime_env(written: Map, context: Context, set_in_pods: set[str]) -> 
         fix = hint if hint.startswith("did") else "remove it, unless a runtime env plugin reads it"
         report.add(Code.UNKNOWN_KEY, written.key_at(key), f"'{key}' is not a key of Ray's runtime env; it is kept", fix)
     _check_packages(written, data, report)
-    option = context.options.child("ray")
-    holder, key = (option, "workingDir") if option.get("workingDir") else (written, "working_dir")
+    option = context.options.ray
+    holder, key = (option.values, RayOptions.working_dir.key) if option.working_dir else (written, "working_dir")
     data["working_dir"] = (
         holder[key] if holder.get(key) and _is_reachable(holder[key], holder.where(key), report) else None
     )

@@ -3,9 +3,9 @@
 from typing import Any
 
 from mlmanifest.diagnostics import Code, InputError, Report
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.expansion import env_from_secret, env_literal
-from mlmanifest.kube.kinds import Json
 from mlmanifest.kube.names import dns_label
 from mlmanifest.model import in_main
 from mlmanifest.pipeline.read.git import GIT_IMAGE, parse_remote, secret_fix

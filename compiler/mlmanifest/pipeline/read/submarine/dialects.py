@@ -1,12 +1,13 @@
 """Submarine's job dialects, each reduced to the same few parts."""
 
 from mlmanifest.diagnostics import Code
+from mlmanifest.documents.conform import SNAKE_OR_CAMEL
 from mlmanifest.documents.nodes import Map, overlay
 from mlmanifest.model import Bundle
 from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.read.submarine.environments import resolve_environment
 from mlmanifest.pipeline.read.submarine.job import Parts, read_parts
-from mlmanifest.pipeline.schemas import SNAKE_OR_CAMEL, shape_of
+from mlmanifest.pipeline.schemas import shape_of
 
 
 def read_experiment(document: Map, context: Context) -> Bundle:

@@ -1,9 +1,10 @@
 """Named environments, which other inputs of the run define."""
 
 from mlmanifest.diagnostics import Code, InputError
+from mlmanifest.documents.conform import SNAKE_OR_CAMEL, conform
 from mlmanifest.documents.nodes import Map, located, overlay
 from mlmanifest.pipeline.read.context import Context, name_of
-from mlmanifest.pipeline.schemas import SNAKE_OR_CAMEL, conform, shape_of
+from mlmanifest.pipeline.schemas import shape_of
 
 # A job's image is in its hash, so these must never change.
 _BUILT_IN = {
@@ -39,7 +40,7 @@ def _look_up(written: Map, context: Context, is_required: bool) -> Map:
         built_in: Map = located({"dockerImage": _BUILT_IN[name]}, at)
         return built_in
     message, fix = f"the environment '{name}' is not among the inputs", "give its file as another input"
-    if is_required or not (written.get("image") or context.options.get("image")):
+    if is_required or not (written.get("image") or context.options.image):
         raise InputError(Code.MISSING_FIELD, at, message, fix)
     context.report.add(Code.ENVIRONMENT_MISSING, at, f"{message}; the spec's own image is used", fix)
     return Map(at)

@@ -3,12 +3,14 @@
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, InputError, Position, listing, suggestion
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
+from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube.expansion import env_literal
-from mlmanifest.kube.kinds import FRAMEWORKS, Json
 from mlmanifest.kube.names import label_value
 from mlmanifest.kube.quantity import Quantity, amount
 from mlmanifest.model import Bundle, Claim, Job, Pod, Role, in_main
+from mlmanifest.model.options import Options
 from mlmanifest.model.workload import STORE
 from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.read.submarine.code import read_code
@@ -36,7 +38,7 @@ class Parts(NamedTuple):
 def read_parts(parts: Parts, context: Context) -> Bundle:
     written_name, at = context.written_name(parts.meta)
     name = context.valid_name(written_name, at)
-    framework = context.options.get("framework") or parts.meta.get("framework", "").lower()
+    framework = context.options.framework or parts.meta.get("framework", "").lower()
     if not framework:
         raise InputError(
             Code.MISSING_FIELD, parts.meta.at, "the job has no framework", "set it to TensorFlow, PyTorch or XGBoost"
@@ -49,34 +51,15 @@ def read_parts(parts: Parts, context: Context) -> Bundle:
     for role_name, key in _role_names(parts.tasks, framework, context).items():
         role, values[role_name] = _role(role_name, key, parts, context, written_name.lower())
         roles.append(role._replace(pod=role.pod.add(code_patch, parts.code.at)) if code_patch else role)
-    run = context.identify(
-        name,
+    identity = context.identity(
         {"framework": framework, "roles": values, "code": code_values, "limitsOnly": not parts.is_experiment or None},
-        {role.name: role.options for role in roles},
-        [(role.name, role.replicas) for role in roles],
+        roles,
     )
-    namespace, labels = parts.meta.get("namespace"), run.labels
-    bundle = Bundle(name)
-    if parts.is_experiment:
-        labels = labels | {"submarine-experiment-name": label_value(written_name.lower())}
-        bundle.claims.append(Claim(LOG_CLAIM, namespace, at, size="10Gi"))
-    log_dir = _LOG_DIR if parts.is_experiment else None
-    bundle.jobs.append(
-        Job(
-            run.name,
-            run.stem,
-            namespace,
-            at,
-            framework,
-            tuple(roles),
-            labels,
-            {},
-            {},
-            retries=_RETRIES,
-            log_dir=log_dir,
-        )
-    )
-    return bundle
+    job = Job(name, parts.meta.get("namespace"), at, framework, tuple(roles), {}, identity, retries=_RETRIES)
+    if not parts.is_experiment:
+        return Bundle(name, [job])
+    job = job._replace(labels={"submarine-experiment-name": label_value(written_name.lower())}, log_dir=_LOG_DIR)
+    return Bundle(name, [job], claims=[Claim(LOG_CLAIM, job.namespace, at, size="10Gi")])
 
 
 def _role_names(tasks: Map, framework: str, context: Context) -> dict[str, str]:
@@ -121,7 +104,7 @@ def _role(name: str, key: str, parts: Parts, context: Context, log_folder: str) 
         container["env"] = [env_literal(variable, value) for variable, value in env.items()]
     if amounts:
         container["resources"] = _resources(amounts, parts.is_experiment, context)
-    elif not marks.keys() & {"cpu", "memory"} and not options.get("memory"):
+    elif not marks.keys() & {"cpu", "memory"} and not options.memory:
         context.report.add(Code.ASSUMED, at, f"{key} asks for no resources", "add resources: cpu=1,memory=1G")
     spec = {}
     if parts.is_experiment:
@@ -163,10 +146,13 @@ def read_variables(variables: Map, context: Context, marks: dict[str, Position])
 
 def _resources(amounts: dict[str, Quantity], is_experiment: bool, context: Context) -> Json:
     written = {name: str(value) for name, value in amounts.items()}
-    factor = amount(context.options.get("memoryLimitFactor") or ("2" if is_experiment else "1"))
+    factor = amount(context.options.memory_limit_factor or ("2" if is_experiment else "1"))
     if factor.nanos < amount("1").nanos:
         raise InputError(
-            Code.BAD_VALUE, context.options.where("memoryLimitFactor"), "memoryLimitFactor is below 1", "use 1 or more"
+            Code.BAD_VALUE,
+            context.options.where(Options.memory_limit_factor),
+            "memoryLimitFactor is below 1",
+            "use 1 or more",
         )
     limits = written | ({"memory": str(amounts["memory"].times(factor))} if "memory" in amounts else {})
     return {"requests": written, "limits": limits} if is_experiment or limits != written else {"limits": limits}

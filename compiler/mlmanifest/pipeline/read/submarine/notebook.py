@@ -3,9 +3,10 @@
 import shlex
 
 from mlmanifest.diagnostics import Code
+from mlmanifest.documents.conform import SNAKE_OR_CAMEL
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.expansion import env_literal
-from mlmanifest.kube.kinds import Json
 from mlmanifest.kube.names import dns_label, label_value
 from mlmanifest.model import Bundle, Claim, Pod, Role, Service, in_main
 from mlmanifest.model.workload import STORE
@@ -13,7 +14,7 @@ from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.read.submarine.environments import packages_of, resolve_environment
 from mlmanifest.pipeline.read.submarine.job import read_variables
 from mlmanifest.pipeline.read.submarine.resources import read_resources
-from mlmanifest.pipeline.schemas import SNAKE_OR_CAMEL, shape_of
+from mlmanifest.pipeline.schemas import shape_of
 
 _PORT = 8888
 _NOTEBOOK_GROUP = 100  # of the Jupyter images' user, who must be able to write to new volumes
@@ -40,9 +41,7 @@ def _read(document: Map, context: Context) -> Bundle:
         | read_variables(spec.child("envVars"), context, marks)
     )
     container: Json = {
-        "image": environment.get("image")
-        or options.get("image")
-        or context.no_image("the notebook", at, "environment.image"),
+        "image": environment.get("image") or options.image or context.no_image("the notebook", at, "environment.image"),
         "env": [env_literal(variable, value) for variable, value in env.items()],
         "ports": [{"name": "http", "containerPort": _PORT}],
         "volumeMounts": [{"name": volume, "mountPath": path} for volume, _, path, _ in _VOLUMES],

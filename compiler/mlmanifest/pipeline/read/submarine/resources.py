@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mlmanifest.diagnostics import Code, Position, Report, suggestion
 from mlmanifest.documents.nodes import Map
-from mlmanifest.kube.kinds import NVIDIA_GPU
+from mlmanifest.kube.gpus import NVIDIA_GPU
 from mlmanifest.kube.quantity import Quantity, amount, quantity_problem
 
 _ITEM = re.compile(r"\s*([^=\s]+)\s*=\s*([^=]*)")

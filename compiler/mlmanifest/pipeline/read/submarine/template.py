@@ -4,12 +4,13 @@ import re
 from typing import Any
 
 from mlmanifest.diagnostics import Code, InputError, Position, listing, suggestion
+from mlmanifest.documents.conform import SNAKE_OR_CAMEL, conform, find_key
 from mlmanifest.documents.nodes import Map, Seq, overlay
 from mlmanifest.model import Bundle
 from mlmanifest.pipeline.read.context import Context, name_of
 from mlmanifest.pipeline.read.submarine.dialects import read_experiment
 from mlmanifest.pipeline.read.submarine.resources import resource_items
-from mlmanifest.pipeline.schemas import SNAKE_OR_CAMEL, conform, find_key, shape_of
+from mlmanifest.pipeline.schemas import shape_of
 
 _ROLE_PARAMETER = re.compile(r"spec\.([^.]+)\.(replicas|resourceMap\.(?:cpu|memory))")
 

@@ -1,23 +1,12 @@
-"""What a rule reports, and the building blocks of rules."""
+"""The building blocks of rules."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-from mlmanifest.diagnostics import Code, listing
-from mlmanifest.kube.kinds import FieldPath, Json
+from mlmanifest.diagnostics import listing
+from mlmanifest.documents.data import Json
+from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.value_formats import Format
-
-
-class Finding(NamedTuple):
-    path: FieldPath
-    """From the value that the rule was given."""
-    message: str
-    fix: str
-    code: Code = Code.KUBERNETES_RULE
-
-    def under(self, *steps: str | int) -> "Finding":
-        return self._replace(path=(*steps, *self.path))
-
 
 Rule = Callable[[Any], Iterable[Finding]]
 Rules = dict[str, Rule]
@@ -25,12 +14,7 @@ Rules = dict[str, Rule]
 
 
 def in_format(form: Format, *, may_be_empty: bool = False) -> Rule:
-    def rule(text: str) -> Iterable[Finding]:
-        if form.accepts(text) or (may_be_empty and not text):
-            return ()
-        return (Finding((), f"'{text[:80]}' is not a valid {form.name}", form.fix),)
-
-    return rule
+    return lambda text: () if may_be_empty and not text else form.findings(text)
 
 
 def between(least: int, most: int = 2**31 - 1) -> Rule:

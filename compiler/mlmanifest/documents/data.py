@@ -1,0 +1,42 @@
+"""Questions asked of plain data."""
+
+from collections.abc import Iterator
+from typing import Any
+
+Json = dict[str, Any]
+FieldPath = tuple[str | int, ...]
+
+
+def dig(data: Any, *path: str | int) -> Any:
+    """The value at `path`, or None where the path leaves the data."""
+    for step in path:
+        if isinstance(data, dict):
+            data = data.get(step)
+        elif isinstance(data, list) and isinstance(step, int) and step < len(data):
+            data = data[step]
+        else:
+            return None
+    return data
+
+
+def entries(data: Any) -> Iterator[tuple[Any, Any]]:
+    """The keys and values of a map, or the indexes and items of a list."""
+    return iter(data.items()) if isinstance(data, dict) else enumerate(data if isinstance(data, list) else ())
+
+
+def texts_in(data: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, str]]:
+    """Every string with its path. A key has the path of its map."""
+    if isinstance(data, str):
+        yield path, data
+    for key, value in entries(data):
+        yield from texts_in(key, path)
+        yield from texts_in(value, (*path, key))
+
+
+def mentions(data: Any, *words: str) -> bool:
+    return any(word in text for _, text in texts_in(data) for word in words)
+
+
+def present(fields: Json) -> Json:
+    """Without the keys whose value is None."""
+    return {key: value for key, value in fields.items() if value is not None}

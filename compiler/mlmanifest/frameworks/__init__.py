@@ -1,0 +1,15 @@
+"""What each framework needs of a cluster. A framework is a module here and a row of this table."""
+
+from mlmanifest.frameworks.framework import Framework
+from mlmanifest.frameworks.jax import Jax
+from mlmanifest.frameworks.mpi import Mpi
+from mlmanifest.frameworks.paddle import Paddle
+from mlmanifest.frameworks.pytorch import PyTorch
+from mlmanifest.frameworks.ray import Ray
+from mlmanifest.frameworks.tensorflow import TensorFlow
+from mlmanifest.frameworks.xgboost import XGBoost
+
+__all__ = ["FRAMEWORKS", "FRAMEWORK_OF_KIND", "Framework"]
+
+FRAMEWORKS = {row.name: row for row in (Framework(), PyTorch(), TensorFlow(), XGBoost(), Jax(), Paddle(), Mpi(), Ray())}
+FRAMEWORK_OF_KIND = {framework.kind: framework for framework in FRAMEWORKS.values() if framework.kind}

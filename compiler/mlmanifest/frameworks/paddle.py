@@ -1,0 +1,9 @@
+"""PaddlePaddle, which only Training Operator launches."""
+
+from mlmanifest.frameworks.framework import Framework
+
+
+class Paddle(Framework):
+    name, roles, port = "paddle", ("Master", "Worker"), 36543
+    is_portable = False
+    kind, container, port_name, restart = "PaddleJob", "paddle", "master", "OnFailure"

@@ -1,0 +1,112 @@
+"""PyTorch: `torch.distributed` and torchrun."""
+
+import re
+from collections.abc import Iterator
+
+from mlmanifest.documents.data import Json, present
+from mlmanifest.documents.finding import Finding, doubt, refusal
+from mlmanifest.frameworks.framework import Framework, TrainerPolicy
+from mlmanifest.kube.expansion import literal
+from mlmanifest.kube.kinds import PodSet
+from mlmanifest.kube.value_formats import PROCESSES
+from mlmanifest.model import Job
+from mlmanifest.model.peers import Group, Hosts, Wiring
+from mlmanifest.model.workload import Elastic
+
+_TRAINER_PORT = "29500"
+
+
+class PyTorch(Framework):
+    name, roles, port = "pytorch", ("Master", "Worker"), 23456
+    single_role, is_ranked, is_elastic = "Master", True, True
+    kind, container, port_name, restart = "PyTorchJob", "pytorch", "pytorchjob-port", "OnFailure"
+
+    def role_findings(self, counts: dict[str, int]) -> Iterator[Finding]:
+        yield from super().role_findings(counts)
+        if counts.get("Worker") == 0:
+            yield refusal(("Worker",), "a PyTorchJob's Worker needs at least 1 replica", "remove the role")
+
+    def variables(self, job: Job, group: Group, hosts: Hosts) -> Wiring:
+        processes = str(job.processes or (job.elastic and job.elastic.processes) or "auto")
+        values = {"PYTHONUNBUFFERED": "1", "PET_NPROC_PER_NODE": processes, "PET_NNODES": str(job.pods)}
+        if job.elastic:
+            values |= self._rendezvous(job, job.elastic, hosts)
+            if "Master" not in hosts:
+                return Wiring(values, {})
+        host, port = self.leader(job, hosts)
+        values |= {"MASTER_ADDR": host, "MASTER_PORT": port, "PET_MASTER_ADDR": host, "PET_MASTER_PORT": port}
+        values["WORLD_SIZE"] = str(job.pods * (int(processes) if re.fullmatch("[0-9]{1,9}", processes) else 1))
+        return Wiring(values, dict.fromkeys(("RANK", "PET_NODE_RANK"), group.first_rank))
+
+    def _rendezvous(self, job: Job, elastic: Elastic, hosts: Hosts) -> dict[str, str]:
+        roles = self.ranked(job)
+        role = roles[-1] if roles[-1].replicas else roles[0]
+        least = elastic.least or elastic.most or role.replicas
+        host = literal(elastic.host) if elastic.host else hosts[role.name][0]
+        optional = {
+            "PET_RDZV_BACKEND": elastic.backend or "c10d",
+            "PET_MAX_RESTARTS": elastic.max_restarts,
+            "PET_RDZV_ID": elastic.id,
+            "PET_RDZV_CONF": ",".join(elastic.settings) or None,
+            "PET_STANDALONE": "" if elastic.is_standalone else None,
+        }
+        return {
+            "PET_NNODES": f"{least}:{elastic.most or least}",
+            "PET_RDZV_ENDPOINT": f"{host}:{elastic.port or self.port_of(role)}",
+            **{name: literal(str(value)) for name, value in present(optional).items()},
+        }
+
+    def with_imported_fields(self, job: Job, spec: Json) -> Job:
+        job = job._replace(processes=spec.get("nprocPerNode"))
+        if (policy := spec.get("elasticPolicy")) is None:
+            return job
+        elastic = Elastic(
+            *map(policy.get, ("minReplicas", "maxReplicas", "maxRestarts", "nProcPerNode")),
+            *map(policy.get, ("rdzvBackend", "rdzvHost", "rdzvPort", "rdzvId")),
+        )
+        settings = tuple(f"{item.get('key')}={item.get('value')}" for item in policy.get("rdzvConf", ()))
+        is_standalone, has_metrics = bool(policy.get("standalone")), bool(policy.get("metrics"))
+        return job._replace(
+            elastic=elastic._replace(settings=settings, is_standalone=is_standalone, has_metrics=has_metrics)
+        )
+
+    def operator_fields(self, job: Job, written: Json) -> Json:
+        fields: Json = {"nprocPerNode": job.processes}
+        if elastic := job.elastic:
+            sizes = {"minReplicas": elastic.least, "maxReplicas": elastic.most, "maxRestarts": elastic.max_restarts}
+            fields["elasticPolicy"] = written.get("elasticPolicy", {}) | present(
+                sizes | {"rdzvBackend": elastic.backend}
+            )
+        return present(fields)
+
+    def operator_findings(self, spec: Json, pods: list[PodSet]) -> Iterator[Finding]:
+        roles, elastic = {pod.role: pod for pod in pods}, spec.get("elasticPolicy")
+        workers = roles["Worker"].pods if "Worker" in roles else 0
+        if "nprocPerNode" in spec:
+            yield from (found.under("spec", "nprocPerNode") for found in PROCESSES.findings(spec["nprocPerNode"]))
+        if elastic is None:
+            if "Master" not in roles and workers > 1:
+                message = "with no Master and no elastic policy, the workers get no ranks and no address to meet at"
+                yield doubt(roles["Worker"].path, message, "make one of them the Master, or set the elastic option")
+            return
+        path = ("spec", "elasticPolicy")
+        if not workers:
+            yield refusal(path, "an elastic job needs Workers", "add them")
+        elif not elastic.get("minReplicas", workers) <= workers <= elastic.get("maxReplicas", workers):
+            yield doubt(path, f"{workers} workers are outside the elastic range", "widen the range, or change replicas")
+        if "nProcPerNode" in elastic and "nprocPerNode" in spec:
+            yield refusal((*path, "nProcPerNode"), "nProcPerNode is refused beside nprocPerNode", "remove it")
+        if elastic.get("rdzvConf") == []:
+            yield refusal((*path, "rdzvConf"), "an empty rdzvConf crashes the operator", "remove it")
+
+    def trainer_policy(self, job: Job, groups: list[Group]) -> TrainerPolicy | None:
+        """The policy knows one pod template, one port, a fixed size and a numeric process count."""
+        role, processes = groups[0].role, re.fullmatch("auto|([0-9]{1,8})", job.processes or "auto")
+        if len(groups) > 1 or len(role.pod.containers) > 1 or job.elastic or self.port_of(role) != self.port:
+            return None
+        return TrainerPolicy("torch", int(processes[1]) if processes[1] else None) if processes else None
+
+    def beside_trainer_policy(self, wiring: Wiring) -> Wiring:
+        """The policy sets torchrun's `PET_*`. Programs written for v1 also read the plain names."""
+        values = {name: value for name, value in wiring.values.items() if not name.startswith("PET_")}
+        return Wiring(values | {"MASTER_PORT": _TRAINER_PORT}, {"RANK": 0})

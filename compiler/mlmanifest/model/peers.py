@@ -1,0 +1,53 @@
+"""How a job's pods are counted and addressed."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mlmanifest.model.workload import Role
+
+JOB_VARIABLE, INDEX_VARIABLE = "MLM_JOB", "MLM_INDEX"
+JOB, INDEX = f"$({JOB_VARIABLE})", f"$({INDEX_VARIABLE})"
+
+Hosts = dict[str, list[str]]
+"""The addresses of each role's pods."""
+
+
+class Group(NamedTuple):
+    """Pods made from one template and counted from 0: a role, two equal roles, or one pod of a role."""
+
+    name: str
+    role: Role
+    pods: int
+    members: tuple[tuple[Role, int], ...]
+    """Its roles in order, each with its number of pods in this group."""
+    first_rank: int = 0
+    first_index: int = 0
+
+
+class Network(NamedTuple):
+    """How a target names pods, and where a pod reads its job's name and its own index."""
+
+    job_field: str
+    index_field: str
+    host: Callable[[str, int], str]
+    """From a group's name and an index."""
+
+
+class Wiring(NamedTuple):
+    values: dict[str, str]
+    counters: dict[str, int]
+    """Variables that hold the pod's index in its group plus this number."""
+
+
+def group_of(role: Role, first_rank: int = 0) -> Group:
+    return Group(role.name.lower(), role, role.replicas, ((role, role.replicas),), first_rank, role.first_index)
+
+
+def hosts_of(groups: list[Group], network: Network) -> Hosts:
+    hosts: Hosts = {}
+    for group in groups:
+        start = 0
+        for role, pods in group.members:
+            hosts.setdefault(role.name, []).extend(network.host(group.name, start + index) for index in range(pods))
+            start += pods
+    return hosts

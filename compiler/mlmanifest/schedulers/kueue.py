@@ -1,0 +1,34 @@
+"""Kueue, which suspends a whole job until its quota is free."""
+
+from mlmanifest.diagnostics import Code, InputError, Position, Report
+from mlmanifest.documents.data import Json, present
+from mlmanifest.kube.kinds import Kind
+from mlmanifest.kube.marks import KUEUE_PRIORITY, KUEUE_QUEUE
+from mlmanifest.model import Job, Scheduling
+from mlmanifest.schedulers.scheduler import Scheduler
+
+
+class Kueue(Scheduler):
+    name = "kueue"
+
+    def asked(self, job: Job) -> Scheduling:
+        return Scheduling(self.name, job.labels.get(KUEUE_QUEUE), job.labels.get(KUEUE_PRIORITY))
+
+    def check(self, job: Job, queue: str | None, at: Position, known: list[str], report: Report) -> None:
+        if queue and job.framework == "mpi":
+            fix = "use Volcano, or a profile without a default queue"
+            raise InputError(Code.OPTION_CONFLICT, at, "Kueue cannot queue a kubeflow.org/v1 MPIJob", fix)
+        if known and not queue:
+            fix = "set the queue option, or scheduler.defaultQueue in the profile"
+            report.add(Code.UNLIKELY_TO_WORK, job.at, "the job names no queue, so it bypasses Kueue's quotas", fix)
+
+    def pod_fields(self, scheduling: Scheduling) -> Json:
+        return {}
+
+    def object_patch(self, kind: Kind, job: Job) -> Json:
+        _, queue, priority = job.scheduling
+        if queue and job.is_autoscaled:
+            message = "Kueue refuses a Ray cluster that autoscales"
+            raise InputError(Code.OPTION_CONFLICT, job.at, message, "set the option ray.workers")
+        labels = present({KUEUE_QUEUE: queue or None, KUEUE_PRIORITY: priority or None})
+        return {"metadata": {"labels": labels}} if labels and kind.is_run else {}
