@@ -1,0 +1,1 @@
+epochs: {value: 1.10}

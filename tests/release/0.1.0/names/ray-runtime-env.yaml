@@ -1,0 +1,2 @@
+conda: {dependencies: [numpy]}
+env_vars: {SEED: "7"}

@@ -1,0 +1,2 @@
+entrypoint: python tune.py
+entrypoint_num_gpus: 1

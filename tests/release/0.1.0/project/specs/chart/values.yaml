@@ -1,0 +1,1 @@
+revision: {value: v2}
