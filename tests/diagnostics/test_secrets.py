@@ -50,6 +50,43 @@ def test_a_known_shape_is_an_error_that_does_not_show_it(shape, holder, here):
         assert secret[:9] not in result.stderr
 
 
+PREFIXES = [
+    *("hf_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-ant-", "sk-proj-"),
+    *(f"xox{letter}-" for letter in "abprs"),
+]
+EVERY_SHAPE = {
+    **{prefix: (prefix + BODY, BODY) for prefix in PREFIXES},
+    **{prefix: (prefix + "Z7" * 8, "Z7" * 8) for prefix in ("AKIA", "ASIA")},
+    "shortest gitlab": ("glpat-Zq7Zq7Zq7-Zq7_Zq7Zq7", BODY),
+    **{
+        f"pem {label}": (f"-----BEGIN {label}-----\n{BODY}\n-----END {label}-----", BODY)
+        for label in ("PRIVATE KEY", "EC PRIVATE KEY", "OPENSSH PRIVATE KEY", "PGP PRIVATE KEY BLOCK")
+    },
+    "url": (f"https://app:{BODY}@example.com/x", BODY),
+    "url with no user": (f"redis://:{BODY}@example.com", BODY),
+}
+
+
+@pytest.mark.parametrize("before", ["", "--key="], ids=["alone", "in a flag"])
+@pytest.mark.parametrize("shape", EVERY_SHAPE)
+def test_every_shape_is_recognised(shape, before):
+    value, secret = EVERY_SHAPE[shape]
+    result = compiled(yaml.safe_dump(experiment(env={"V": before + value}), width=999))
+    assert (result.text, {item.code for item in result.diagnostics}) == ("", {"MLM221"})
+    assert secret[:9] not in str(result.diagnostics)
+
+
+@pytest.mark.parametrize("shape", EVERY_SHAPE)
+def test_an_escape_in_the_output_lets_no_shape_through(shape):
+    result = compiled(experiment(env={"V": "\t" + EVERY_SHAPE[shape][0]}))
+    assert (result.text, {item.code for item in result.diagnostics}) == ("", {"MLM221"})
+
+
+@pytest.mark.parametrize("prefix", [*PREFIXES, "AKIA", "ASIA"])
+def test_a_prefix_alone_is_no_credential(prefix):
+    assert compiled(experiment(env={"V": f"{prefix}CACHE"})).diagnostics == ()
+
+
 @pytest.mark.parametrize(
     "spec",
     [experiment(env={"DB_PASSWORD": "hunter 2x"}), mlapp(role(env=[{"name": "API_TOKEN", "value": "hunter 2x"}]))],

@@ -122,6 +122,30 @@ def test_every_parser_reads_back_what_the_writer_wrote(value):
     assert not text.endswith("\n\n")
 
 
+# PyYAML reads several of these as text, but kubectl's parser does not.
+YAML_1_1_WORDS = [
+    *(
+        spelling
+        for word in ("y", "n", "yes", "no", "on", "off", "true", "false", "null", ".inf", "-.inf", "+.inf", ".nan")
+        for spelling in dict.fromkeys([word, word.title(), word.upper()])
+    ),
+    *(".NaN", "~", "<<", "=", "0b1", "0o7", "07", "0xF", "1_0", "1e3", "1.", "+1", "1:30", "2001-01-01"),
+]
+
+
+@pytest.mark.parametrize("word", YAML_1_1_WORDS)
+def test_a_word_that_yaml_1_1_gives_a_type_is_never_bare(word):
+    def times_quoted(text):
+        return sum(token.value == word and not token.plain for token in yaml.scan(text) if hasattr(token, "plain"))
+
+    def job(value):
+        return compiled(experiment(env={"V": value}, cmd=["python", value], roles={"Master": {}})).text
+
+    ray = {"entrypoint": "x", "runtime_env": {"env_vars": {word: word}}}
+    assert times_quoted(job(word)) - times_quoted(job("other")) == 2
+    assert times_quoted(one(rendered(ray), "RayJob")["spec"]["runtimeEnvYAML"]) == 2
+
+
 @pytest.mark.parametrize("typed", ["1.10", "0123", "1e-5", "no", "2024-01-01", "0x10", "1_000", "TRUE"])
 def test_a_bare_scalar_keeps_its_text(typed):
     text = yaml.safe_dump(experiment(env={"V": "HERE"})).replace("HERE", typed)

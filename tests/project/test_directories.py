@@ -4,6 +4,7 @@ import errno
 import itertools
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -109,6 +110,52 @@ def test_an_error_changes_nothing(path, content, code, project):
     save("specs/a.yaml", experiment("a", run=2))
     save(path, content)
     refused(code, "render")
+
+
+def own_claim(namespace="lab", **fields):
+    spec = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Ti"}}, **fields}
+    metadata = {"name": "own", "namespace": namespace}
+    return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": spec, "x-mlmanifest": {}}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"storageClassName": "fast"},
+        {"accessModes": ["ReadWriteOnce"]},
+        {"volumeMode": "Block"},
+        {"volumeName": "other"},
+        {"selector": {"matchLabels": {"a": "b"}}},
+        {"dataSource": {"kind": "PersistentVolumeClaim", "name": "other"}},
+        {"resources": {"requests": {"storage": "1T"}}},
+    ],
+    ids=lambda edit: next(iter(edit)),
+)
+def test_no_flag_allows_a_claim_edit_that_the_cluster_would_refuse(edit, project):
+    save("specs/claim.yaml", own_claim())
+    assert cli("render").exit_code == 0
+    save("specs/claim.yaml", own_claim(**edit))
+    for arguments in (["render"], ["render", "--restart"], ["plan"]):
+        refused("MLM603", *arguments)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [own_claim, lambda namespace: mlapp(role()) | {"metadata": {"name": "app", "namespace": namespace}}],
+    ids=["a claim", "a run"],
+)
+def test_moving_one_thing_to_another_namespace_needs_restart(make, project):
+    save("specs/c.yaml", make("lab"))
+    assert cli("render").exit_code == 0
+    save("specs/c.yaml", make("other"))
+    refused("MLM602", "render")
+    assert cli("render", "--restart").exit_code == 0
+
+
+def test_a_directory_of_a_newer_format_is_left_alone(project):
+    index = Path("deploy/.mlmanifest-index")
+    index.write_text(re.sub(r"(?m)^format \d+$", "format 999", index.read_text()))
+    assert "upgrade" in refused("MLM605", "render")
 
 
 def test_allowed_edits(project):
