@@ -1,6 +1,5 @@
 """Text stays text: through YAML, the API server, the kubelet and the shell."""
 
-import json
 import shlex
 
 import pytest
@@ -10,6 +9,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 import kubelet
+from cases import AWKWARD
 from harness import (
     TARGETS,
     compiled,
@@ -32,37 +32,6 @@ from mlmanifest.documents.yaml_reader import read_yaml
 from mlmanifest.documents.yaml_writer import write_yaml
 from mlmanifest.kube.quantity import parse_quantity
 
-AWKWARD = [
-    *("yes", "n", "Y", "off", "~", "null", "010", "089", "0o10", "0x1F", "0b11", "1_000", "1e-4", "1234e56"),
-    *("1.10", ".5", "-.inf", ".NaN", "12:30", "2024-01-01", "=", "<<", "-", "?", "1Gi"),
-    *(
-        "a: b # c",
-        "{{ x }}",
-        "$(HOME)",
-        "pa$$word",
-        "$$$(A)$",
-        "${A[@]}",
-        "`id`",
-        'it\'s "so"',
-        "\\n",
-        "*a",
-        "&a",
-        "!a",
-        "%a",
-    ),
-    *("", " ", " a ", "a\n", "a\nb", "a\n\n", "\na", " a\nb", "a \nb", "a\n---\nb", "a\n# b\n c\n", "a\r\nb", "\ta"),
-    *(
-        "\x01\x1b[0m\x7f",
-        "\x85",
-        "\u2028",
-        "\ufeff",
-        "\xa0",
-        "\U0001f680 caf\xe9",
-        "\u201cq\u201d",
-        "__bound_0__",
-        "x" * 2000,
-    ),
-]
 characters = st.characters(exclude_categories=["Cs"], exclude_characters="\0")
 texts = st.lists(
     st.sampled_from(AWKWARD[:-1]) | st.text(characters, max_size=6) | st.text("$(){}'\"\\\n :#-", max_size=5),
@@ -92,15 +61,6 @@ def test_any_env_value_reaches_the_program_unchanged(tmp_path_factory, value, wh
     assume(which < 2 or "{{" not in value.replace("{{ x }}", ""))  # MLApp's own placeholders
     container = container_of(specs_with(value)[which], target=target)
     assert kubelet.start(container, tmp_path_factory.mktemp("home"))["env"]["V"] == value
-
-
-def test_awkward_values_survive_kubectl_and_the_api_server(cluster):
-    values = {f"V{index:02}": value for index, value in enumerate(AWKWARD)}
-    for target in ("kubeflow-v1", "batch"):
-        text = compiled(experiment("awkward", env=values), target=target, namespace=cluster.namespace("text")).text
-        assert cluster.kubectl("apply", "-f", "-", stdin=text).returncode == 0
-        stored = json.loads(cluster.kubectl("get", "-o", "json", "-f", "-", stdin=text).stdout)
-        assert values.items() <= kubelet.environment(templates(stored)[0]["spec"]["containers"][0]).items()
 
 
 data = st.recursive(
@@ -166,24 +126,7 @@ def test_flux_is_told_to_leave_dollars_alone():
         assert one(rendered(experiment(env={"V": value})), "PyTorchJob")["metadata"]["annotations"].get(key) == expected
 
 
-def test_quantities_are_printed_as_the_api_server_prints_them(cluster):
-    numbers = ["0", "1", "0.5", ".25", "1.5", "1000", "1024", "1536", "2000000", "0.001", "12.0", "+3"]
-    written = [number + unit for number in numbers for unit in ("", "m", "k", "M", "Ki", "Mi", "Gi", "e3", "E2")]
-    volumes = [{"name": f"v{index}", "emptyDir": {"sizeLimit": text}} for index, text in enumerate(written)]
-    canonical = [
-        volume | {"emptyDir": {"sizeLimit": str(parse_quantity(volume["emptyDir"]["sizeLimit"]))}} for volume in volumes
-    ]
-
-    def stored(sent):
-        pod = {"metadata": {"name": "q"}, "spec": {"containers": [{"name": "c", "image": "i"}], "volumes": sent}}
-        return cluster.plane.request("POST", "/api/v1/namespaces/default/pods?dryRun=All", pod)[1]["spec"]["volumes"]
-
-    assert stored(canonical) == canonical
-    values = [
-        [parse_quantity(item["emptyDir"]["sizeLimit"]).nanos for item in found]
-        for found in (stored(volumes), canonical)
-    ]
-    assert values[0] == values[1]
+def test_a_whole_quantity_is_written_as_text():
     assert load(write_yaml({"q": str(parse_quantity("1000m"))})) == [{"q": "1"}]
 
 

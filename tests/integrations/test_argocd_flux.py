@@ -7,7 +7,7 @@ import celpy
 import lupa.lua51
 import pytest
 
-from harness import TARGETS, cli, compiled, experiment, kubeflow, load, mlapp, rendered, require, role, save, shell
+from harness import TARGETS, cli, compiled, experiment, kubeflow, load, mlapp, rendered, role, save, shell
 from mlmanifest.kube.kinds import JOB_KINDS
 
 STATES = ["new", "pending", "running", "succeeded", "failed", "suspended"]
@@ -91,20 +91,6 @@ def test_the_health_checks_name_the_api_versions_that_are_emitted():
         assert f"resource.customizations.health.{job['apiVersion'].split('/')[0]}_{job['kind']}" in keys
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_argo_cd_ignores_edits_of_runs_but_not_of_services(target):
-    require("jq")
-    (rule,) = snippet("argocd", "application")["spec"]["ignoreDifferences"]
-    program = " | ".join(f"del({expression})" for expression in rule["jqPathExpressions"])
-    spec = [experiment(), mlapp(uix=[role("ui")])]
-    before, after = (
-        rendered(spec, target=target, options=options)
-        for options in ({}, {"queue": "q", "retries": 9, "labels": {"a": "b"}})
-    )
-    seen = [json.loads(shell("jq", f"map({program})", input=json.dumps(objects)).stdout) for objects in (before, after)]
-    assert [old["kind"] for old, new in zip(*seen, strict=True) if old != new] == ["Deployment"]
-
-
 def plugin(action, parameters=None):
     spec = snippet("argocd", "plugin")["spec"]
     environment = {
@@ -157,25 +143,6 @@ def test_generate_in_a_project(project):
     save("mlmanifest.yaml", {"outputs": [{"paths": ["specs"], "namespace": name, "dir": name} for name in ("x", "y")]})
     assert "x, y" in plugin("generate").stderr
     assert 'namespace: "y"' in plugin("generate", [{"name": "output", "string": "y"}]).stdout
-
-
-def test_the_sidecar_patch_applies(cluster):
-    pod = {
-        "metadata": {"labels": {"a": "b"}},
-        "spec": {
-            "containers": [{"name": "server", "image": "i"}],
-            "volumes": [{"name": "var-files"}, {"name": "plugins"}],
-        },
-    }
-    cluster.provide(
-        "/apis/apps/v1/namespaces/default/deployments",
-        "argocd-repo-server",
-        spec={"selector": {"matchLabels": {"a": "b"}}, "template": pod},
-    )
-    done = cluster.kubectl(
-        "patch", "deployment", "argocd-repo-server", "-p", cli("integration", "argocd", "sidecar").stdout
-    )
-    assert (done.returncode, done.stderr) == (0, "")
 
 
 @pytest.mark.parametrize(("name", "documents"), [("argocd", 4), ("flux", 2), ("kustomize", 3), ("pre-commit", 1)])

@@ -1,34 +1,16 @@
 """Real public files. corpus_outcomes.tsv pins what each gives on each target."""
 
-import csv
 import os
 from pathlib import Path
 
 import pytest
 
 import mlmanifest
+from corpus_files import ROWS, each_file, with_samples
 from harness import SHARED, TARGETS, compiled, load, rendered, templates
 from mlmanifest.kube.quantity import amount
 
 OUTCOMES = Path(__file__).with_name("corpus_outcomes.tsv")
-
-
-def labelled(*formats):
-    tables = (SHARED / "corpus" / name / "SOURCES.tsv" for name in formats)
-    return {
-        f"corpus/{table.parent.name}/{row['file']}": row["expectation"]
-        for table in tables
-        if table.exists()
-        for row in csv.DictReader(table.read_text().splitlines(), delimiter="\t")
-    }
-
-
-ROWS = labelled("mlapp", "submarine", "kubeflow", "ray")
-
-
-def each_file(matches=lambda name, label: True):
-    absent = pytest.param("", marks=pytest.mark.skip(reason="needs the corpus in ../shared"))
-    return pytest.mark.parametrize("name", [name for name, label in ROWS.items() if matches(name, label)] or [absent])
 
 
 # A word of the label, and a word that our error must then have.
@@ -107,19 +89,17 @@ def test_files_that_render_together(files, text, shared):
 
 
 @each_file(lambda name, label: name.endswith("runtime-env.yaml"))
-def test_a_runtime_env_renders_once_it_has_an_entrypoint(name, cluster):
+def test_a_runtime_env_renders_once_it_has_an_entrypoint(name):
     result = compiled(SHARED / name, options={"ray": {"entrypoint": "python main.py"}})
     assert result.ok
-    assert cluster.rejections(result.text) == []
 
 
-def test_every_file_on_every_target_is_accepted_or_refused_as_pinned(shared, cluster):
+def test_every_file_on_every_target_is_rendered_or_refused_as_pinned(shared):
     lines = ["\t".join(["file", *TARGETS])]
-    for name in sorted([*ROWS, *(f"samples/{path.name}" for path in (shared / "samples").iterdir())]):
+    for name in with_samples(shared):
         cells = []
         for target in TARGETS:
             result = compiled(shared / name, target=target)
-            assert cluster.rejections(result.text) == [], (name, target)
             codes = {item.code for item in result.diagnostics if item.severity == "error"}
             cells.append(
                 " ".join(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from cases import RAY_DRIVER, SHARED_GPU_PROFILE
 from harness import (
     TARGETS,
     compiled,
@@ -75,13 +76,11 @@ def test_the_options_that_the_warnings_name_silence_them():
     )
 
 
-def test_a_ray_cluster_offers_what_the_driver_reserves(here, cluster):
-    spec = ray() | {"entrypoint_num_gpus": 0.5, "entrypoint_num_cpus": 3}
-    profile = save("p.yaml", {"defaultGpu": "s", "gpus": {"s": {"resource": "nvidia.com/gpu.shared"}}})
+def test_a_ray_cluster_offers_what_the_driver_reserves(here):
+    spec, profile = RAY_DRIVER, save("p.yaml", SHARED_GPU_PROFILE)
     job = ray_spec(spec, profile=profile)
     (workers,) = job["rayClusterSpec"]["workerGroupSpecs"]
     assert (job["entrypointNumGpus"], workers["rayStartParams"]) == (0.5, {"num-gpus": "1"})
-    assert cluster.rejections(compiled(spec, profile=profile).text) == []
     assert problems(spec, "MLM502", options={"gpus": 0})
 
 

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 import kubelet
+from cases import EVERY_VOLUME, VOLUME_SOURCES
 from harness import (
     compiled,
     container_of,
@@ -49,34 +50,15 @@ def test_data_is_found_where_upstream_put_it(volume, mount, expected):
     assert container_of(spec)["volumeMounts"][0].get("subPath") == expected
 
 
-def test_every_volume_source(cluster):
-    sources = {
-        "a": {"clusterStorage": "team/one"},
-        "b": {"clusterStorage": "team/one", "mountPath": "/abs"},
-        "c": {"persistentStorage": {"storageName": "disk", "size": "3Gi"}},
-        "d": {"datasetFS": {"workspace": "w", "dataset": "faces", "version": "1.0"}},
-        "e": {"dataset": {"workspace": "w", "dataset": "cats"}},
-        "f": {"model": {"workspace": "w", "model": "m", "version": "2"}},
-        "g": {"s3bucket": {"bucket": "raw"}},
-        "h": {"persistentVolumeClaim": {"claimName": "mine"}},
-        "i": {"hostPath": {"path": "/fast"}},
-        "j": {"flexVolume": {"driver": "example.com/fs"}},
-        "k-2": {"gitRepo": {"repository": "git@example.com:a/b.git"}},
-    }
-    spec = mlapp(
-        role(default_volume_mapping=True),
-        default_mount_path="/w",
-        default_read_only=True,
-        volumes=[{"name": name, **source} for name, source in sources.items()],
-    )
+def test_every_volume_source():
+    spec = EVERY_VOLUME
     result, main = compiled(spec), container_of(spec)
     claims = [item.name for item in result.manifests if item.kind == "PersistentVolumeClaim"]
     assert claims == ["dataset-w-cats", "dataset-w-faces-1-0", "disk", "model-w-m-2", "s3-raw", "team-one"]
-    assert len(pod_of(spec)["volumes"]) == len(sources) - 1
+    assert len(pod_of(spec)["volumes"]) == len(VOLUME_SOURCES) - 1
     assert all(mount["readOnly"] for mount in main["volumeMounts"])
     assert {"A_DIR": "/w/a", "B_DIR": "/abs", "K_2_DIR": "/w/k-2"}.items() <= env_of(main).items()
     assert len(problems(spec, "MLM305")) == 4
-    assert cluster.rejections(result.text) == []
 
 
 def test_a_checkout_survives_a_restart_of_the_init_container(here):

@@ -2,8 +2,8 @@
 
 import pytest
 
+from cases import CLUSTERS, EVERY_FORMAT, LLM, POD_OPTIONS, POD_OPTIONS_PROFILE
 from harness import (
-    ROOT,
     TARGETS,
     cli,
     compiled,
@@ -23,27 +23,15 @@ from harness import (
     templates,
 )
 
-CLUSTERS = ROOT / "examples/gitops/clusters"
-LLM = ROOT / "examples/llm-finetune.yaml"
-EVERY_FORMAT = [
-    experiment(),
-    mlapp(role()),
-    {"entrypoint": "x"},
-    kubeflow(),
-    mlapp(uix=[role("ui")]),
-    {"meta": {"name": "nb"}, "environment": {"image": "i"}},
-]
-
 
 @pytest.fixture
 def profile(here):
     return lambda **fields: save("profile.yaml", fields)
 
 
-def test_one_spec_renders_for_two_clusters_and_keeps_its_names(cluster):
+def test_one_spec_renders_for_two_clusters_and_keeps_its_names():
     results = [compiled(LLM, profile=CLUSTERS / name) for name in ("gke.yaml", "onprem.yaml")]
     assert [result.diagnostics for result in results] == [(), ()]
-    assert [cluster.rejections(result.text) for result in results] == [[], []]
     names = [[item.name for item in result.manifests if item.kind in ("PyTorchJob", "TrainJob")] for result in results]
     assert names[0] == names[1]
     assert len(names[0]) == 4
@@ -98,19 +86,8 @@ def test_a_stores_mistake_is_blamed_on_the_profile(store, profile):
 
 
 @pytest.mark.parametrize("spec", EVERY_FORMAT)
-def test_pod_options_apply_to_every_format(spec, profile, cluster):
-    path = profile(
-        extends="gke", nodePools={"big": {"nodeSelector": {"pool": "big"}}}, storage={"s": {"existingClaim": "c"}}
-    )
-    options = {
-        "env": {"A": "$(x)"},
-        "secrets": {"B": {"name": "b"}},
-        "mounts": {"/s": {"storage": "s"}, "/c": {"configMap": "c"}},
-        "shm": "1Gi",
-        "nodePool": "big",
-        "pod": {"spec": {"containers": [{"name": "main", "tty": True}]}},
-    }
-    result = compiled(spec, options=options, profile=path)
+def test_pod_options_apply_to_every_format(spec, profile):
+    result = compiled(spec, options=POD_OPTIONS, profile=profile(**POD_OPTIONS_PROFILE))
     for pod in (template["spec"] for template in templates(load(result.text))):
         (main,) = pod["containers"]
         assert (env_of(main)["A"], env_of(main)["B"]["secretKeyRef"], main["tty"]) == (
@@ -121,7 +98,6 @@ def test_pod_options_apply_to_every_format(spec, profile, cluster):
         assert {"/s", "/c", "/dev/shm"} <= {mount["mountPath"] for mount in main["volumeMounts"]}
         assert pod["nodeSelector"]["pool"] == "big"
     assert result.ok
-    assert cluster.rejections(result.text) == []
 
 
 def test_later_options_win():
@@ -314,12 +290,11 @@ def test_kueue_labels_the_top_object_only(spec, target, profile):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_volcano_is_wired_as_each_target_needs(target, profile, cluster):
+def test_volcano_is_wired_as_each_target_needs(target, profile):
     result = compiled(
         experiment(priority="high"), target=target, profile=profile(scheduler={"kind": "volcano", "defaultQueue": "q"})
     )
     objects = load(result.text)
-    assert cluster.rejections(result.text) == []
     assert {(pod["spec"]["schedulerName"], pod["spec"]["priorityClassName"]) for pod in templates(objects)} == {
         ("volcano", "high")
     }

@@ -86,7 +86,7 @@ def test_pods_differ_from_upstreams_only_on_purpose(name, deliberate, shared):
     assert all(ours[path] == [word for word in theirs[path] if word] for path in theirs if path.endswith("command"))
 
 
-def test_the_experiment_and_its_export_give_the_same_pods(shared, cluster):
+def test_the_experiment_and_its_export_give_the_same_pods(shared):
     export = json.loads((shared / "samples/pytorchjob-export.json").read_text())
     made, imported = (
         one(rendered(shared / "samples" / name), "PyTorchJob")
@@ -101,7 +101,6 @@ def test_the_experiment_and_its_export_give_the_same_pods(shared, cluster):
     assert made["spec"]["runPolicy"] == {"backoffLimit": 3}
     assert imported["metadata"] == {key: export["metadata"][key] for key in ("name", "namespace", "labels")}
     assert "status" not in imported
-    assert 'unknown field "spec.backoffLimit"' in cluster.rejections(json.dumps(imported | {"spec": export["spec"]}))[0]
 
 
 @pytest.mark.parametrize("target", TARGETS)

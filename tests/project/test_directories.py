@@ -284,7 +284,5 @@ def test_a_write_interrupted_at_any_step_leaves_a_usable_directory(by_kill, proj
     assert step > 12
 
 
-def test_the_example_repository_is_current(cluster):
+def test_the_example_repository_is_current():
     assert cli("check", "--strict", "--project", ROOT / "examples/gitops/mlmanifest.yaml").exit_code == 0
-    for path in (ROOT / "examples/gitops/deploy").glob("*/*/*.yaml"):
-        assert cluster.rejections(path.read_text().partition("\n")[2]) == []

@@ -1,0 +1,40 @@
+"""Argo CD's settings, put to the real jq and kubectl. Argo CD itself does not run here."""
+
+import json
+
+import pytest
+
+from harness import TARGETS, cli, experiment, load, mlapp, rendered, require, role, shell
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_argo_cd_ignores_edits_of_runs_but_not_of_services(target):
+    require("jq")
+    (rule,) = load(cli("integration", "argocd", "application").stdout)[0]["spec"]["ignoreDifferences"]
+    program = " | ".join(f"del({expression})" for expression in rule["jqPathExpressions"])
+    spec = [experiment(), mlapp(uix=[role("ui")])]
+    before, after = (
+        rendered(spec, target=target, options=options)
+        for options in ({}, {"queue": "q", "retries": 9, "labels": {"a": "b"}})
+    )
+    seen = [json.loads(shell("jq", f"map({program})", input=json.dumps(objects)).stdout) for objects in (before, after)]
+    assert [old["kind"] for old, new in zip(*seen, strict=True) if old != new] == ["Deployment"]
+
+
+def test_the_sidecar_patch_applies(cluster):
+    pod = {
+        "metadata": {"labels": {"a": "b"}},
+        "spec": {
+            "containers": [{"name": "server", "image": "i"}],
+            "volumes": [{"name": "var-files"}, {"name": "plugins"}],
+        },
+    }
+    cluster.provide(
+        "/apis/apps/v1/namespaces/default/deployments",
+        "argocd-repo-server",
+        spec={"selector": {"matchLabels": {"a": "b"}}, "template": pod},
+    )
+    done = cluster.kubectl(
+        "patch", "deployment", "argocd-repo-server", "-p", cli("integration", "argocd", "sidecar").stdout
+    )
+    assert (done.returncode, done.stderr) == (0, "")

@@ -1,0 +1,29 @@
+"""The corpus of public files in ../shared, with the label of each."""
+
+import csv
+
+import pytest
+
+from harness import SHARED
+
+
+def labelled(*formats):
+    tables = (SHARED / "corpus" / name / "SOURCES.tsv" for name in formats)
+    return {
+        f"corpus/{table.parent.name}/{row['file']}": row["expectation"]
+        for table in tables
+        if table.exists()
+        for row in csv.DictReader(table.read_text().splitlines(), delimiter="\t")
+    }
+
+
+ROWS = labelled("mlapp", "submarine", "kubeflow", "ray")
+
+
+def each_file(matches=lambda name, label: True):
+    absent = pytest.param("", marks=pytest.mark.skip(reason="needs the corpus in ../shared"))
+    return pytest.mark.parametrize("name", [name for name, label in ROWS.items() if matches(name, label)] or [absent])
+
+
+def with_samples(shared):
+    return sorted([*ROWS, *(f"samples/{path.name}" for path in (shared / "samples").iterdir())])
