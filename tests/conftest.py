@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from api_server import ApiServer
 from control_plane import PROGRAMS, TOOLS, control_plane
 from harness import SHARED, cli, experiment, require, save
+from mlmanifest.documents import yaml_reader
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -19,9 +20,20 @@ os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), str(TOOL
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    report = yield
+    return judged((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return judged((yield))
+
+
+def judged(report):
+    """In CI a skip fails, unless its reason names ../shared and that folder is absent."""
     if report.skipped and os.environ.get("CI"):
-        report.outcome, report.longrepr = "failed", f"no test may be skipped in CI: {report.longrepr[2]}"
+        reason = report.longrepr[2]
+        if SHARED.is_dir() or "../shared" not in reason:
+            report.outcome, report.longrepr = "failed", f"no test may be skipped in CI: {reason}"
     return report
 
 
@@ -33,10 +45,19 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def cluster(shared, tmp_path_factory):
-    require(*PROGRAMS)
+def cluster(request, tmp_path_factory):
+    require(*PROGRAMS)  # first, or an absent ../shared would hide a missing program
+    shared = request.getfixturevalue("shared")
     with control_plane(tmp_path_factory.mktemp("control-plane"), shared / "crds") as plane:
         yield ApiServer(plane)
+
+
+@pytest.fixture(params=["C, then Python", "Python alone"])
+def parsers(request, monkeypatch):
+    """Runs a test with and without ruamel's C parser."""
+    assert yaml_reader.CParser, "install ruamel.yaml[oldlibyaml]"
+    if request.param == "Python alone":
+        monkeypatch.setattr(yaml_reader, "CParser", None)
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ruamel.yaml import YAML, YAMLError
 
 from harness import (
     ROOT,
@@ -27,7 +26,6 @@ from harness import (
 from mlmanifest import limits
 from mlmanifest.diagnostics import InputError, Source
 from mlmanifest.documents.json_reader import read_json
-from mlmanifest.documents.yaml_reader import read_yaml
 
 SPECS = {
     "mlapp.yaml": yaml.safe_load((ROOT / "examples/mlapp.yaml").read_text()),
@@ -85,7 +83,7 @@ def test_saving_again_changes_nothing(name, way):
         {"default_style": '"'},
     ],
 )
-def test_yaml_styles(style):
+def test_yaml_styles(style, parsers):
     assert compiled(yaml.safe_dump(SPECS["mlapp.yaml"], **style)).text == compiled(SPECS["mlapp.yaml"]).text
 
 
@@ -109,32 +107,16 @@ def test_colons_and_question_marks_need_no_quotes_inside_braces(value, here):
     )
 
 
-flow = st.lists(st.sampled_from([*"{}[],:# \n-1a", ": ", ", ", "b?", '"q"', "'s'"]), max_size=8).map("".join)
-
-
-@settings(max_examples=1000)
-@given(flow, st.sampled_from(["k: [{}]", "k: {{{}}}", "k: {{a: {}}}"]))
-def test_flow_yaml_that_another_parser_also_reads_means_the_same(text, frame):
-    text = frame.format(text)
-    try:
-        ((node, _),) = read_yaml(Source("a.yaml", text))
-        expected = YAML(typ="base", pure=True).load(text)
-    except (InputError, YAMLError):
-        return
-    assert changed(node, value=lambda value: value or "") == expected
-
-
 @pytest.mark.parametrize("name", ["a.yaml", "a.json"])
-def test_pyyaml_without_its_c_parser_is_named(name, here):
-    script = "import sys; sys.modules['yaml._yaml'] = None; from mlmanifest.__main__ import main; main()"
+def test_neither_pyyaml_nor_a_c_parser_is_needed(name, here):
+    absent = "import sys; sys.modules['yaml'] = sys.modules['_ruamel_yaml'] = None"
     spec = save(name, dump(name, experiment()))
-    result = shell(sys.executable, "-c", script, "render", spec, check=False)
-    assert (result.returncode, result.stdout) == (2, "")
-    assert "without its C parser" in result.stderr
+    result = shell(sys.executable, "-c", f"{absent}; from mlmanifest.__main__ import main; main()", "render", spec)
+    assert (result.stdout, result.stderr) == (compiled(spec).text, "")
 
 
 @pytest.mark.parametrize("char", ["\x85", "\u2028", "\u2029"])
-def test_unicode_line_separators_are_ordinary_characters(char):
+def test_unicode_line_separators_are_ordinary_characters(char, parsers):
     for name in ("a.json", "a.yaml"):
         text = dump(name, experiment(env={"V": "HERE"})).replace("HERE", f"a{char}b")
         assert env_of(container_of(text, name=name))["V"] == f"a{char}b"
@@ -178,7 +160,7 @@ def test_unicode_line_separators_are_ordinary_characters(char):
         ("a.yaml", "just words\n", "MLM109", (1, 1), "not an MLApp"),
     ],
 )
-def test_a_broken_file_names_its_cause(name, text, code, place, words):
+def test_a_broken_file_names_its_cause(name, text, code, place, words, parsers):
     (found,) = problems(text, code, name=name)
     assert words in f"{found.message} {found.fix}"
     assert place in (None, (found.line, found.column))
@@ -205,6 +187,9 @@ HOSTILE = {
     "aliases that nest": ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(300)), "MLM106"),
     "brackets": ("[" * 100_000, "MLM106"),
     "yaml brackets": ("a: " + "[" * 100_000, "MLM106"),
+    "yaml braces": ("a: " + "{a: " * 100_000, "MLM106"),
+    "merge keys": ("<<: {}\n" * 20_000 + "]", "MLM103"),
+    "late error": (f"a: {'x' * (limits.FILE_BYTES - 9)}\nb: [", "MLM103"),
     "dashes": ("- " * 100_000, "MLM106"),
     "large": ("#" * (limits.FILE_BYTES + 1), "MLM106"),
     "many values": ("[" + "1," * limits.VALUES_PER_FILE + "1]", "MLM106"),
@@ -217,7 +202,7 @@ HOSTILE = {
 
 
 @pytest.mark.parametrize("name", HOSTILE)
-def test_hostile_input_gets_one_screen(name, here):
+def test_hostile_input_gets_one_screen(name, here, parsers):
     text, code = HOSTILE[name]
     result = cli("render", save("spec.yaml", text))
     assert (result.exit_code, result.stdout) == (2, "")

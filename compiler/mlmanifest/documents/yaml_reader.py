@@ -1,4 +1,4 @@
-"""YAML to documents, from the C parser's events.
+"""YAML to documents, from a parser's events.
 
 The library's own composer recurses without a limit and converts scalars, so the tree is built here.
 """
@@ -7,39 +7,50 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import yaml
-from yaml import events
+from ruamel.yaml import events
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.main import CParser  # type: ignore[attr-defined]  # None where it is not installed
 
 from mlmanifest import limits
-from mlmanifest.diagnostics import Code, InputError, Position, Source, place_named
+from mlmanifest.diagnostics import Code, InputError, Position, Source
 from mlmanifest.documents.nodes import Bare, Map, Seq, check_characters, duplicate_key, too_deep, too_many
+from mlmanifest.documents.yaml_errors import OPENING_QUOTES, explain, no_break_space, no_colon, not_a_key
+from mlmanifest.documents.yaml_scanner import python_parser
 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {None, "!", *(_CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
 # YAML 1.1 counts these as line breaks. They travel through the parser as private-use characters.
 _BREAKS = "\x85\u2028\u2029"
+_LARGE = 256 * 1024
 _COLON = re.compile(r"\s*:").match
-_OPENING_QUOTES, _CLOSING_QUOTES = "\u201c\u201d\u201e\u2018", "\u201c\u201d\u2019"
+_CLOSING_QUOTES = "\u201c\u201d\u2019"
 
 
 def read_yaml(source: Source, *, is_generated: bool = False) -> list[tuple[Any, Position]]:
     """Text that `is_generated` by a program may be of any length, and is not searched for slips of typing."""
-    if not yaml.__with_libyaml__:  # its Python parser reads some files differently
-        fix = "use a Python that PyYAML has a wheel for, or install libyaml's headers and then PyYAML again"
-        raise InputError(Code.USAGE, place_named("PyYAML"), "PyYAML was installed without its C parser", fix)
+    # The C parser is old and refuses valid text, such as {image: train:1.4}, so the Python one has the last word.
     try:
-        return _Reader(source, is_generated).documents()
-    except yaml.YAMLError as error:
-        raise _explain(error, source) from None
+        if CParser:
+            return _Reader(source, is_generated, lambda text: CParser(text).get_event).documents()
+    except InputError as error:
+        if error.code is not Code.SYNTAX:
+            raise
+    except YAMLError as error:
+        # That takes seconds on a large file, so there it is asked only about what the C parser is known to get wrong.
+        mark = getattr(error, "problem_mark", None)
+        if len(source.text) > _LARGE and not (mark and source.text.startswith(tuple(":?%\t"), mark.index)):
+            raise explain(error, source) from None
+    try:
+        return _Reader(source, is_generated, python_parser).documents()
+    except YAMLError as error:
+        raise explain(error, source) from None
 
 
 class _Reader:
-    def __init__(self, source: Source, is_generated: bool) -> None:
-        self.source = source
-        self.is_generated = is_generated
-        self.values = self.aliased = 0
-        self.deepest = 0
+    def __init__(self, source: Source, is_generated: bool, parser: Callable[[str], Callable[[], Any]]) -> None:
+        self.source, self.is_generated = source, is_generated
+        self.values = self.aliased = self.deepest = 0
         self.anchors: dict[str, tuple[Any, int, int]] = {}
         self.restore: dict[int, int] | None = None
         text = source.text
@@ -49,11 +60,11 @@ class _Reader:
             stand_ins = "".join(next(spare, char) for char in _BREAKS)
             text = text.translate(str.maketrans(_BREAKS, stand_ins))
             self.restore = str.maketrans(stand_ins, _BREAKS)
-        self.next_event: Callable[[], Any] = yaml.CBaseLoader(text).get_event
+        self.next_event = parser(text)
 
     def documents(self) -> list[tuple[Any, Position]]:
         found = []
-        while (event := self.next_event()) is not None:
+        while type(event := self.next_event()) is not events.StreamEndEvent:
             if isinstance(event, events.NodeEvent):
                 at = self.position(event)
                 if (node := self.node(event, at, 0)) is not None:
@@ -119,11 +130,11 @@ class _Reader:
         if value in _NULLS:
             return None
         if not value.isascii() and not self.is_generated:
-            if value[0] in _OPENING_QUOTES and value[-1] in _CLOSING_QUOTES:
+            if value[0] in OPENING_QUOTES and value[-1] in _CLOSING_QUOTES:
                 message = "this value is in curly quotes, which YAML would keep as part of it"
                 raise InputError(Code.CURLY_QUOTES, at, message, 'replace them with straight quotes (")')
             if "\xa0" in (value[0], value[-1]):
-                raise _no_break_space(at)
+                raise no_break_space(at)
         return Bare(value)
 
     def mapping(self, at: Position, depth: int, is_flow: bool) -> Map:
@@ -135,17 +146,17 @@ class _Reader:
             if key is None and type(event) is events.ScalarEvent:
                 key = event.value
             if not isinstance(key, str):
-                raise _not_a_key(key_at)
+                raise not_a_key(key_at)
             key_end = event.end_mark.index
             event = self.next_event()
             if is_flow and not _COLON(self.source.text, key_end):
-                raise _no_colon(key, key_at, mapping)
+                raise no_colon(key, key_at, mapping)
             is_scalar = type(event) is events.ScalarEvent and event.value
             value_at = self.position(event) if is_scalar else key_at
             value = self.node(event, value_at, depth)
             if key == "<<" and type(key) is Bare:
-                inherited += value if isinstance(value, list) else [value]
-                if not all(isinstance(parent, Map) for parent in inherited):
+                inherited += (parents := value if isinstance(value, list) else [value])
+                if not all(isinstance(parent, Map) for parent in parents):
                     raise InputError(Code.SYNTAX, key_at, "<< can merge only maps", "give it an alias of a map")
             elif key in mapping:
                 raise duplicate_key(mapping, key, key_at)
@@ -162,64 +173,3 @@ def _length(node: Any) -> int:
     if isinstance(node, dict):
         return sum(len(key) + _length(value) for key, value in node.items())
     return sum(map(_length, node)) if isinstance(node, list) else len(node or "")
-
-
-def _not_a_key(at: Position) -> InputError:
-    if at.source.text.startswith("{{", max(0, at.offset - 1)):
-        fix = "quote the value; if this file is a chart's template, give the chart's directory"
-        return InputError(Code.SYNTAX, at, "YAML reads an unquoted {{ as the start of a map", fix)
-    return InputError(Code.SYNTAX, at, "a key must be text", "quote it")
-
-
-def _no_colon(key: str, at: Position, mapping: Map) -> InputError:
-    """YAML reads such an entry of a flow map as a key with a null, so what was meant would be dropped."""
-    text, start = at.source.text, mapping.at.offset
-    if text.startswith("{{", max(0, start - 1)):
-        return _not_a_key(mapping.at)
-    if re.match(r"[A-Za-z_][\w./-]*:(?!//)", key):
-        fix = "add the blank; if this is part of a value, put the whole value in quotes"
-        return InputError(Code.SYNTAX, at, "a colon ends a key only when a blank follows it", fix)
-    if mapping:
-        message = "inside braces, a comma ends a value that has no quotes"
-        return InputError(Code.SYNTAX, at, message, "put the whole value in quotes")
-    fix = "write it as {key: value}, or quote a value that starts with { or ?"
-    return InputError(Code.SYNTAX, at, "YAML reads this as a key with no value", fix)
-
-
-def _no_break_space(at: Position) -> InputError:
-    message = "this line has no-break spaces, which look like blanks but are not"
-    return InputError(Code.SYNTAX, at, message, "replace them with ordinary spaces")
-
-
-def _explain(error: Any, source: Source) -> InputError:
-    text = source.text
-    mark = getattr(error, "problem_mark", None)
-    if mark is None:
-        control = re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text)
-        at = Position(source, control.start() if control else 0)
-        fix = 'remove it, or write it as an escape such as "\\x1b" in double quotes'
-        return InputError(Code.SYNTAX, at, "YAML does not allow a raw control character", fix)
-    # An unclosed quote or bracket is noticed at the end, but is mended where it opens.
-    if mark.index >= len(text.rstrip()) and error.context_mark is not None:
-        mark = error.context_mark
-    at = Position(source, min(mark.index, len(text)))
-    if "nesting depth" in error.problem:  # libyaml reads ahead, and so may meet its own limit first
-        return too_deep(at)
-    line = text[: at.offset].rpartition("\n")[2] + text[at.offset :].partition("\n")[0]
-    fix = "check the indentation, quotes and brackets here; quote a value that holds ': ' or ' #'"
-    if re.match(r" *\t", line):
-        return InputError(Code.SYNTAX, at, "this line is indented with a tab", "indent YAML with spaces")
-    # A key whose colon is followed by a no-break space is no key, which shows only on a later line.
-    if (colon := text.find(":\xa0", 0, at.offset)) >= 0 or "\xa0" in line:
-        return _no_break_space(Position(source, colon + 1) if colon >= 0 else at)
-    if line.startswith("```"):
-        return InputError(Code.SYNTAX, at, "this line is a Markdown code fence", "remove both fences")
-    if re.search(f"[{_OPENING_QUOTES}]", line):
-        return InputError(Code.CURLY_QUOTES, at, "this line has curly quotes", 'replace them with straight quotes (")')
-    if re.match("<{7}|={7}|>{7}", line) or re.search("(?m)^<{7} ", text):
-        fix = "the file has merge conflict markers; resolve the conflict"
-    elif "{{" in line:
-        fix = "quote a value that starts with {{; if this file is a chart's template, give the chart's directory"
-    elif "flow" in f"{error.context}" or "unexpected ':'" in error.problem:
-        fix = "close each bracket, put a blank after each key's colon, and quote values with punctuation"
-    return InputError(Code.SYNTAX, at, f"not valid YAML: {error.problem} {error.context or ''}".strip(), fix)
