@@ -1,11 +1,14 @@
-"""Each case runs in its own process, since pytest's may have threads. Pipes, not clocks, order the events."""
+"""Each case runs in its own process, since pytest's may have threads."""
 
 import json
+import os
+import signal
+import subprocess
 import sys
 
 import pytest
 
-from harness import shell
+from harness import experiment, save, shell
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 
@@ -13,17 +16,19 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux fork
 def mapped(setup, length, cores=2):
     """What `forked_map` makes of `range(length)` with the `function` that `setup` defines."""
     script = f"""
-import json, os
+import json, os, signal, threading
 from mlmanifest.pipeline.workers import forked_map
 os.sched_getaffinity = lambda _: range({cores})
 parent = os.getpid()
 {setup}
 print(json.dumps(list(forked_map(function, range({length})))))
 """
-    return json.loads(shell(sys.executable, "-c", script, timeout=60).stdout)
+    done = shell(sys.executable, "-c", script, timeout=60)
+    assert done.stderr == ""
+    return json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("length", [0, 59, 60, 2559, 2560, 2561, 2562, 10_000])
+@pytest.mark.parametrize("length", [0, 1, 59, 60, 61, 62, 10_000])
 def test_every_result_comes_once_and_in_order(length):
     assert mapped("function = str", length, cores=4) == list(map(str, range(length)))
 
@@ -32,44 +37,91 @@ def test_results_may_be_larger_than_a_pipe():
     assert mapped("function = lambda n: str(n) * 100_000", 90, cores=3) == [str(n) * 100_000 for n in range(90)]
 
 
-@pytest.mark.parametrize("failure", ["os._exit(9)", "raise MemoryError"])
-def test_the_share_of_a_worker_that_dies_is_not_lost(failure):
-    setup = f"""
-started, starting = os.pipe()
-has_waited = []
-def function(n):
+def test_the_work_is_done_in_workers_and_need_not_be_pickled():
+    assert mapped("function = lambda n: os.getpid() == parent", 100) == [True] + [False] * 99
+
+
+HALF_A_RESULT = """
+from multiprocessing.connection import Connection
+def send(self, data, send=Connection._send):
     if os.getpid() != parent:
-        os.write(starting, b"x")
-        {failure}
-    if n and not has_waited:
-        has_waited.append(os.read(started, 1))
+        send(self, data[:-1])
+        os.kill(os.getpid(), signal.SIGKILL)
+    send(self, data)
+Connection._send, function = send, int
+"""
+FAILING = """
+def function(n):
+    if os.getpid() != parent and n == 150:
+        {}
     return n
 """
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [FAILING.format("os._exit(9)"), FAILING.format("raise MemoryError"), HALF_A_RESULT],
+    ids=["exit", "error", "killed while sending"],
+)
+def test_the_share_of_a_worker_that_dies_is_not_lost(setup):
     assert mapped(setup, 300) == list(range(300))
 
 
-def test_a_slow_worker_holds_up_only_its_own_chunk():
-    setup = """
-(started, starting), (released, releasing) = os.pipe(), os.pipe()
-seen = []
-def function(n):
-    seen.append(n)
-    if len(seen) == 2 and os.getpid() != parent:
-        os.write(starting, b"x")
-        os.read(released, 1)
-    elif len(seen) == 2:
-        os.read(started, 1)
-    elif n == 300:
-        os.write(releasing, b"x")
-    return os.getpid() == parent
-"""
-    assert mapped(setup, 301).count(False) == 10
-
-
-def test_a_refused_fork_leaves_the_work_to_the_parent():
-    setup = """
-def refuse():
-    raise BlockingIOError
-os.fork, function = refuse, str
+@pytest.mark.parametrize("allowed", [0, 1])
+@pytest.mark.parametrize(
+    ("call", "error"),
+    [
+        ("os.fork", "BlockingIOError"),
+        ("_multiprocessing.SemLock", "OSError"),
+        ("threading.Thread.start", "RuntimeError"),
+    ],
+)
+def test_what_the_system_refuses_leaves_the_work_to_the_parent(call, error, allowed):
+    setup = f"""
+import _multiprocessing, multiprocessing.synchronize
+real, calls = {call}, []
+def refuse(*arguments):
+    calls.append(1)
+    if len(calls) > {allowed}:
+        raise {error}
+    return real(*arguments)
+{call}, function = refuse, str
 """
     assert mapped(setup, 300) == list(map(str, range(300)))
+
+
+@pytest.mark.parametrize(
+    ("send", "number", "status"), [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGKILL, -signal.SIGKILL)]
+)
+def test_a_stopped_command_leaves_no_worker_and_no_traceback(send, number, status, here):
+    for index in range(60):
+        save(f"specs/{index}.yaml", experiment(f"job{index}"))
+    script = """
+import os, signal
+from mlmanifest.__main__ import main
+from mlmanifest.pipeline import workers
+def stuck(_):
+    os.write(1, b"x")
+    signal.pause()
+os.sched_getaffinity = lambda _: range(2)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+workers._run = stuck
+main()
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script, "render", "specs"], process_group=0, **pipes) as command:
+        assert command.stdout.read(1) == b"x"
+        send(command.pid, number)
+        _, errors = command.communicate(timeout=60)  # the pipes end only when the workers have
+    assert (command.returncode, errors.strip()) == (status, b"")
+
+
+def test_the_api_never_forks(here):
+    for index in range(60):
+        save(f"specs/{index}.yaml", experiment(f"job{index}"))
+    script = """
+import os, mlmanifest
+os.sched_getaffinity, os.fork = lambda _: range(2), lambda: os._exit(1)
+print(mlmanifest.render("specs").ok)
+"""
+    assert shell(sys.executable, "-c", script).stdout == "True\n"

@@ -1,98 +1,70 @@
-"""Spreading pure work over forked processes.
+"""Spreading pure work over a pool of forked processes."""
 
-`concurrent.futures` would do, but importing and feeding it costs tens of milliseconds a run.
-"""
-
+import multiprocessing
 import os
-import pickle
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import ExitStack, suppress
-from typing import Any, BinaryIO, TypeVar
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
-Done = Iterator[tuple[int, list[Any]]]
-"""The numbers of chunks, with their results."""
 
-_WORTH_A_PROCESS = 30
-"""Items for each process; below this, starting it costs more than it saves."""
+_WORTH_A_PROCESS = 30  # items; below this, starting one costs more than it saves
 _MOST_PROCESSES = 4  # a container may see far more cores than its quota lets it use
-_SMALLEST_CHUNK = 10
-_MOST_CHUNKS = 256  # a chunk's number is one byte
-_PIPE_BYTES = 1 << 20  # lets a worker run well ahead of its reader
+_CHUNK = 20
+_work: Callable[[int], list[Any]]  # in a worker, which inherits it so that no input is pickled
 
 
 def forked_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """As `map`, in order. It forks only on Linux, and the caller must have no other threads."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
-    count = min(cores, len(items) // _WORTH_A_PROCESS, _MOST_PROCESSES)
-    if count < 2:
-        yield from map(function, items)
-        return
+    count, done = min(cores, len(items) // _WORTH_A_PROCESS, _MOST_PROCESSES), 1
     # The first item compiles the templates and schemas, which the workers then inherit.
-    yield function(items[0])
-    size = max(_SMALLEST_CHUNK, len(items) // _MOST_CHUNKS + 1)
-    chunks = [items[start : start + size] for start in range(1, len(items), size)]
-    with ExitStack() as cleanup:
-        work = ((number, list(map(function, chunks[number]))) for number in _queue(len(chunks), cleanup))
-        arrivals = _gathered(work, [pipe for _ in range(1, count) if (pipe := _start(work, cleanup))])
-        done: dict[int, list[R]] = {}
-        for number, chunk in enumerate(chunks):
-            while number not in done and (arrival := next(arrivals, None)):
-                done[arrival[0]] = arrival[1]
-            # What a worker fails to deliver is done here, where an error is reported as any other.
-            yield from done.pop(number, None) or map(function, chunk)
+    yield from map(function, items[:done])
+    if count > 1:
+        starts = range(done, len(items), _CHUNK)
+        with suppress(Exception):
+            for results in _pooled(lambda start: list(map(function, items[start : start + _CHUNK])), starts, count):
+                yield from results
+                done += len(results)
+    # What the pool fails to deliver is done here, where an error is reported as any other.
+    yield from map(function, items[done:])
 
 
-def _queue(length: int, cleanup: ExitStack) -> Iterator[int]:
-    """Numbers that each go to whichever process asks first, so that a slow core or item holds up no other."""
-    reading, writing = os.pipe()
-    cleanup.callback(os.close, reading)
-    os.write(writing, bytes(range(length)))
-    os.close(writing)
-    return map(ord, iter(lambda: os.read(reading, 1), b""))
+def _pooled(work: Callable[[int], list[Any]], starts: range, count: int) -> Iterator[list[Any]]:
+    threading.excepthook = lambda _: None  # a pool that is refused a thread only leaves its work undone
+    with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start, (work,)) as pool, ExitStack() as end:
+        # A worker killed in the middle of a result would leave the pool waiting for the rest of it for ever.
+        end.callback(pool._result_queue._writer.close)  # type: ignore[attr-defined]
+        end.callback(lambda: list(map(BaseProcess.kill, multiprocessing.active_children())))
+        with ExitStack() as forking:  # workers inherit the mask, so Ctrl-C reaches this process alone
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            forking.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+            futures = [pool.submit(_run, start) for start in starts]
+        for future in futures:
+            while not wait([future], timeout=0.1).done:
+                if len(multiprocessing.active_children()) < count or threading.active_count() == 1:
+                    return
+            yield future.result()
 
 
-def _start(work: Done, cleanup: ExitStack) -> BinaryIO | None:
-    import fcntl
-    import signal
-
-    reading, writing = os.pipe()
-    pipe = cleanup.enter_context(open(reading, "rb"))  # noqa: SIM115
-    with suppress(OSError):
-        fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    with open(writing, "wb") as results:
-        try:
-            worker = os.fork()
-        except OSError:
-            return None
-        if worker == 0:
-            try:
-                pipe.close()
-                for result in work:
-                    pickle.dump(result, results)
-                    results.flush()
-            finally:
-                os._exit(0)
-    cleanup.callback(os.waitpid, worker, 0)
-    cleanup.callback(os.kill, worker, signal.SIGKILL)
-    return pipe
+def _start(work: Callable[[int], list[Any]]) -> None:
+    global _work
+    _work = work
+    with suppress(RuntimeError):
+        threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
-def _gathered(own: Done, pipes: list[BinaryIO]) -> Done:
-    for result in own:
-        yield result
-        yield from _received(pipes, timeout=0)
-    yield from _received(pipes, timeout=None)
+def _end_with_parent() -> None:
+    """The workers of a killed command would otherwise stay, and hold its output open."""
+    multiprocessing.parent_process().join()  # type: ignore[union-attr]
+    signal.raise_signal(signal.SIGKILL)
 
 
-def _received(pipes: list[BinaryIO], timeout: float | None) -> Done:
-    """What the workers have ready. One that has ended is taken off the list."""
-    from select import select
-
-    while pipes and (ready := select(pipes, [], [], timeout)[0]):
-        try:
-            yield pickle.load(ready[0])
-        except (EOFError, pickle.UnpicklingError):
-            pipes.remove(ready[0])
+def _run(start: int) -> list[Any]:
+    return _work(start)
