@@ -1,14 +1,18 @@
-"""The commands. What only some of them need is imported there, to keep start-up short."""
+"""The commands."""
 
 import json
+import os
 from typing import Any
 
 import click
 
 from mlmanifest.cli import console
 from mlmanifest.cli.console import Console, Program
+from mlmanifest.cli.directories import compare, show_plans, write
 from mlmanifest.cli.flags import compiling, directory_flag, request_of
 from mlmanifest.diagnostics import Code, InputError, place_named, suggestion
+from mlmanifest.integrations import snippets
+from mlmanifest.integrations.argocd import is_ours, output_for
 from mlmanifest.pipeline import Result, compile_paths
 from mlmanifest.pipeline.editor_schemas import SCHEMA_NAMES, editor_schema
 from mlmanifest.project.outputs import Command, Output, Request, resolve
@@ -52,8 +56,6 @@ def render(restart: bool, is_hook: bool, strict: bool, style: str, **flags: Any)
         if compiled and compiled[0][0].directory is None:
             console.write_data(compiled[0][1].text)
         elif compiled:
-            from mlmanifest.cli.directories import write
-
             write(compiled, out, may_restart=restart, is_hook=is_hook)
 
 
@@ -62,8 +64,6 @@ def render(restart: bool, is_hook: bool, strict: bool, style: str, **flags: Any)
 @compiling()
 def check(strict: bool, style: str, **flags: Any) -> None:
     """Compare with the files in a directory, and print a diff. Write nothing."""
-    from mlmanifest.cli.directories import compare
-
     with Console(style, is_strict=strict, owns_stdout=True).running() as out:
         compare(_compile(request_of(flags), "check", out), out)
 
@@ -83,8 +83,6 @@ def validate(strict: bool, style: str, **flags: Any) -> None:
 @compiling("markdown")
 def plan(base: str | None, fail_on_delete: bool, strict: bool, style: str, **flags: Any) -> None:
     """Say what a sync would start, stop and keep."""
-    from mlmanifest.cli.directories import show_plans
-
     with Console(style, is_strict=strict, owns_stdout=True).running() as out:
         show_plans(_compile(request_of(flags), "plan", out), out, base, fail_on_delete=fail_on_delete)
 
@@ -93,11 +91,8 @@ def plan(base: str | None, fail_on_delete: bool, strict: bool, style: str, **fla
 @click.argument("directory", default=".", type=click.Path(file_okay=False))
 def init(directory: str) -> None:
     """Start a project: a project file, a profile, a spec and a pre-commit hook."""
-    from mlmanifest.cli.directories import write
-    from mlmanifest.integrations.snippets import create_project
-
     with Console().running() as out:
-        files = create_project(directory)
+        files = snippets.create_project(directory)
         out.remarks += [f"wrote {path}" if is_new else f"kept your {path}" for path, is_new in reversed(files.items())]
         write(_compile(Request(project=list(files)[-1]), "render", out), out, may_restart=False, is_hook=False)
         out.remarks.append("Next: describe your cluster in the profile, edit the spec, and run mlmanifest plan.")
@@ -137,8 +132,6 @@ def schema(name: str) -> None:
 @click.argument("part", required=False)
 def integration(name: str, part: str | None) -> None:
     """Print the configuration that another tool needs, or one PART of it."""
-    from mlmanifest.integrations import snippets
-
     with Console().running():
         console.write_data(snippets.integration(name, part))
 
@@ -147,10 +140,6 @@ def integration(name: str, part: str | None) -> None:
 @click.argument("action", type=click.Choice(["discover", "generate"]))
 def argocd(action: str) -> None:
     """The commands of the Argo CD plugin."""
-    import os
-
-    from mlmanifest.integrations.argocd import is_ours, output_for
-
     with Console().running() as out:
         if action == "discover":
             console.write_data("mlmanifest\n" if is_ours(os.environ) else "")

@@ -3,7 +3,8 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+import traceback
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, TypeVar
 
@@ -33,12 +34,8 @@ def write_data(text: str) -> None:
         sys.stdout.buffer.flush()
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
-            raise InputError(
-                Code.WRITE_FAILED,
-                place_named("<stdout>"),
-                f"cannot write: {error.strerror}",
-                "make room, and run again",
-            ) from None
+            message, fix = f"cannot write: {error.strerror}", "make room, and run again"
+            raise InputError(Code.WRITE_FAILED, place_named("<stdout>"), message, fix) from None
 
 
 def progress(items: Iterable[T], count: int) -> Iterator[T]:
@@ -84,33 +81,23 @@ class Console:
         raise click.exceptions.Exit(status)
 
 
-def _run_guarded(command: Callable[[], int | None]) -> NoReturn:
-    """Run a program to its exit status. A traceback is shown only on request."""
-    try:
-        status = command() or FINE
-    except click.ClickException as error:
-        error.show()
-        status = BAD_INPUT
-    except (click.Abort, KeyboardInterrupt):
-        status = INTERRUPTED
-    except Exception as error:
-        if os.environ.get("MLMANIFEST_DEBUG"):
-            import traceback
-
-            traceback.print_exc()
-        # The exception's text could hold a value of the spec.
-        echo(
-            f"mlmanifest: internal error ({type(error).__name__}). This is a bug; MLMANIFEST_DEBUG=1 shows where.\n",
-            err=True,
-        )
-        status = INTERNAL_ERROR
-    sys.exit(status)
-
-
 class Guarded(click.Command):
-    def main(self, *args: Any, **kwargs: Any) -> Any:
-        run = super().main
-        _run_guarded(lambda: run(*args, **{**kwargs, "standalone_mode": False}))
+    def main(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Run a program to its exit status. A traceback is shown only on request."""
+        try:
+            status = super().main(*args, **{**kwargs, "standalone_mode": False}) or FINE
+        except click.ClickException as error:
+            error.show()
+            status = BAD_INPUT
+        except (click.Abort, KeyboardInterrupt):
+            status = INTERRUPTED
+        except Exception as error:
+            if os.environ.get("MLMANIFEST_DEBUG"):
+                traceback.print_exc()
+            kind = type(error).__name__  # its text could hold a value of the spec
+            echo(f"mlmanifest: internal error ({kind}). This is a bug; MLMANIFEST_DEBUG=1 shows where.\n", err=True)
+            status = INTERNAL_ERROR
+        sys.exit(status)
 
 
 class Program(Guarded, click.Group):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from mlmanifest.pipeline.load.profiles import BUILT_IN
 from mlmanifest.pipeline.settings import option_block, parse_assignment
@@ -13,9 +14,7 @@ from mlmanifest.project.outputs import Request
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
-def _complete_profile(context: click.Context, parameter: click.Parameter, text: str) -> list[Any]:
-    from click.shell_completion import CompletionItem
-
+def _complete_profile(context: click.Context, parameter: click.Parameter, text: str) -> list[CompletionItem]:
     return [CompletionItem(name) for name in BUILT_IN if name.startswith(text)] or [CompletionItem(text, type="file")]
 
 

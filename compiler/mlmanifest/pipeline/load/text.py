@@ -32,10 +32,7 @@ def read_source(path: str) -> Source:
 
 
 def read_stream(name: str, stream: BinaryIO, most_bytes: int = limits.FILE_BYTES) -> Source:
-    # A first small read spares most files a buffer of the full limit.
-    data = stream.read(65536)
-    if len(data) == 65536:
-        data += stream.read(most_bytes)
+    data = stream.read(most_bytes + 1)
     if len(data) > most_bytes:
         message = f"the file is larger than {most_bytes >> 20} MiB"
         start = place_named(name, data[:4096].decode("ascii", "replace"))
