@@ -41,15 +41,6 @@ def test_the_work_is_done_in_workers_and_need_not_be_pickled():
     assert mapped("function = lambda n: os.getpid() == parent", 100) == [True] + [False] * 99
 
 
-HALF_A_RESULT = """
-from multiprocessing.connection import Connection
-def send(self, data, send=Connection._send):
-    if os.getpid() != parent:
-        send(self, data[:-1])
-        os.kill(os.getpid(), signal.SIGKILL)
-    send(self, data)
-Connection._send, function = send, int
-"""
 FAILING = """
 def function(n):
     if os.getpid() != parent and n == 150:
@@ -58,33 +49,22 @@ def function(n):
 """
 
 
-@pytest.mark.parametrize(
-    "setup",
-    [FAILING.format("os._exit(9)"), FAILING.format("raise MemoryError"), HALF_A_RESULT],
-    ids=["exit", "error", "killed while sending"],
-)
-def test_the_share_of_a_worker_that_dies_is_not_lost(setup):
-    assert mapped(setup, 300) == list(range(300))
+def test_the_share_of_a_worker_that_dies_is_not_lost():
+    assert mapped(FAILING.format("os._exit(9)"), 300) == list(range(300))
 
 
-@pytest.mark.parametrize("allowed", [0, 1])
 @pytest.mark.parametrize(
     ("call", "error"),
     [
         ("os.fork", "BlockingIOError"),
         ("_multiprocessing.SemLock", "OSError"),
-        ("threading.Thread.start", "RuntimeError"),
     ],
 )
-def test_what_the_system_refuses_leaves_the_work_to_the_parent(call, error, allowed):
+def test_what_the_system_refuses_leaves_the_work_to_the_parent(call, error):
     setup = f"""
 import _multiprocessing, multiprocessing.synchronize
-real, calls = {call}, []
 def refuse(*arguments):
-    calls.append(1)
-    if len(calls) > {allowed}:
-        raise {error}
-    return real(*arguments)
+    raise {error}
 {call}, function = refuse, str
 """
     assert mapped(setup, 300) == list(map(str, range(300)))

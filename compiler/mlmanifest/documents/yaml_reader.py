@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ruamel.yaml import events
+from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.main import CParser  # type: ignore[attr-defined]  # None where it is not installed
 
@@ -15,51 +15,67 @@ from mlmanifest import limits
 from mlmanifest.diagnostics import Code, InputError, Position, Source
 from mlmanifest.documents.nodes import Bare, Map, Seq, check_characters, duplicate_key, too_deep, too_many
 from mlmanifest.documents.yaml_errors import OPENING_QUOTES, explain, no_break_space, no_colon, not_a_key
-from mlmanifest.documents.yaml_scanner import python_parser
 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {None, "!", *(_CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
 # YAML 1.1 counts these as line breaks. They travel through the parser as private-use characters.
 _BREAKS = "\x85\u2028\u2029"
-_LARGE = 256 * 1024
+# So do these, on a second try: between brackets, the C parser refuses a word such as train:1.4.
+_INSIDE_A_WORD = re.compile(r"""(?<=[^\s"'\[\]{},])(?::(?=[^\s,\[\]{}])|\?)|(?<=\w )\?""")
+_MOST_FOR_PYTHON = 256 * 1024  # characters; its parser would take minutes to refuse a larger file
 _COLON = re.compile(r"\s*:").match
 _CLOSING_QUOTES = "\u201c\u201d\u2019"
 
 
 def read_yaml(source: Source, *, is_generated: bool = False) -> list[tuple[Any, Position]]:
     """Text that `is_generated` by a program may be of any length, and is not searched for slips of typing."""
-    # The C parser is old and refuses valid text, such as {image: train:1.4}, so the Python one has the last word.
-    try:
-        if CParser:
-            return _Reader(source, is_generated, lambda text: CParser(text).get_event).documents()
-    except InputError as error:
-        if error.code is not Code.SYNTAX:
-            raise
-    except YAMLError as error:
-        # That takes seconds on a large file, so there it is asked only about what the C parser is known to get wrong.
-        mark = getattr(error, "problem_mark", None)
-        if len(source.text) > _LARGE and not (mark and source.text.startswith(tuple(":?%\t"), mark.index)):
-            raise explain(error, source) from None
-    try:
-        return _Reader(source, is_generated, python_parser).documents()
-    except YAMLError as error:
-        raise explain(error, source) from None
+    # The Python parser refuses some tabs and comments that the C one reads, so it comes last.
+    attempts = [(_c_parser, False), (_c_parser, True)] if CParser else []
+    if not CParser or len(source.text) <= _MOST_FOR_PYTHON:
+        attempts.append((_python_parser, False))
+    errors = []
+    for parser, is_second_try in attempts:
+        try:
+            return _Reader(source, is_generated, parser, is_second_try).documents()
+        except YAMLError as error:
+            errors.append(explain(error, source))
+        except InputError as error:
+            if error.code is not Code.SYNTAX:
+                raise
+            errors.append(error)
+        except (ValueError, OverflowError, AssertionError):  # the Python parser, on an escape or a version out of range
+            fix = "check its escapes and its %YAML line"
+            errors.append(InputError(Code.SYNTAX, Position(source, 0), "not valid YAML: a number is out of range", fix))
+    raise errors[min(1, len(errors) - 1)]
+
+
+def _c_parser(text: str) -> Callable[[], Any]:
+    return CParser(text).get_event  # type: ignore[no-any-return]
+
+
+def _python_parser(text: str) -> Callable[[], Any]:
+    return YAML(typ="base", pure=True).parse(text).__next__  # type: ignore[no-any-return]
 
 
 class _Reader:
-    def __init__(self, source: Source, is_generated: bool, parser: Callable[[str], Callable[[], Any]]) -> None:
+    def __init__(
+        self, source: Source, is_generated: bool, parser: Callable[[str], Callable[[], Any]], is_second_try: bool
+    ) -> None:
         self.source, self.is_generated = source, is_generated
         self.values = self.aliased = self.deepest = 0
         self.anchors: dict[str, tuple[Any, int, int]] = {}
         self.restore: dict[int, int] | None = None
         text = source.text
-        if not text.isascii() and any(char in text for char in _BREAKS):
-            used = set(text)
+        if is_second_try or (not text.isascii() and any(char in text for char in _BREAKS)):
+            used, hidden = set(text), _BREAKS + ":?"
             spare = (char for char in map(chr, range(0x10FFFD, 0xF0000, -1)) if char not in used)
-            stand_ins = "".join(next(spare, char) for char in _BREAKS)
-            text = text.translate(str.maketrans(_BREAKS, stand_ins))
-            self.restore = str.maketrans(stand_ins, _BREAKS)
+            stand_ins = {char: next(spare, char) for char in hidden}
+            text = text.translate({ord(char): stand_ins[char] for char in _BREAKS})
+            if is_second_try:
+                text = _INSIDE_A_WORD.sub(lambda found: stand_ins[found[0]], text)
+                text = re.sub(r"(?m)^\t[ \t]*$", lambda blank: " " * len(blank[0]), text)  # which it refuses too
+            self.restore = {ord(stand_in): ord(char) for char, stand_in in stand_ins.items()}
         self.next_event = parser(text)
 
     def documents(self) -> list[tuple[Any, Position]]:
