@@ -131,12 +131,7 @@ def _flat(objects: list[Json], name: str) -> dict[str, str]:
         path = pods.get(steps, path)
         if isinstance(node, dict):
             for key, value in node.items():
-                visit(
-                    value,
-                    path if _UNTOLD.fullmatch(key) else f"{path}.{key}",
-                    (*steps, key),
-                    pods,
-                )
+                visit(value, path if _UNTOLD.fullmatch(key) else f"{path}.{key}", (*steps, key), pods)
         elif isinstance(node, list) and any(isinstance(item, dict) for item in node):
             for index, item in enumerate(node):
                 is_main = path.endswith(".containers") and index == 0
