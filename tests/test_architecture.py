@@ -9,12 +9,12 @@ from mlmanifest.documents.binder import bind, compile_template
 PACKAGE = ROOT / "compiler/mlmanifest"
 # Each part imports only from those before it.
 LAYERS = [
-    *("limits", "resources", "diagnostics", "documents", "kube", "model", "frameworks", "schedulers", "pipeline"),
-    *("project", "integrations", "api", "cli", "__init__", "__main__"),
+    *("limits", "resources", "diagnostics", "documents", "kube", "model", "launchers", "frameworks", "schedulers"),
+    *("pipeline", "project", "integrations", "api", "cli", "__init__", "__main__"),
 ]
 # Within the pipeline, the other stages that a stage may import. Readers and targets meet only in the model.
 STAGES = {"load": [], "read": [], "link": [], "place": [], "targets": [], "verify": ["targets"], "emit": ["targets"]}
-PURE = {"model", "frameworks", "schedulers", *STAGES} - {"load"}
+PURE = {"model", "launchers", "frameworks", "schedulers", *STAGES} - {"load"}
 OUTSIDE_WORLD = {"time", "datetime", "random", "secrets", "uuid", "socket", "http", "urllib"}
 
 

@@ -215,3 +215,38 @@ class Code(Enum):
     )
     OUTPUT_KEPT = 607, "note", "The directory also holds the output of specs that were not rendered this time."
     GIT_FAILED = 608, "error", "git could not show the output directory at the given ref."
+
+    # Launching
+    CANNOT_START = (
+        701,
+        "error",
+        "The first word of a command is no program: it is a flag, a whole line, or shell syntax where no shell runs.",
+    )
+    COMMAND_MISREAD = (
+        702,
+        "warning",
+        "The program will not get the arguments that were meant: a variable that nothing fills in, a backslash "
+        "that continues no line, or words that are split in the wrong place.",
+    )
+    PODS_DO_NOT_MEET = (
+        703,
+        "warning",
+        "The launcher's settings disagree with the job's pods. They wait for each other while they hold their "
+        "GPUs, or each trains alone and overwrites the others' output.",
+    )
+    TOO_MANY_PROCESSES = (
+        704,
+        "warning",
+        "The launcher starts more processes than there are GPUs, MPI slots or requested CPUs.",
+    )
+    IDLE_GPUS = (
+        705,
+        "warning",
+        "The command starts fewer processes than there are GPUs. That is right only for a program that uses "
+        "several GPUs by itself.",
+    )
+    HIDDEN_FAILURE = (
+        706,
+        "warning",
+        "A step can fail while the command still exits with 0, so the run counts as a success and is not retried.",
+    )

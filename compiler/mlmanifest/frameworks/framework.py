@@ -1,11 +1,13 @@
 """What a framework can say of itself. The defaults describe plain pods."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from mlmanifest.documents.data import Json
 from mlmanifest.documents.finding import Finding, refusal
 from mlmanifest.kube.kinds import PodSet
+from mlmanifest.launchers import TORCH_LAUNCHERS
+from mlmanifest.launchers.site import Site
 from mlmanifest.model import Job, Role
 from mlmanifest.model.peers import Group, Hosts, Wiring
 from mlmanifest.model.workload import PLAIN, Restart
@@ -83,6 +85,21 @@ class Framework:
     def variables(self, job: Job, group: Group, hosts: Hosts) -> Wiring:
         """What Training Operator gives the pods, for the targets that lack it."""
         return Wiring({}, {})
+
+    @property
+    def launchers(self) -> Collection[str]:
+        """The rows of `LAUNCHERS` to check. Plain pods may run PyTorch, which nothing then wires."""
+        return () if self.roles else TORCH_LAUNCHERS
+
+    def launch_variables(
+        self, job: Job, given: dict[str, str], *, by_operator: bool, by_policy: bool
+    ) -> dict[str, str]:
+        """What a command can count on, of `variables`, where the operator or Trainer's policy sets them."""
+        return given
+
+    def launch_site(self, job: Job, role: Role, site: Site) -> Site:
+        """Adds what only this framework knows of where a role's command runs."""
+        return site
 
     def with_imported_fields(self, job: Job, spec: Json) -> Job:
         """The job with what the spec of its own kind asks for."""

@@ -1,7 +1,7 @@
 """PyTorch: `torch.distributed` and torchrun."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from mlmanifest.documents.data import Json, present
 from mlmanifest.documents.finding import Finding, doubt, refusal
@@ -9,7 +9,10 @@ from mlmanifest.frameworks.framework import Framework, TrainerPolicy
 from mlmanifest.kube.expansion import literal
 from mlmanifest.kube.kinds import PodSet
 from mlmanifest.kube.value_formats import PROCESSES
-from mlmanifest.model import Job
+from mlmanifest.launchers import PYTHON, TORCH_LAUNCHERS
+from mlmanifest.launchers.site import Site
+from mlmanifest.launchers.tokens import UNKNOWN
+from mlmanifest.model import Job, Role
 from mlmanifest.model.peers import Group, Hosts, Wiring
 from mlmanifest.model.workload import Elastic
 
@@ -55,6 +58,26 @@ class PyTorch(Framework):
             "PET_RDZV_ENDPOINT": f"{host}:{elastic.port or self.port_of(role)}",
             **{name: literal(str(value)) for name, value in present(optional).items()},
         }
+
+    @property
+    def launchers(self) -> Collection[str]:
+        return (*TORCH_LAUNCHERS, PYTHON)
+
+    def launch_variables(
+        self, job: Job, given: dict[str, str], *, by_operator: bool, by_policy: bool
+    ) -> dict[str, str]:
+        given = given | {"PET_NNODES": UNKNOWN}  # it is the job's own size, so there is nothing to compare
+        if by_operator and not job.elastic and all(role.name != "Master" for role in job.roles):
+            return {name: given[name] for name in ("PET_NNODES", "PET_NPROC_PER_NODE")}
+        if by_policy and given["PET_NPROC_PER_NODE"] == "auto":
+            given["PET_NPROC_PER_NODE"] = UNKNOWN  # Trainer counts the CPUs that the pod asks for
+        return given
+
+    def launch_site(self, job: Job, role: Role, site: Site) -> Site:
+        field = "the option nprocPerNode"
+        if job.imported and not role.options.nproc_per_node:
+            field = "spec.elasticPolicy.nProcPerNode" if job.elastic and job.elastic.processes else "spec.nprocPerNode"
+        return site._replace(processes_field=field)
 
     def with_imported_fields(self, job: Job, spec: Json) -> Job:
         job = job._replace(processes=spec.get("nprocPerNode"))

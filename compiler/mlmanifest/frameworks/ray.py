@@ -1,6 +1,6 @@
 """Ray: a driver on a cluster of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.finding import Finding, refusal
@@ -14,6 +14,10 @@ class Ray(Framework):
     name, roles = "ray", ("head", "worker")
     is_portable, brings_shared_memory = False, True
     kind = "RayJob"
+
+    @property
+    def launchers(self) -> Collection[str]:
+        return ("torchrun", "accelerate", "accelerate-launch")
 
     def operator_findings(self, spec: Json, pods: list[PodSet]) -> Iterator[Finding]:
         cpus, gpus = (float(spec.get(key, 0)) for key in ("entrypointNumCpus", "entrypointNumGpus"))

@@ -22,7 +22,7 @@ from mlmanifest.pipeline.specs import Spec, Unit
 from mlmanifest.pipeline.targets.objects import Built
 from mlmanifest.pipeline.targets.services import build_claim
 from mlmanifest.pipeline.targets.table import build
-from mlmanifest.pipeline.verify import ClaimUse, report_credentials, verify, verify_roles
+from mlmanifest.pipeline.verify import ClaimUse, report_credentials, verify, verify_launches, verify_roles
 
 
 class Shared(NamedTuple):
@@ -95,6 +95,7 @@ class _SpecCompiler:
         bundle = link(bundle, options)
         bundle = place(bundle, options, shared.profile, shared.namespace, report)
         if verify_roles(bundle, report):
+            verify_launches(bundle, shared.target, report)
             self.emit_claims(bundle)
             for built in build(bundle, shared.target, report):
                 if manifest := self.verified_manifest(built, bundle):

@@ -1,6 +1,7 @@
 """Stage 6: check the final objects as the cluster would, with no cluster."""
 
 from mlmanifest.pipeline.verify.cluster import ClaimUse, report_shared_claims
+from mlmanifest.pipeline.verify.launches import verify_launches
 from mlmanifest.pipeline.verify.tracing import report_credentials, verify, verify_roles
 
-__all__ = ["ClaimUse", "report_credentials", "report_shared_claims", "verify", "verify_roles"]
+__all__ = ["ClaimUse", "report_credentials", "report_shared_claims", "verify", "verify_launches", "verify_roles"]

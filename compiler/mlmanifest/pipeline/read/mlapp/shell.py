@@ -50,9 +50,6 @@ def lint_shell(text: str, at: Position, defined: Container[str], report: Report)
     for tool, fix in _HOSTED_TOOLS.items():
         if re.search(rf"\b{tool}\b", text):
             report.add(Code.HOSTED_FEATURE, at, f"{tool} needs the hosted platform", fix)
-    if re.search(r"\\ +\n", text):
-        message = "a blank follows a backslash, so the line is not continued"
-        report.add(Code.UNLIKELY_TO_WORK, at, message, "remove the blank at the end of the line")
 
 
 def assigned_in(text: str) -> set[str]:

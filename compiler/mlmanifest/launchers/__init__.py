@@ -1,0 +1,56 @@
+"""Reading a command as a shell would, and what it can be proved to do wrong. A launcher is a module and a row."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from mlmanifest.launchers import (
+    accelerate,
+    argv,
+    axolotl,
+    deepspeed,
+    llamafactory,
+    mpirun,
+    python,
+    torchrun,
+    torchtitan,
+)
+from mlmanifest.launchers.failures import Weight, weight
+from mlmanifest.launchers.programs import PYTHON, Call
+from mlmanifest.launchers.reading import Reading
+from mlmanifest.launchers.site import Form, Mistake, Site
+
+__all__ = ["LAUNCHERS", "PYTHON", "TORCH_LAUNCHERS", "launch_mistakes", "launches", "text_mistakes"]
+
+Check = Callable[[Call, Site], Iterator[Mistake]]
+TORCH_LAUNCHERS: dict[str, Check] = {
+    "torchrun": torchrun.check,
+    "accelerate": accelerate.check,
+    "accelerate-launch": accelerate.check_launch,
+    "deepspeed": deepspeed.check,
+    "run_train.sh": torchtitan.check,
+    "llamafactory-cli": llamafactory.check,
+    "axolotl": axolotl.check,
+}
+LAUNCHERS: dict[str, Check] = {**TORCH_LAUNCHERS, "mpirun": mpirun.check, PYTHON: python.check}
+_MOST_LAUNCHES = 20
+
+
+def launches(reading: Reading, names: Collection[str]) -> list[Call]:
+    """The calls of these launchers that every pod of the role makes."""
+    work = [call for call in reading.calls if weight(call) == Weight.WORKS]
+    found = [call for call in work if call.program in names and not call.is_conditional]
+    # Beside any other program, or before another script, a script may only prepare the data.
+    trains = work[-1] if work and all(call.program == PYTHON and not call.is_background for call in work) else None
+    return [call for call in found if call.program != PYTHON or call is trains][:_MOST_LAUNCHES]
+
+
+def launch_mistakes(call: Call, site: Site) -> Iterator[Mistake]:
+    return LAUNCHERS[call.program](call, site)
+
+
+def text_mistakes(reading: Reading, form: Form, written: str) -> list[Mistake]:
+    """Where the program will not get the words that were meant. Each kind hides those after it."""
+    return (
+        list(argv.start_mistakes(reading.words[0], form, LAUNCHERS))
+        or list(argv.garbled(reading, form, written))
+        or list(argv.unexpanded(reading, form, LAUNCHERS))
+    )

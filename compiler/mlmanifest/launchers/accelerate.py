@@ -1,0 +1,85 @@
+"""`accelerate launch`, which reads its flags and its config file, and none of the job's variables."""
+
+from collections.abc import Iterator
+
+from mlmanifest.diagnostics import Code
+from mlmanifest.launchers.flags import Flags, flags_of
+from mlmanifest.launchers.programs import Call
+from mlmanifest.launchers.site import Mistake, Site, counted, process_mistakes
+from mlmanifest.launchers.words import Word
+
+_MODES = ("multi-gpu", "cpu", "tpu", "use-deepspeed", "use-fsdp", "use-megatron-lm")
+_SWITCHES = (
+    *_MODES,
+    *("q", "quiet", "m", "module", "no-python", "debug", "same-network", "enable-cpu-affinity", "downcast-bf16"),
+    *("use-parallelism-config", "dynamo-use-fullgraph", "dynamo-use-dynamic", "dynamo-use-regional-compilation"),
+    *("tpu-cluster", "no-tpu-cluster", "tpu-use-sudo", "fp8-use-autocast-during-eval"),
+)
+
+
+def check(call: Call, site: Site) -> Iterator[Mistake]:
+    if call.args and call.args[0].text == "launch":
+        yield from check_launch(call._replace(args=call.args[1:]), site)
+
+
+def check_launch(call: Call, site: Site) -> Iterator[Mistake]:
+    flags = flags_of(call.args, _SWITCHES)
+    if "config-file" in flags.settings:
+        flags = flags._replace(is_whole=False)  # it supplies whatever the flags leave out
+    if problem := next(_problems(call, flags, site), None):
+        yield Mistake(Code.PODS_DO_NOT_MEET, *problem, _fix(call, flags, site))
+        return
+    machines, total = flags.settings.get("num-machines"), flags.settings.get("num-processes")
+    count = machines.number if machines else 1 if flags.is_whole else None
+    if not count or not site.gpus or "cpu" in flags.settings or "gpu-ids" in flags.settings:
+        return
+    processes = total.number if total else site.gpus if flags.is_whole else None
+    fix = f"give it `--num_processes {count * site.gpus}`, which counts the processes of all pods together"
+    if processes is not None:
+        word = total.word if total else call.word
+        yield from process_mistakes(call, site, word, processes // count, fix if site.has_equal_gpus else _switch(site))
+
+
+def _problems(call: Call, flags: Flags, site: Site) -> Iterator[tuple[Word, str]]:
+    machines, rank, address = map(flags.settings.get, ("num-machines", "machine-rank", "main-process-ip"))
+    if machines and machines.number is not None and not site.peers <= machines.number <= site.pods:
+        effect = "it waits until it times out" if machines.number > site.pods else "they do not train together"
+        stated = f"{machines.name} is {machines.number}"
+        yield machines.word, f"{stated}, but accelerate runs in {counted(site.pods, 'pod')}, so {effect}"
+    if site.peers == 1:
+        return
+    if flags.lacks("num-machines"):
+        is_plain = not site.given or ((site.gpus or 0) < 2 and flags.settings.keys().isdisjoint(_MODES))
+        effect = "each trains alone" if is_plain else "they meet only by accident, if at all"
+        yield call.word, f"accelerate is not told of the {site.peers} pods, so without a config file {effect}"
+    is_static = "rdzv-backend" not in flags.settings or flags.settings["rdzv-backend"].text == "static"
+    if rank and is_static and site.repeats_rank(rank):
+        yield rank.word, f"{rank.name} is {rank.number} in more than one pod, so they clash and the job hangs or fails"
+    if address and address.is_loopback and site.has_followers:
+        yield address.word, f"{address.name} names the pod itself, so the workers never find their leader"
+    for name in ("machine-rank", "main-process-ip"):
+        if flags.lacks(name):
+            yield call.word, f"accelerate has no --{name.replace('-', '_')}, so without a config file it fails"
+    if "use-deepspeed" in flags.settings and flags.lacks("deepspeed-multinode-launcher"):
+        yield flags.settings["use-deepspeed"].word, "with DeepSpeed, accelerate tries to reach the other pods over ssh"
+    if site.gpus == 1 and all(map(flags.lacks, _MODES)):
+        yield call.word, "with 1 GPU and no --multi_gpu, accelerate starts a plain process, so each pod trains alone"
+
+
+def _fix(call: Call, flags: Flags, site: Site) -> str:
+    if site.pods == 1:
+        return "give it `--num_machines 1" + (f" --num_processes {site.gpus}`" if site.gpus else "`")
+    if not (site.has_ranks and site.gpus and site.has_equal_gpus):
+        return _switch(site)
+    rank, address, port = (site.reference(call, name) for name in ("RANK", "MASTER_ADDR", "MASTER_PORT"))
+    wanted = [
+        *(["--multi_gpu"] if all(map(flags.lacks, _MODES)) else []),
+        f"--num_machines={site.pods} --num_processes={site.pods * site.gpus} --machine_rank={rank}",
+        f"--main_process_ip={address} --main_process_port={port}",
+        *(["--deepspeed_multinode_launcher=standard"] if "use-deepspeed" in flags.settings else []),
+    ]
+    return site.with_variables(call, f"give it `{' '.join(wanted)}`")
+
+
+def _switch(site: Site) -> str:
+    return site.with_wiring(f"start the script with `{site.torchrun}` in place of accelerate and its flags")

@@ -1,0 +1,68 @@
+"""A launcher's own flags, which end at the script's name."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from mlmanifest.launchers.tokens import UNKNOWN
+from mlmanifest.launchers.words import Environment, Word, number
+
+_LOOPBACK = re.compile(r"(localhost|127\.[0-9.]+|0\.0\.0\.0|\[?::1\]?)(:.*)?")
+
+
+class Setting(NamedTuple):
+    """A flag or a variable. Messages quote its name, and its value only as a number: it might be a credential."""
+
+    name: str
+    """As it was spelt."""
+    text: str
+    word: Word
+
+    @property
+    def number(self) -> int | None:
+        return number(self.text)
+
+    @property
+    def is_loopback(self) -> bool:
+        return _LOOPBACK.fullmatch(self.text) is not None
+
+
+class Flags(NamedTuple):
+    settings: dict[str, Setting]
+    """By name, with hyphens and without the leading ones."""
+    rest: list[Word]
+    """The script and its arguments."""
+    is_whole: bool
+    """False if a variable may hold more flags."""
+
+    def lacks(self, name: str) -> bool:
+        return self.is_whole and name not in self.settings
+
+
+def flags_of(words: list[Word], switches: Collection[str], abbreviated: Collection[str] = ()) -> Flags:
+    """All but `switches` take a value. One of `abbreviated` may be cut short, as argparse allows."""
+    settings: dict[str, Setting] = {}
+    index = 0
+    while index < len(words) and (word := words[index]).text.startswith("-"):
+        index += 1
+        if word.text == "--":
+            break
+        spelt, has_value, value = word.text.partition("=")
+        if UNKNOWN in spelt:
+            return Flags(settings, [], False)
+        name = spelt.lstrip("-").replace("_", "-")
+        if spelt.startswith("--") and len(longer := [full for full in abbreviated if full.startswith(name)]) == 1:
+            name = longer[0]
+        if not has_value and name not in switches and index < len(words) and not words[index].text.startswith("--"):
+            value, index = words[index].text, index + 1
+        settings[name] = Setting(spelt, value, word)
+    return Flags(settings, words[index:], not (index < len(words) and may_be_flags(words[index])))
+
+
+def may_be_flags(word: Word) -> bool:
+    return word.text.startswith(UNKNOWN) and not word.text.endswith(".py")
+
+
+def variable(env: Environment, name: str) -> Setting | None:
+    word = env.get(name)
+    return Setting(name, word.text, word) if word else None

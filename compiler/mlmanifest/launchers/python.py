@@ -1,0 +1,38 @@
+"""Plain `python`, which is one process however many the job expects."""
+
+import re
+from collections.abc import Iterator
+
+from mlmanifest.diagnostics import Code
+from mlmanifest.launchers import lightning
+from mlmanifest.launchers.programs import Call
+from mlmanifest.launchers.site import Mistake, Site, idle, shares_the_pod
+from mlmanifest.launchers.tokens import UNKNOWN
+from mlmanifest.launchers.words import number
+
+# A script's name or argument that shows that it starts processes, or spreads over GPUs, by itself.
+_MANAGES_DEVICES = re.compile(
+    r"(?i)launch|spawn|multiproc|nproc|num.proc|gpus|gpu.?ids|num.?gpu|n.?gpu|devices|device.(?:map|ids)|parallel"
+    r"|strategy|trainer\.|world.size|vllm|sglang|\bray\b|\btp\b|jupyter|\btorchx\b"
+)
+
+
+def check(call: Call, site: Site) -> Iterator[Mistake]:
+    yield from lightning.check_alone(call, site)
+    script = call.args[0].text if call.args else "-"
+    if script != "-m" and script.startswith(("-", UNKNOWN)):
+        return
+    if any(_MANAGES_DEVICES.search(word.text.partition("=")[0]) for word in call.args):
+        return
+    fix = f"start the script with `{site.torchrun}` in place of python"
+    processes = number(site.given.get("PET_NPROC_PER_NODE", "")) or 1
+    size = call.env.get("WORLD_SIZE")
+    if processes > 1 and size and not size.raw:
+        message = (
+            f"python starts 1 process in each pod, not the {processes} of nprocPerNode. WORLD_SIZE is {size.text}, "
+            "so unless the program starts the others, it waits for ranks that never come"
+        )
+        yield Mistake(Code.PODS_DO_NOT_MEET, call.word, message, fix)
+    elif site.gpus and site.gpus > 1 and not shares_the_pod(call):
+        message = f"python starts 1 process in a pod with {site.gpus} GPUs, so {idle(site.gpus - 1)}"
+        yield Mistake(Code.IDLE_GPUS, call.word, message, fix)

@@ -1,0 +1,114 @@
+"""Where a command runs, and the comparisons with that which all launchers share."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from mlmanifest.diagnostics import Code
+from mlmanifest.launchers.flags import Setting
+from mlmanifest.launchers.programs import Call
+from mlmanifest.launchers.words import Word
+
+Form = Literal["kubernetes", "list", "string"]
+"""How a command was written. In a `list`, unlike in Kubernetes' own, `$(NAME)` arrives as it stands."""
+
+
+class Mistake(NamedTuple):
+    code: Code
+    word: Word
+    message: str
+    fix: str
+
+
+class Slots(NamedTuple):
+    """An MPI host file."""
+
+    hosts: int
+    each: int
+    gpus: int | None
+    """Of each host, if they are alike."""
+    field: str | None
+    """Where `each` is set, if the spec's format can."""
+
+
+class Site(NamedTuple):
+    form: Form = "string"
+    given: dict[str, str] = {}  # noqa: RUF012
+    """The variables that the operator or the target sets."""
+    pods: int = 1
+    peers: int = 1
+    """The pods that are seen to run the same launcher, and so must meet."""
+    replicas: int = 1
+    first_rank: int | None = None
+    gpus: int | None = None
+    """None if the pod may have devices that cannot be counted."""
+    has_equal_gpus: bool = True
+    cpus: int = 1
+    processes_field: str | None = None
+    """Where the number of processes for each pod is set."""
+    slots: Slots | None = None
+    surroundings: str = ""
+    """The image, the working directory, the mount paths and the command, to search for a name."""
+
+    @property
+    def has_ranks(self) -> bool:
+        return "RANK" in self.given
+
+    @property
+    def is_wired(self) -> bool:
+        """Whether torchrun with no flags finds its peers."""
+        return self.has_ranks or "PET_RDZV_ENDPOINT" in self.given
+
+    @property
+    def has_followers(self) -> bool:
+        """Whether a pod of this role is not the first, for which alone `localhost` is the leader."""
+        return self.replicas > 1 or bool(self.first_rank)
+
+    def repeats_rank(self, rank: Setting | None) -> bool:
+        if rank is None or rank.number is None:
+            return False
+        return self.replicas > 1 or (self.peers > 1 and self.first_rank not in (None, rank.number))
+
+    def reference(self, call: Call, name: str) -> str:
+        return f"$({name})" if self.form == "kubernetes" and not call.in_shell else f"${name}"
+
+    def with_variables(self, call: Call, fix: str) -> str:
+        """A fix that refers to variables, after what it takes for them to be filled in."""
+        return f"write the command as one string, and {fix}" if self.form == "list" and not call.in_shell else fix
+
+    def with_wiring(self, fix: str) -> str:
+        """A fix that counts on torchrun's variables, and what it takes to get them."""
+        if self.is_wired:
+            return fix
+        step = "make one of the pods the Master" if self.given else "set the option framework: pytorch"
+        return f"{fix}, and {step}" if fix else step
+
+    @property
+    def torchrun(self) -> str:
+        """The command that starts the right number of processes here."""
+        processes, wanted = self.given.get("PET_NPROC_PER_NODE", "auto"), self.gpus or self.cpus
+        is_right = processes in ("auto", "gpu", str(wanted)) if self.gpus else processes not in ("auto", "cpu", "gpu")
+        return "torchrun" if is_right or self.gpus is None else f"torchrun --nproc-per-node={wanted}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def process_mistakes(call: Call, site: Site, word: Word, processes: int | None, fix: str) -> Iterator[Mistake]:
+    """Compare the processes that a launcher starts in a pod with the pod's GPUs."""
+    if not site.gpus or processes is None:
+        return
+    start = f"{call.program} starts {counted(processes, 'process')} in a pod with {counted(site.gpus, 'GPU')}"
+    if processes > site.gpus:
+        yield Mistake(Code.TOO_MANY_PROCESSES, word, f"{start}, so ranks fail on a missing device, or share one", fix)
+    elif processes < site.gpus and not shares_the_pod(call):
+        yield Mistake(Code.IDLE_GPUS, word, f"{start}, so {idle(site.gpus - processes)}", fix)
+
+
+def idle(gpus: int) -> str:
+    return f"{counted(gpus, 'GPU')} will sit idle unless the program itself uses several"
+
+
+def shares_the_pod(call: Call) -> bool:
+    """Whether it was given only some of the GPUs on purpose, or runs beside another program."""
+    return call.is_background or call.env.get("CUDA_VISIBLE_DEVICES") is not None

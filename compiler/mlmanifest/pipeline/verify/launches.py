@@ -1,0 +1,125 @@
+"""Comparing each command with the job that it runs in. docs/launching.md lists the checks."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+
+from mlmanifest.diagnostics import InputError, Report
+from mlmanifest.documents.data import Json, dig
+from mlmanifest.frameworks import FRAMEWORKS
+from mlmanifest.kube.gpus import countable_gpus, gpus_of
+from mlmanifest.kube.quantity import amount, quantity_problem
+from mlmanifest.launchers import launch_mistakes, launches, text_mistakes
+from mlmanifest.launchers.failures import hidden_failures
+from mlmanifest.launchers.programs import Call
+from mlmanifest.launchers.reading import Block
+from mlmanifest.launchers.site import Mistake, Site
+from mlmanifest.launchers.tokens import UNKNOWN
+from mlmanifest.model import Bundle, Job, Pod, Role
+from mlmanifest.model.peers import group_of
+from mlmanifest.pipeline.targets.indexed import arrange
+from mlmanifest.pipeline.verify.commands import Command, command_of, script_command
+
+_MOST_MISTAKES = 10
+"""Of one kind, in one command."""
+
+
+def verify_launches(bundle: Bundle, target: str, report: Report) -> None:
+    for service in bundle.services:
+        _main_command(service.role.pod, {}, report)
+    for job in bundle.jobs:
+        if job.driver:
+            _verify_driver(job, script_command(job.driver.entrypoint, job.at), report)
+        _verify_roles(job, target, report)
+
+
+def _verify_driver(job: Job, command: Command, report: Report) -> None:
+    """It runs once, on a pod that is chosen only then."""
+    if _is_read_as_meant(command, report):
+        _report_hidden_failures(command, report)
+        for call in launches(command.reading, FRAMEWORKS[job.framework].launchers):
+            _report(launch_mistakes(call, Site()), command, report)
+
+
+def _verify_roles(job: Job, target: str, report: Report) -> None:
+    framework = FRAMEWORKS[job.framework]
+    roles = [role for role in framework.ranked(job) if role.replicas]
+    given = _given(job, roles[0], target) if roles else {}
+    started: list[tuple[Role, Command, list[Call]]] = []
+    pods_running: Counter[str] = Counter()
+    for role in roles:
+        if command := _main_command(role.pod, given, report):
+            if not role.is_helper:
+                _report_hidden_failures(command, report)
+            calls = [] if job.driver else launches(command.reading, framework.launchers)
+            started.append((role, command, calls))
+            pods_running.update({call.program: role.replicas for call in calls})
+    for role, command, calls in started:
+        if calls:
+            site = framework.launch_site(job, role, _site(job, role, roles, command, given))
+            for call in calls:
+                peers = pods_running[call.program] if framework.is_ranked else role.replicas
+                _report(launch_mistakes(call, site._replace(peers=peers)), command, report)
+
+
+def _main_command(pod: Pod, given: dict[str, str], report: Report) -> Command | None:
+    """Check the text of every container's command. Returns the main one's, if it means what it seems to."""
+    main = None
+    for field in ("initContainers", "containers"):
+        for index, container in enumerate(pod.spec.get(field, ())):
+            command = command_of(pod, field, index, given if field == "containers" else {})
+            if command and _is_read_as_meant(command, report) and container is pod.main:
+                main = command
+    return main
+
+
+def _is_read_as_meant(command: Command, report: Report) -> bool:
+    mistakes = text_mistakes(command.reading, command.form, command.written) if command.is_whole else []
+    _report(mistakes, command, report)
+    return not mistakes
+
+
+def _report_hidden_failures(command: Command, report: Report) -> None:
+    if isinstance(command.reading.root, Block):
+        _report(hidden_failures(command.reading.root), command, report)
+
+
+def _report(mistakes: Iterable[Mistake], command: Command, report: Report) -> None:
+    for mistake in islice(mistakes, _MOST_MISTAKES):
+        report.add(mistake.code, command.position(mistake.word), mistake.message, mistake.fix)
+
+
+def _given(job: Job, role: Role, target: str) -> dict[str, str]:
+    """The framework's variables on this target. Addresses and ranks differ by pod, so only their names are known."""
+    framework = FRAMEWORKS[job.framework]
+    wiring = framework.variables(job, group_of(role), {peer.name: [UNKNOWN] for peer in job.roles})
+    given = wiring.values | dict.fromkeys(wiring.counters, UNKNOWN)
+    has_policy = False
+    if target == "trainer-v2" and framework.is_elastic and not gpus_of(role.pod.main):
+        with suppress(InputError):  # building says why
+            has_policy = framework.trainer_policy(*arrange(job, target, Report())) is not None
+    return framework.launch_variables(job, given, by_operator=target == "kubeflow-v1", by_policy=has_policy)
+
+
+def _site(job: Job, role: Role, roles: list[Role], command: Command, given: dict[str, str]) -> Site:
+    main, gpus = role.pod.main, countable_gpus(role.pod.main)
+    mounts = [dig(mount, "mountPath") for mount in main.get("volumeMounts", ())]
+    texts = [main.get("image"), main.get("workingDir"), *mounts, *(word.raw for word in command.reading.words)]
+    earlier = roles[: next(index for index, peer in enumerate(roles) if peer is role)]
+    return Site(
+        form=command.form,
+        given=given,
+        pods=job.pods,
+        replicas=role.replicas,
+        first_rank=sum(peer.replicas for peer in earlier) if FRAMEWORKS[job.framework].is_ranked else None,
+        gpus=gpus,
+        has_equal_gpus=not given or all(countable_gpus(peer.pod.main) == gpus for peer in roles),
+        cpus=_cpus(main),
+        surroundings=" ".join(filter(None, texts)),
+    )
+
+
+def _cpus(container: Json) -> int:
+    text = str(dig(container, "resources", "requests", "cpu") or dig(container, "resources", "limits", "cpu") or 1)
+    return 1 if quantity_problem(text, "cpu") else max(amount(text).ceiling, 1)
