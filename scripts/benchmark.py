@@ -97,7 +97,7 @@ def prepare(size: int, home: Path, helm: str) -> dict[str, list[str]]:
 
 def seconds(command: list[str]) -> float:
     start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     return time.perf_counter() - start
 
 
@@ -112,7 +112,7 @@ def resident_kib(pid: int) -> int:
 
 def peak_megabytes(command: list[str]) -> float:
     peak = 0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, resident_kib(process.pid))
             time.sleep(0.002)

@@ -10,12 +10,13 @@ import ssl
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools" / "bin"
 PROGRAMS = ("etcd", "kube-apiserver", "kubectl", "openssl")
+_PORTS = iter(range(20_000 + os.getpid() % 1000 * 10, 32_000))
 
 
 def find_program(name: str) -> str | None:
@@ -23,9 +24,12 @@ def find_program(name: str) -> str | None:
 
 
 def free_port() -> int:
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return int(listener.getsockname()[1])
+    """Below the range that outgoing connections use, or one of those could take it before its server starts."""
+    while True:
+        port = next(_PORTS)
+        with suppress(OSError), socket.socket() as listener:
+            listener.bind(("127.0.0.1", port))
+            return port
 
 
 def wait_for(condition: Callable[[], Any], what: str, seconds: float = 90) -> Any:

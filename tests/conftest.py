@@ -7,8 +7,11 @@ from hypothesis import HealthCheck, settings
 
 from api_server import ApiServer
 from control_plane import PROGRAMS, TOOLS, control_plane
-from harness import SHARED, cli, experiment, require, save
+from harness import SHARED, cli, experiment, require, save, shell
 from mlmanifest.documents import yaml_reader
+from node import TESTBED
+
+NO_PODS = "this kernel cannot run the testbed"
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -29,10 +32,10 @@ def pytest_make_collect_report():
 
 
 def judged(report):
-    """In CI a skip fails, unless its reason names ../shared and that folder is absent."""
+    """In CI a skip fails, unless the kernel refuses the testbed, or its reason names ../shared and that is absent."""
     if report.skipped and os.environ.get("CI"):
         reason = report.longrepr[2]
-        if SHARED.is_dir() or "../shared" not in reason:
+        if NO_PODS not in reason and (SHARED.is_dir() or "../shared" not in reason):
             report.outcome, report.longrepr = "failed", f"no test may be skipped in CI: {reason}"
     return report
 
@@ -71,8 +74,24 @@ def here(tmp_path, monkeypatch):
 def project(here):
     """A project with two experiments, rendered into deploy/."""
     save("mlmanifest.yaml", {"outputs": [{"paths": ["specs"], "profile": "profile.yaml", "dir": "deploy"}]})
-    save("profile.yaml", {"namespace": "lab"})
+    save("profile.yaml", {"namespace": "lab", "ignore": ["MLM405"]})
     save("specs/a.yaml", experiment("a"))
     save("specs/b.yaml", experiment("b"))
     assert cli("render").exit_code == 0
     return here
+
+
+@pytest.fixture(scope="session")
+def node():
+    if sys.platform != "linux":
+        pytest.skip(f"{NO_PODS}: it is not Linux")
+    if refusal := shell(TESTBED, "refusal").stdout.strip():
+        pytest.skip(f"{NO_PODS}: {refusal}")
+    if shell(TESTBED, "installed", check=False).returncode:
+        pytest.skip("needs the testbed; .ci/run installs it")
+    shell(TESTBED, "down")  # what an interrupted run left
+    try:
+        shell(TESTBED, "up")
+        yield
+    finally:
+        shell(TESTBED, "down")

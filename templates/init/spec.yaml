@@ -9,4 +9,5 @@ spec:
   Master: {replicas: 1, resources: "cpu=1,memory=512Mi"}
   Worker: {replicas: 1, resources: "cpu=1,memory=512Mi"}
 x-mlmanifest:
+  retries: 0 # more attempts of the whole job
   run: 1 # raise it to run again unchanged

@@ -14,7 +14,7 @@ from mlmanifest.diagnostics import Code
 
 
 def test_exit_statuses(here):
-    good, doubtful = save("good.yaml", experiment()), save("doubtful.yaml", experiment("My_Run"))
+    good, doubtful = save("good.yaml", experiment(retries=0)), save("doubtful.yaml", experiment("My_Run"))
     assert [cli("validate", path).exit_code for path in (good, doubtful, "missing.yaml")] == [0, 0, 2]
     assert (cli("validate", good).stdout, cli("validate", good).stderr) == ("", "")
     strict = cli("render", doubtful, "--strict")

@@ -5,7 +5,20 @@ import json
 import pytest
 import yaml
 
-from harness import cli, compiled, container_of, env_of, experiment, kubeflow, mlapp, problems, role, run_names, save
+from harness import (
+    cli,
+    compiled,
+    complaints,
+    container_of,
+    env_of,
+    experiment,
+    kubeflow,
+    mlapp,
+    problems,
+    role,
+    run_names,
+    save,
+)
 
 BODY = "Zq7" * 12
 SHAPES = {
@@ -67,24 +80,18 @@ EVERY_SHAPE = {
 }
 
 
-@pytest.mark.parametrize("before", ["", "--key="], ids=["alone", "in a flag"])
+@pytest.mark.parametrize("before", ["", "--key=", "\t"], ids=["alone", "in a flag", "after an escape"])
 @pytest.mark.parametrize("shape", EVERY_SHAPE)
 def test_every_shape_is_recognised(shape, before):
     value, secret = EVERY_SHAPE[shape]
-    result = compiled(yaml.safe_dump(experiment(env={"V": before + value}), width=999))
+    result = compiled(yaml.safe_dump(experiment(env={"V": before + value}, retries=0), width=999))
     assert (result.text, {item.code for item in result.diagnostics}) == ("", {"MLM221"})
     assert secret[:9] not in str(result.diagnostics)
 
 
-@pytest.mark.parametrize("shape", EVERY_SHAPE)
-def test_an_escape_in_the_output_lets_no_shape_through(shape):
-    result = compiled(experiment(env={"V": "\t" + EVERY_SHAPE[shape][0]}))
-    assert (result.text, {item.code for item in result.diagnostics}) == ("", {"MLM221"})
-
-
 @pytest.mark.parametrize("prefix", [*PREFIXES, "AKIA", "ASIA"])
 def test_a_prefix_alone_is_no_credential(prefix):
-    assert compiled(experiment(env={"V": f"{prefix}CACHE"})).diagnostics == ()
+    assert complaints(experiment(env={"V": f"{prefix}CACHE"})) == []
 
 
 @pytest.mark.parametrize(
@@ -107,7 +114,7 @@ def test_ordinary_values_are_not_suspected():
         "URL": "https://u:${PW}@h",
         "TOKEN": "",
     }
-    assert compiled(experiment(env=env)).diagnostics == ()
+    assert complaints(experiment(env=env)) == []
 
 
 def git_volume(**repo):
@@ -137,7 +144,7 @@ def test_a_mask_becomes_a_reference_unless_the_option_names_one():
     assert reference == {"secretKeyRef": {"name": "job-credentials", "key": "KEY"}}
     spec = experiment(env={"KEY": "****"}, secrets={"KEY": {"name": "mine", "key": "k"}})
     assert env_of(container_of(spec))["KEY"] == {"secretKeyRef": {"name": "mine", "key": "k"}}
-    assert compiled(spec).diagnostics == ()
+    assert complaints(spec) == []
 
 
 @pytest.mark.parametrize("kind", ["Secret", "Namespace"])

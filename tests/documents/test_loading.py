@@ -110,7 +110,7 @@ def test_colons_and_question_marks_need_no_quotes_inside_braces(value, here):
 @pytest.mark.parametrize("name", ["a.yaml", "a.json"])
 def test_neither_pyyaml_nor_a_c_parser_is_needed(name, here):
     absent = "import sys; sys.modules['yaml'] = sys.modules['_ruamel_yaml'] = None"
-    spec = save(name, dump(name, experiment()))
+    spec = save(name, dump(name, experiment(retries=0)))
     result = shell(sys.executable, "-c", f"{absent}; from mlmanifest.__main__ import main; main()", "render", spec)
     assert (result.stdout, result.stderr) == (compiled(spec).text, "")
 

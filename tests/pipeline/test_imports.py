@@ -16,6 +16,7 @@ from harness import (
     run_names,
     save,
     templates,
+    working_pods,
 )
 
 
@@ -46,8 +47,8 @@ def test_lists_and_maps_of_records():
         (ray("python a.py --lr=0.1", env_vars={"A": "b c"}), "K8sJobMode"),
         *((ray(text), "HTTPMode") for text in ("a && b", "echo $HOME", "echo 'a b'", "ls *")),
         *((ray(env_vars={"A": text}), "HTTPMode") for text in ("pa$word", "`id`", 'a"b', "a\nb")),
-        (ray(options={"image": "own"}) | {"metadata": {"a": "b"}}, "HTTPMode"),
-        (ray(options={"pod": {"spec": {"imagePullSecrets": [{"name": "s"}]}}}), "HTTPMode"),
+        (ray(options={"image": "rayproject/ray:2.5.0"}) | {"metadata": {"a": "b"}}, "HTTPMode"),
+        (ray(options={"pod": {"spec": {"imagePullSecrets": [{"name": "s"}]}}}), "K8sJobMode"),
     ],
 )
 def test_text_that_kuberays_submitter_would_alter_avoids_it(spec, mode):
@@ -69,7 +70,7 @@ def test_the_options_that_the_warnings_name_silence_them():
     assert load(job["runtimeEnvYAML"]) == [
         {"working_dir": "s3://b/c.zip", "env_vars": {"RAY_IMAGE": "rayproject/ray:1.13.0"}}
     ]
-    assert [env_of(pod["spec"]["containers"][0]) for pod in templates(job)] == [{"A": "new"}] * 2
+    assert [env_of(pod["spec"]["containers"][0]) for pod in working_pods(job)] == [{"A": "new"}] * 2
     assert (job["rayClusterSpec"]["rayVersion"], job["rayClusterSpec"]["workerGroupSpecs"][0]["maxReplicas"]) == (
         "2.52.0",
         3,

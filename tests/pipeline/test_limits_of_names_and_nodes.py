@@ -84,6 +84,10 @@ DEMANDS = {
         "containers": [ask("main", 3)],
         "initContainers": [ask("a", 3), ask("b", n)],
     },
+    "an init container starts beside the sidecars before it": lambda ask, n: {
+        "containers": [ask("main", 3)],
+        "initContainers": [ask("a", 2, restartPolicy="Always"), ask("b", n - 2)],
+    },
     "init containers have ended": lambda ask, n: {"containers": [ask("main", n)], "initContainers": [ask("a", 3)]},
 }
 NODE = {"gpus": 8, "cpu": 8, "memory": "8Gi"}

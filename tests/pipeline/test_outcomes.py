@@ -46,8 +46,9 @@ def test_the_operator_is_left_to_judge_exit_codes():
 @pytest.mark.parametrize("spec", [experiment(), mlapp(role(), role("ps")), RAY, kubeflow()])
 def test_a_deadline_reaches_every_job(spec, target):
     objects = rendered(spec, target=target, options={"deadline": "2h"})
-    jobs = values_of("completionMode", objects) or [objects[-1]]
-    assert values_of("activeDeadlineSeconds", objects) == [7200] * len(jobs)
+    holders = values_of("runPolicy", objects) or [item["spec"] for item in objects if item["kind"].endswith("Job")]
+    holders += [job["template"]["spec"] for jobs in values_of("replicatedJobs", objects) for job in jobs]
+    assert {holder["activeDeadlineSeconds"] for holder in holders} == {7200}
     assert values_of("activeDeadlineSeconds", rendered(spec, target=target)) == []
 
 
@@ -55,7 +56,7 @@ def test_a_deadline_reaches_every_job(spec, target):
     ("written", "seconds"), [(45, 45), ("45s", 45), ("90m", 5400), ("1.5h", 5400), ("2d", 172800), ("1d12h1m", 129660)]
 )
 def test_the_units_of_a_deadline(written, seconds):
-    assert values_of("activeDeadlineSeconds", rendered(experiment(deadline=written))) == [seconds]
+    assert values_of("activeDeadlineSeconds", rendered(experiment(deadline=written), target="batch")) == [seconds]
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -67,7 +68,9 @@ def test_an_imported_job_keeps_its_deadline_and_stays_suspended(target):
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("spec", [experiment(), mlapp(role(maxRestartCount=5)), RAY, restarting("Never")])
 def test_no_retries_means_none_whatever_the_spec_allows(spec, target):
-    assert values_of("backoffLimit", rendered(spec, target=target, options={"retries": 0})) == [0]
+    objects = rendered(spec, target=target, options={"retries": 0})
+    limits = ("backoffLimit", "backoffLimitPerIndex", "maxRestarts")
+    assert {value for key in limits for value in values_of(key, objects)} == {0}
 
 
 @pytest.mark.parametrize("target", ["trainer-v2", "jobset"])

@@ -21,6 +21,7 @@ from harness import (
     run_names,
     save,
     templates,
+    working_pods,
 )
 
 
@@ -31,7 +32,7 @@ def profile(here):
 
 def test_one_spec_renders_for_two_clusters_and_keeps_its_names():
     results = [compiled(LLM, profile=CLUSTERS / name) for name in ("gke.yaml", "onprem.yaml")]
-    assert [result.diagnostics for result in results] == [(), ()]
+    assert {item.severity for result in results for item in result.diagnostics} == {"note"}
     names = [[item.name for item in result.manifests if item.kind in ("PyTorchJob", "TrainJob")] for result in results]
     assert names[0] == names[1]
     assert len(names[0]) == 4
@@ -88,7 +89,7 @@ def test_a_stores_mistake_is_blamed_on_the_profile(store, profile):
 @pytest.mark.parametrize("spec", EVERY_FORMAT)
 def test_pod_options_apply_to_every_format(spec, profile):
     result = compiled(spec, options=POD_OPTIONS, profile=profile(**POD_OPTIONS_PROFILE))
-    for pod in (template["spec"] for template in templates(load(result.text))):
+    for pod in (template["spec"] for template in working_pods(load(result.text))):
         (main,) = pod["containers"]
         assert (env_of(main)["A"], env_of(main)["B"]["secretKeyRef"], main["tty"]) == (
             "$$(x)",
@@ -298,15 +299,9 @@ def test_volcano_is_wired_as_each_target_needs(target, profile):
     assert {(pod["spec"]["schedulerName"], pod["spec"]["priorityClassName"]) for pod in templates(objects)} == {
         ("volcano", "high")
     }
-    assert ("kind: PodGroup" in result.text) == (target in ("jobset", "batch"))
+    assert ("kind: PodGroup" in result.text) == (target != "kubeflow-v1")
     if target == "kubeflow-v1":
         assert objects[-1]["spec"]["runPolicy"]["schedulingPolicy"] == {"queue": "q", "priorityClass": "high"}
-    elif target == "trainer-v2":
-        runtime = one(objects, "TrainingRuntime")["spec"]
-        assert (runtime["podGroupPolicy"], runtime["template"]["metadata"]["annotations"]) == (
-            {"volcano": {}},
-            {"scheduling.volcano.sh/queue-name": "q"},
-        )
     else:
         group = one(objects, "PodGroup")
         assert group["spec"] == {"minMember": 3, "queue": "q", "priorityClassName": "high"}
@@ -340,7 +335,7 @@ def test_a_task_that_uses_no_swept_value_runs_once():
 @pytest.mark.parametrize("spec", [experiment(), mlapp(role()), {"entrypoint": "x"}, kubeflow()])
 def test_a_sweep_through_the_env_option_works_for_every_format(spec):
     result = compiled(spec, options={"env": {"LR": "{{lr}}"}, "sweep": {"lr": ["a", "b"]}})
-    assert {env_of(pod["spec"]["containers"][0])["LR"] for pod in templates(load(result.text))} == {"a", "b"}
+    assert {env_of(pod["spec"]["containers"][0])["LR"] for pod in working_pods(load(result.text))} == {"a", "b"}
 
 
 def test_tensorboard_outlives_the_run():

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import kubelet
-from harness import TARGETS, cli, compiled, env_of, load, one, rendered, templates
+from harness import TARGETS, cli, compiled, env_of, load, one, rendered, templates, working_pods
 
 GPU_SELECTOR = {"nvidia.com/gpu.present": "true"}
 
@@ -58,12 +58,13 @@ EVERY_JOB = {
     "runPolicy.backoffLimit": "moved to where the CRD has it",
     ".backoffLimit": "refused by the CRD here",
     "template.metadata.labels.": "labels reach the pods, and newer Istio reads its opt-out from one",
+    "runPolicy.cleanPodPolicy": "no pod outlives the job",
+    "securityContext.fsGroup": "an image that is not root can write its logs",
 }
 GPU_JOB = {
     "Worker.template.spec.nodeSelector.": "GPU placement",
     "Worker.template.spec.tolerations.": "GPU placement",
     "mlmanifest-shm": "shared memory for GPU pods",
-    "runPolicy.cleanPodPolicy": "the parameter server is stopped at the end",
 }
 
 
@@ -92,13 +93,14 @@ def test_the_experiment_and_its_export_give_the_same_pods(shared):
         one(rendered(shared / "samples" / name), "PyTorchJob")
         for name in ("submarine-experiment.json", "pytorchjob-export.json")
     )
-    assert [pod["spec"] for pod in templates(made)] == [pod["spec"] for pod in templates(export)]
+    group = {"securityContext": {"fsGroup": 65533, "fsGroupChangePolicy": "OnRootMismatch"}}
+    assert [pod["spec"] for pod in templates(made)] == [pod["spec"] | group for pod in templates(export)]
     assert [role["replicas"] for role in made["spec"]["pytorchReplicaSpecs"].values()] == [1, 2]
     assert imported["spec"] == {
         "pytorchReplicaSpecs": export["spec"]["pytorchReplicaSpecs"],
         "runPolicy": {"backoffLimit": 3},
     }
-    assert made["spec"]["runPolicy"] == {"backoffLimit": 3}
+    assert made["spec"]["runPolicy"] == {"backoffLimit": 3, "cleanPodPolicy": "Running"}
     assert imported["metadata"] == {key: export["metadata"][key] for key in ("name", "namespace", "labels")}
     assert "status" not in imported
 
@@ -135,7 +137,7 @@ def test_the_ray_sample(shared):
     assert "transformers==3.0.2" in load(spec["runtimeEnvYAML"])[0]["pip"]["packages"]
     assert not [text for text in ("****", "/Users/", "/var/folders", "gcs://", "KUBE_") if text in result.text]
     assert all(
-        "secretKeyRef" in env_of(pod["spec"]["containers"][0])["AWS_SECRET_ACCESS_KEY"] for pod in templates(spec)
+        "secretKeyRef" in env_of(pod["spec"]["containers"][0])["AWS_SECRET_ACCESS_KEY"] for pod in working_pods(spec)
     )
     fixes = {item.code: item.fix for item in result.diagnostics if item.severity == "warning"}
     assert "ray.workingDir" in fixes["MLM226"]

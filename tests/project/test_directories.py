@@ -204,7 +204,7 @@ def test_a_scan_skips_what_is_not_a_spec(project):
     save("specs/data.json", "[" + "1, " * 3_000_000 + "1]")
     save("specs/.hidden/x.yaml", experiment("hidden"))
     os.symlink("..", "specs/loop")
-    result = cli("render", ".", "--profile", "generic")
+    result = cli("render", ".", "--profile", "generic", "--set", "retries=0")
     assert (result.exit_code, result.stderr, len(load(result.stdout))) == (0, "", 3)
 
 

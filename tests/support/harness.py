@@ -143,3 +143,13 @@ def places(node):
         yield node, key
         if isinstance(node[key], dict | list):
             yield from places(node[key])
+
+
+def complaints(spec, **settings):
+    """The warnings and errors."""
+    return [item for item in compiled(spec, **settings).diagnostics if item.severity != "note"]
+
+
+def working_pods(node):
+    """The pod templates but Ray's submitter."""
+    return [pod for pod in templates(node) if pod["spec"]["containers"][0]["name"] != "ray-submitter"]

@@ -49,7 +49,7 @@ def start(container, home, metadata=None, *, image_env=None, shell=None):
     command = argv(container, variables)
     path = f"{install_probe(home / 'bin', 'python')}{os.pathsep}{os.defpath}"
     if shell:
-        command = [shell, command[1], command[2].replace("/bin/sh", shell), *command[3:]]
+        command = [*(word.replace("/bin/sh", shell) for word in command[:-1]), command[-1]]
     env = {"PATH": path, "HOME": str(home), "LC_ALL": "C.UTF-8", **(image_env or {}), **variables}
     done = subprocess.run(command, env=env, cwd=home, capture_output=True, check=False)
     assert done.returncode == 0, done.stderr

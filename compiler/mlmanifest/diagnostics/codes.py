@@ -171,6 +171,12 @@ class Code(Enum):
         "the work is done. The jobset target stops it.",
     )
     TARGET_CHOICE = 404, "note", "This is how the job was expressed on the chosen target."
+    RESTARTS_APART = (
+        405,
+        "note",
+        "The target restarts pods one by one, so ranks that come back may miss each other. The targets jobset and "
+        "trainer-v2 restart the whole job.",
+    )
 
     # Verifying
     KUBERNETES_RULE = (
@@ -191,6 +197,9 @@ class Code(Enum):
     OBJECT_CONFLICT = 506, "error", "Two different objects have the same kind, namespace and name."
     UNLIKELY_TO_WORK = 507, "warning", "The cluster accepts this, but it will probably not do what was meant."
     NOT_VERIFIED = 508, "note", "An object passes through, and its kind has no bundled schema to check it by."
+    NEVER_ENDS = 509, "warning", "As it is written, the job can restart for ever, or never be seen to end."
+    NEVER_RETRIES = 510, "warning", "The job asks for retries, but its first crash will fail it."
+    PODS_LEFT_RUNNING = 511, "warning", "After the job has ended or failed, some of its pods keep running."
 
     # Directories and projects
     FOREIGN_FILE = 601, "error", "A file that mlmanifest did not write is in the way. It is never overwritten."

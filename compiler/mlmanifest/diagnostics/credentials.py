@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+_START = r"(?:\b|(?<=\\[nrt]))"  # in a file's own text, the letter of an escape may come first
 # Each shape has literal hints, so that clean text is passed without running a pattern.
 _SHAPES = (
-    ("an AWS access key", ("AKIA", "ASIA"), r"\b((?:AKIA|ASIA)[A-Z0-9]{16})\b"),
-    ("a Hugging Face token", ("hf_",), r"\b(hf_[A-Za-z0-9]{30,})"),
-    ("a GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"\b(gh[pousr]_[A-Za-z0-9]{30,})"),
-    ("a GitHub token", ("github_pat_",), r"\b(github_pat_\w{30,})"),
-    ("a GitLab token", ("glpat-",), r"\b(glpat-[\w-]{20,})"),
-    ("a Slack token", ("xox",), r"\b(xox[abprs]-[\w-]{20,})"),
-    ("an API key", ("sk-ant-", "sk-proj-"), r"\b(sk-(?:ant|proj)-[\w-]{30,})"),
+    ("an AWS access key", ("AKIA", "ASIA"), _START + r"((?:AKIA|ASIA)[A-Z0-9]{16})\b"),
+    ("a Hugging Face token", ("hf_",), _START + r"(hf_[A-Za-z0-9]{30,})"),
+    ("a GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), _START + r"(gh[pousr]_[A-Za-z0-9]{30,})"),
+    ("a GitHub token", ("github_pat_",), _START + r"(github_pat_\w{30,})"),
+    ("a GitLab token", ("glpat-",), _START + r"(glpat-[\w-]{20,})"),
+    ("a Slack token", ("xox",), _START + r"(xox[abprs]-[\w-]{20,})"),
+    ("an API key", ("sk-ant-", "sk-proj-"), _START + r"(sk-(?:ant|proj)-[\w-]{30,})"),
     ("a private key", ("PRIVATE KEY",), r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----([^-\"]*)"),
     # `$NAME`, `{name}`, `<name>` and `****` stand for a password; they are not one.
     ("a URL with a password", ("@",), r"://[^\s/:@\"']{0,200}:(?![$<{*])([^\s/\"]{1,500})@"),

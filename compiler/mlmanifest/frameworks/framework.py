@@ -1,7 +1,7 @@
 """What a framework can say of itself. The defaults describe plain pods."""
 
 from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from mlmanifest.documents.data import Json
 from mlmanifest.documents.finding import Finding, refusal
@@ -46,6 +46,13 @@ class Framework:
     is_portable = True
     """It can run without its operator."""
     brings_shared_memory = False
+    loads_through_shared_memory = False
+    fails_together = False
+    """When one of its pods dies, the others soon do."""
+    serving_roles: tuple[str, ...] = ()
+    """These never end by themselves."""
+    variable_options: ClassVar[dict[str, str]] = {}
+    """For a variable that is set for the pods: how the user chooses its value."""
 
     # What its own operator expects.
     kind = ""
@@ -53,6 +60,7 @@ class Framework:
     port_name: str | None = None
     restart: Restart = "Never"
     default_workers = 1
+    recreates_failed_pods = True
     has_host_file = False
     """Its pods are found without the cluster's DNS."""
 
@@ -81,6 +89,17 @@ class Framework:
         elif single and single not in counts and not self.is_elastic:
             fix = f"make one of the pods the {single}"
             yield refusal((next(iter(counts)),), f"a {self.kind} needs a {single}", fix)
+
+    def job_findings(self, job: Job) -> Iterable[Finding]:
+        """What else is wrong on any target. A finding's path is a role, and then a path in its pod."""
+        return ()
+
+    def pods_lost_in_a_crash(self, job: Job) -> int:
+        return job.pods if self.fails_together else 1
+
+    def grace_variables(self, seconds: int) -> dict[str, str]:
+        """What its launcher needs in order to leave the program that long after SIGTERM."""
+        return {}
 
     def variables(self, job: Job, group: Group, hosts: Hosts) -> Wiring:
         """What Training Operator gives the pods, for the targets that lack it."""

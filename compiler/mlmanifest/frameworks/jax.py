@@ -7,7 +7,7 @@ from mlmanifest.model.peers import Group, Hosts, Wiring
 
 class Jax(Framework):
     name, roles, port = "jax", ("Worker",), 6666
-    waits_for_all = True
+    waits_for_all = fails_together = True
     kind, container, port_name = "JAXJob", "jax", "jaxjob-port"
 
     def variables(self, job: Job, group: Group, hosts: Hosts) -> Wiring:

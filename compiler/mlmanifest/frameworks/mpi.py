@@ -11,8 +11,9 @@ from mlmanifest.model import Job, Role
 
 class Mpi(Framework):
     name, roles, single_role = "mpi", ("Launcher", "Worker"), "Launcher"
-    is_portable = False
+    is_portable, serving_roles = False, ("Worker",)
     kind, default_workers, has_host_file = "MPIJob", 0, True
+    recreates_failed_pods = False
 
     @property
     def launchers(self) -> Collection[str]:

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterator
+from typing import ClassVar
 
-from mlmanifest.documents.data import Json, present
+from mlmanifest.documents.data import Json, dig, present
 from mlmanifest.documents.finding import Finding, doubt, refusal
 from mlmanifest.frameworks.framework import Framework, TrainerPolicy
 from mlmanifest.kube.expansion import literal
+from mlmanifest.kube.gpus import is_gpu
 from mlmanifest.kube.kinds import PodSet
+from mlmanifest.kube.quantity import amount
 from mlmanifest.kube.value_formats import PROCESSES
 from mlmanifest.launchers import PYTHON, TORCH_LAUNCHERS
 from mlmanifest.launchers.site import Site
@@ -17,47 +20,83 @@ from mlmanifest.model.peers import Group, Hosts, Wiring
 from mlmanifest.model.workload import Elastic
 
 _TRAINER_PORT = "29500"
+# torchrun waits 60 s for the rendezvous host, which may still be pulling its image.
+_RENDEZVOUS_SETTINGS = {"read_timeout": "600"}
+_CHOOSE_PORT = (
+    "choose the port with the option pod: "
+    "{spec: {containers: [{name: main, ports: [{name: pytorchjob-port, containerPort: N}]}]}}"
+)
+
+
+def _listed(settings: dict[str, str]) -> str:
+    return ",".join(f"{key}={value}" for key, value in settings.items())
 
 
 class PyTorch(Framework):
     name, roles, port = "pytorch", ("Master", "Worker"), 23456
     single_role, is_ranked, is_elastic = "Master", True, True
     kind, container, port_name, restart = "PyTorchJob", "pytorch", "pytorchjob-port", "OnFailure"
+    fails_together = loads_through_shared_memory = True
+    variable_options: ClassVar = {
+        **dict.fromkeys(("MASTER_PORT", "PET_MASTER_PORT"), _CHOOSE_PORT),
+        **dict.fromkeys(("PET_NNODES", "WORLD_SIZE"), "remove it; replicas and the option nprocPerNode decide it"),
+        "PET_NPROC_PER_NODE": "set the option nprocPerNode instead",
+        "PET_MAX_RESTARTS": "set the option elastic.maxRestarts instead",
+    }
 
     def role_findings(self, counts: dict[str, int]) -> Iterator[Finding]:
         yield from super().role_findings(counts)
         if counts.get("Worker") == 0:
             yield refusal(("Worker",), "a PyTorchJob's Worker needs at least 1 replica", "remove the role")
 
+    def job_findings(self, job: Job) -> Iterator[Finding]:
+        workers = sum(role.replicas for role in job.roles if role.name == "Worker")
+        if (elastic := job.elastic) and workers:
+            if workers < job.pods and (most := elastic.most or elastic.least or workers) < job.pods:
+                message = f"the rendezvous takes {most} pods, but with the Master there are {job.pods}: one never joins"
+                yield doubt(("Master",), message, "remove the Master, and add a Worker for it")
+            if elastic.is_standalone and job.pods > 1:
+                message = f"with elasticPolicy.standalone each of the {job.pods} pods meets only itself"
+                yield doubt(("Worker",), message, "remove standalone")
+
+    def grace_variables(self, seconds: int) -> dict[str, str]:
+        return {"TORCH_ELASTIC_SHUTDOWN_TIMEOUT": str(seconds)}  # else torchrun kills its workers after 30 s
+
     def variables(self, job: Job, group: Group, hosts: Hosts) -> Wiring:
         processes = str(job.processes or (job.elastic and job.elastic.processes) or "auto")
         values = {"PYTHONUNBUFFERED": "1", "PET_NPROC_PER_NODE": processes, "PET_NNODES": str(job.pods)}
+        first_pod = None
         if job.elastic:
-            values |= self._rendezvous(job, job.elastic, hosts)
+            rendezvous, _, first_pod = self._rendezvous(job, job.elastic, group, hosts)
+            values |= rendezvous
             if "Master" not in hosts:
-                return Wiring(values, {})
+                return Wiring(values, {}, first_pod)
         host, port = self.leader(job, hosts)
         values |= {"MASTER_ADDR": host, "MASTER_PORT": port, "PET_MASTER_ADDR": host, "PET_MASTER_PORT": port}
         values["WORLD_SIZE"] = str(job.pods * (int(processes) if re.fullmatch("[0-9]{1,9}", processes) else 1))
-        return Wiring(values, dict.fromkeys(("RANK", "PET_NODE_RANK"), group.first_rank))
+        return Wiring(values, dict.fromkeys(("RANK", "PET_NODE_RANK"), group.first_rank), first_pod)
 
-    def _rendezvous(self, job: Job, elastic: Elastic, hosts: Hosts) -> dict[str, str]:
+    def _rendezvous(self, job: Job, elastic: Elastic, group: Group, hosts: Hosts) -> Wiring:
         roles = self.ranked(job)
         role = roles[-1] if roles[-1].replicas else roles[0]
-        least = elastic.least or elastic.most or role.replicas
-        host = literal(elastic.host) if elastic.host else hosts[role.name][0]
+        least, backend = elastic.least or elastic.most or role.replicas, elastic.backend or "c10d"
+        host = elastic.host or hosts[role.name][0]
+        settings = (_RENDEZVOUS_SETTINGS if backend == "c10d" else {}) | dict(elastic.settings)
         optional = {
-            "PET_RDZV_BACKEND": elastic.backend or "c10d",
+            "PET_RDZV_BACKEND": backend,
             "PET_MAX_RESTARTS": elastic.max_restarts,
             "PET_RDZV_ID": elastic.id,
-            "PET_RDZV_CONF": ",".join(elastic.settings) or None,
-            "PET_STANDALONE": "" if elastic.is_standalone else None,
+            "PET_RDZV_CONF": _listed(settings) or None,
+            "PET_STANDALONE": "1" if elastic.is_standalone else None,
         }
-        return {
+        values = {
             "PET_NNODES": f"{least}:{elastic.most or least}",
             "PET_RDZV_ENDPOINT": f"{host}:{elastic.port or self.port_of(role)}",
             **{name: literal(str(value)) for name, value in present(optional).items()},
         }
+        # torchrun would decide by one DNS lookup, which fails while the peers' "no such name" is still cached.
+        is_host = backend == "c10d" and host == hosts[group.role.name][0]
+        return Wiring(values, {}, {"PET_RDZV_CONF": _listed({"is_host": "1"} | settings)} if is_host else None)
 
     @property
     def launchers(self) -> Collection[str]:
@@ -87,10 +126,15 @@ class PyTorch(Framework):
             *map(policy.get, ("minReplicas", "maxReplicas", "maxRestarts", "nProcPerNode")),
             *map(policy.get, ("rdzvBackend", "rdzvHost", "rdzvPort", "rdzvId")),
         )
-        settings = tuple(f"{item.get('key')}={item.get('value')}" for item in policy.get("rdzvConf", ()))
+        settings = tuple((item.get("key"), item.get("value")) for item in policy.get("rdzvConf", ()))
         is_standalone, has_metrics = bool(policy.get("standalone")), bool(policy.get("metrics"))
         return job._replace(
-            elastic=elastic._replace(settings=settings, is_standalone=is_standalone, has_metrics=has_metrics)
+            elastic=elastic._replace(
+                host=elastic.host and literal(elastic.host),
+                settings=settings,
+                is_standalone=is_standalone,
+                has_metrics=has_metrics,
+            )
         )
 
     def operator_fields(self, job: Job, written: Json) -> Json:
@@ -119,6 +163,9 @@ class PyTorch(Framework):
             yield doubt(path, f"{workers} workers are outside the elastic range", "widen the range, or change replicas")
         if "nProcPerNode" in elastic and "nprocPerNode" in spec:
             yield refusal((*path, "nProcPerNode"), "nProcPerNode is refused beside nprocPerNode", "remove it")
+        if elastic.get("standalone"):
+            message = "the operator gives PET_STANDALONE an empty value, on which torchrun crashes"
+            yield doubt((*path, "standalone"), message, "remove it, and on one pod pass --standalone to torchrun")
         if elastic.get("rdzvConf") == []:
             yield refusal((*path, "rdzvConf"), "an empty rdzvConf crashes the operator", "remove it")
 
@@ -127,7 +174,14 @@ class PyTorch(Framework):
         role, processes = groups[0].role, re.fullmatch("auto|([0-9]{1,8})", job.processes or "auto")
         if len(groups) > 1 or len(role.pod.containers) > 1 or job.elastic or self.port_of(role) != self.port:
             return None
-        return TrainerPolicy("torch", int(processes[1]) if processes[1] else None) if processes else None
+        if processes is None or processes[1]:
+            return processes and TrainerPolicy("torch", int(processes[1]))
+        # Trainer takes only a resource with "gpu" in its name for one, and would start a process for each CPU.
+        limits = dig(role.pod.main, "resources", "limits") or {}
+        unseen = next(
+            (name for name in limits if "gpu" not in name and (is_gpu(name) or name == role.gpu_resource)), ""
+        )
+        return TrainerPolicy("torch", amount(limits.get(unseen)).ceiling or None)
 
     def beside_trainer_policy(self, wiring: Wiring) -> Wiring:
         """The policy sets torchrun's `PET_*`. Programs written for v1 also read the plain names."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from typing import ClassVar
 
 from mlmanifest.documents.data import Json
 from mlmanifest.documents.finding import Finding, refusal
@@ -13,7 +14,8 @@ from mlmanifest.model.peers import INDEX, Group, Hosts, Wiring
 
 class TensorFlow(Framework):
     name, roles, port = "tensorflow", ("Chief", "Master", "Worker", "PS", "Evaluator"), 2222
-    ends_with_lead = True
+    ends_with_lead, serving_roles = True, ("PS", "Evaluator")
+    variable_options: ClassVar = {"TF_CONFIG": "remove it; the roles and their replicas decide it"}
     kind, container, port_name = "TFJob", "tensorflow", "tfjob-port"
 
     def role_findings(self, counts: dict[str, int]) -> Iterator[Finding]:
@@ -22,6 +24,10 @@ class TensorFlow(Framework):
         elif not any(counts.get(role) for role in ("Chief", "Master", "Worker")):
             message = "a TFJob with no Chief, Master or Worker never succeeds"
             yield refusal((next(iter(counts)),), message, "add a Worker")
+
+    def pods_lost_in_a_crash(self, job: Job) -> int:
+        """Workers around a parameter server carry on without each other. Those of an all-reduce do not."""
+        return 1 if any(role.name == "PS" and role.replicas for role in job.roles) else job.pods
 
     def variables(self, job: Job, group: Group, hosts: Hosts) -> Wiring:
         if job.pods == 1:

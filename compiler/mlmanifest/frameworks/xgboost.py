@@ -10,6 +10,7 @@ from mlmanifest.model.peers import Group, Hosts, Wiring
 class XGBoost(Framework):
     name, roles, port = "xgboost", ("Master", "Worker"), 9999
     single_role, is_ranked = "Master", True
+    fails_together = True
     kind, container, port_name = "XGBoostJob", "xgboost", "xgboostjob-port"
 
     def variables(self, job: Job, group: Group, hosts: Hosts) -> Wiring:

@@ -23,10 +23,13 @@ class PodSet(NamedTuple):
 
 class PodPlace(NamedTuple):
     holder: tuple[str, ...]
-    """The path of the map that holds `template` and the count."""
+    """The path of the map that holds the template and the count."""
     count_key: str = "replicas"
     role: Callable[[Any, Any], str] = lambda key, item: key
     """From the key and the value that `EACH` stands for."""
+    template_key: str = "template"
+    does_work: bool = True
+    """False for a pod that the operator starts whether or not it is described, and that is not counted."""
 
 
 class Kind(NamedTuple):
@@ -71,6 +74,7 @@ _ONE_TEMPLATE = (PodPlace(("spec",)),)
 _RAY_PODS = (
     PodPlace(("spec", "rayClusterSpec", "headGroupSpec"), role=lambda *_: "head"),
     PodPlace(("spec", "rayClusterSpec", "workerGroupSpecs", EACH), role=lambda _, group: dig(group, "groupName")),
+    PodPlace(("spec",), role=lambda *_: "submitter", template_key="submitterPodTemplate", does_work=False),
 )
 _ROWS = (
     _training_job("TFJob", "tfReplicaSpecs"),
@@ -112,9 +116,9 @@ def pod_sets(manifest: Json) -> Iterator[PodSet]:
     """The pod templates of an object, each with the number of pods made from it."""
     for place in kind_named(manifest.get("kind")).pods:
         for role, path in _holders(manifest, place):
-            if isinstance(template := dig(manifest, *path, "template"), dict):
-                count = dig(manifest, *path, place.count_key)
-                yield PodSet(role, count if isinstance(count, int) else 1, (*path, "template"), template)
+            if isinstance(template := dig(manifest, *path, place.template_key), dict):
+                count = dig(manifest, *path, place.count_key) if place.does_work else 0
+                yield PodSet(role, count if isinstance(count, int) else 1, (*path, place.template_key), template)
 
 
 def _holders(manifest: Json, place: PodPlace) -> list[tuple[str, FieldPath]]:

@@ -81,7 +81,7 @@ class Reading:
             pipelines = parse(script.text)
         except UnreadableError:
             return None
-        if others and not re.search(r"\$\{?[0-9@*]|\0", script.text):
+        if others and not re.search(r"\$\{?[0-9@*]|\0|\bgetopts\b|\bfor \w+ *(;|\n|do\b)", script.text):
             self.unused += [word for word in others[:2] if name_of(word) not in (*SHELLS, "--", "_", "")][:1]
         scope = _Scope(script, shell.env, options, depth + 1)
         steps = self._steps(pipelines, scope, _Context(shell.is_conditional, shell.is_background))

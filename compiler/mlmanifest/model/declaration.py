@@ -44,11 +44,12 @@ class Option(Generic[T]):
         *,
         per_role: bool = False,
         formats: tuple[str, ...] = (),
+        needs_job: bool = False,
         is_required: bool = False,
     ) -> None:
         """`formats` are the families that take it; all do, if it names none."""
         self.value, self.help, self.naming = value, help, naming
-        self.per_role, self.formats, self.is_required = per_role, formats, is_required
+        self.per_role, self.formats, self.needs_job, self.is_required = per_role, formats, needs_job, is_required
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.key = re.sub("_(.)", lambda match: match[1].upper(), name)

@@ -72,6 +72,11 @@ class Options(Block):
     )
     run = Option(count(1), "Raise it to run an unchanged job again.", _APPLIED)
     done = Option(SWITCH, "Stops emitting the jobs, and keeps their volumes and services.")
+    ignore = Option(
+        Value({"$ref": "#/$defs/codes"}, lambda *_: None),
+        "The codes of warnings and notes to accept for this spec, such as `[MLM507]`.",
+    )
+    """Its values add up, so they are in `ignored`."""
     tasks = Option(
         Value[str | list[str] | None](_WORDS | {"type": ["string", "array"]}),
         "MLApp: the tasks to emit, or `all`.",
@@ -93,17 +98,22 @@ class Options(Block):
         map_of(), "Submarine template parameters, chart values, and `{{name}}` in commands and env values.", _APPLIED
     )
     sweep = Option(map_of(_WORDS | {"minItems": 1}), "Lists of parameter values. Each combination is a job.", _APPLIED)
-    queue = Option(text("subdomain"), "A queue of the profile's scheduler.")
-    priority = Option(text("subdomain"), "A WorkloadPriorityClass under Kueue, else a PriorityClass.")
-    deadline = Option(SECONDS, "How long the job may run: `90m`, `12h`, `1d12h`, or seconds.")
+    queue = Option(text("subdomain"), "A queue of the profile's scheduler.", needs_job=True)
+    priority = Option(text("subdomain"), "A WorkloadPriorityClass under Kueue, else a PriorityClass.", needs_job=True)
+    deadline = Option(SECONDS, "How long the job may run: `90m`, `12h`, `1d12h`, or seconds.", needs_job=True)
     labels = Option(
         Value({"$ref": "#/$defs/labels"}, Map.child), "Labels on the spec's objects and pods, shared claims aside."
     )
-    nproc_per_node = Option(text("processes"), "PyTorch: processes per pod; a number, `auto`, `cpu` or `gpu`.", _HASHED)
-    elastic = Option(block(ElasticOptions), "PyTorch: `min` and `max` workers, and `maxRestarts`.", _HASHED)
+    nproc_per_node = Option(
+        text("processes"), "PyTorch: processes per pod; a number, `auto`, `cpu` or `gpu`.", _HASHED, needs_job=True
+    )
+    elastic = Option(
+        block(ElasticOptions), "PyTorch: `min` and `max` workers, and `maxRestarts`.", _HASHED, needs_job=True
+    )
     tensorboard = Option(
         switch_or_block(TensorBoardOptions),
         "A TensorBoard Deployment and Service over the job's logs: `true`, or `logdir` and `image`.",
+        needs_job=True,
     )
     memory_limit_factor = Option(
         Value[str | None]({"type": "number"}),
@@ -143,7 +153,13 @@ class Options(Block):
     )
     shm = Option(text("quantity"), "The size of `/dev/shm`.", _HASHED, per_role=True)
     node_pool = Option(text(), "A node pool of the profile.", _HASHED, per_role=True)
-    retries = Option(count(0, 100_000), "`backoffLimit`. Kubeflow v1 and Ray count for the whole job.", per_role=True)
+    retries = Option(
+        count(0, 100_000),
+        "More attempts of the whole job. If roles differ, the largest counts.",
+        per_role=True,
+        needs_job=True,
+    )
+    grace = Option(SECONDS, "The time between SIGTERM and SIGKILL, in which to save a checkpoint: `2m`.", per_role=True)
     env = Option(map_of(text().schema), "Variables. Values arrive exactly as written.", _HASHED, per_role=True)
     secrets = Option(
         map_of(block(SecretOptions).schema),
@@ -173,6 +189,7 @@ class Options(Block):
             # An entry of `env`, `secrets` or `mounts` is replaced whole.
             self.values = overlay(self.values, written.without(pod), depth=2)
         self.patches: list[Map] = [written[pod] for written in self.blocks if pod in written]
+        self.ignored = {code for written in self.blocks for code in written.get(Options.ignore.key, ())}
 
     def for_role(self, *names: str, spared: Iterable[Option[Any]] = ()) -> "Options":
         """The options of a role that answers to `names`. Top-level options in `spared` do not reach it."""
@@ -190,6 +207,7 @@ SIZES = (Options.gpus, Options.cpu, Options.memory)
 def options_schema() -> Json:
     definitions = {
         "labels": {"type": "object", "format": "labels", "additionalProperties": {"type": "string"}},
+        "codes": {"type": "array", "items": {"type": "string", "format": "accepted-code"}},
         "role": schema_of([option for option in Options.declared if option.per_role]),
     }
     return {"title": f"The {OPTIONS_KEY} block", **schema_of(Options.declared), "$defs": definitions}

@@ -37,6 +37,8 @@ class Wiring(NamedTuple):
     values: dict[str, str]
     counters: dict[str, int]
     """Variables that hold the pod's index in its group plus this number."""
+    first_pod: dict[str, str] | None = None
+    """Variables that differ in the pod of the group whose index is 0."""
 
 
 def group_of(role: Role, first_rank: int = 0) -> Group:

@@ -10,6 +10,8 @@ from mlmanifest.model.merge import MERGE_KEYS, UNIONS, merge
 MAIN = "main"
 """What every patch calls the main container."""
 SHM_VOLUME = "mlmanifest-shm"
+VOLUME_GROUP = 65533
+"""The user and group of git-sync's image. Jobs that share a volume must agree on one."""
 
 
 def in_main(container: Json, **spec: Any) -> Json:
@@ -45,6 +47,11 @@ class Pod(NamedTuple):
         layer = Layer(patch, at, self.main_name, None)
         return Pod(merge(self.template, patch, first=first), (*self.layers, layer), self.main_name)
 
+    def with_command(self, command: list[str]) -> "Pod":
+        """The main container's command, wrapped. What is wrong with it is still blamed on whoever wrote it."""
+        patch = {"spec": {"containers": [{"name": self.main_name, "command": command}]}}
+        return self._replace(template=merge(self.template, patch))
+
     def with_main_named(self, name: str) -> "Pod":
         if name == self.main_name:
             return self
@@ -65,10 +72,20 @@ class Pod(NamedTuple):
                 return container
         return {}
 
+    @property
+    def main_path(self) -> FieldPath:
+        return "spec", "containers", [container.get("name") for container in self.containers].index(self.main_name)
+
+    @property
+    def mounts_shared_memory(self) -> bool:
+        return any(mount.get("mountPath", "").rstrip("/") == "/dev/shm" for mount in self.main.get("volumeMounts", ()))
+
     def blame(self, path: FieldPath) -> Position:
         """Where the value at `path` was written: in the last layer that reaches furthest along it."""
         traces = [self._trace(layer, path) for layer in reversed(self.layers)]
-        return max(traces, key=lambda trace: trace[0])[1]
+        depth, at = max(traces, key=lambda trace: trace[0])
+        # Every patch reaches the pod's spec, so that says nothing about it.
+        return at if depth > 1 else traces[-1][1]
 
     def _trace(self, layer: Layer, path: FieldPath) -> tuple[int, Position]:
         node: Any = layer.patch

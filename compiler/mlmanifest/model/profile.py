@@ -14,3 +14,4 @@ class Profile(NamedTuple):
     has_own_default_gpu: bool
     """False if the default GPU type is that of `generic`, which imported jobs do not get."""
     files: list[str]
+    ignored: set[str]

@@ -28,6 +28,7 @@ class Role(NamedTuple):
     restart: Restart | None = None
     """None leaves it to the framework's default."""
     retries: int | None = None
+    """What was written for this role. Roles that differ in it are never merged."""
     is_helper: bool = False
     """Serves the other roles, and does not end by itself."""
     max_replicas: int | None = None
@@ -60,9 +61,10 @@ class Elastic(NamedTuple):
     processes: int | None = None
     backend: str | None = None
     host: str | None = None
+    """As text for the kubelet."""
     port: int | None = None
     id: str | None = None
-    settings: tuple[str, ...] = ()
+    settings: tuple[tuple[str, str], ...] = ()
     is_standalone: bool = False
     has_metrics: bool = False
 
@@ -77,6 +79,14 @@ class Driver(NamedTuple):
     gpus: str | None
     resources: Json | None
     metadata: Json | None
+
+
+class Written(NamedTuple):
+    """The limits that a spec, or the server that it was written for, gave Training Operator."""
+
+    restarts: int | None = None
+    """Of all containers together."""
+    deadline: int | None = None
 
 
 class Job(NamedTuple):
@@ -97,7 +107,10 @@ class Job(NamedTuple):
     imported: Map | None = None
     """The Kubeflow object that it was read from. Only its own target reads the rest of its fields."""
     retries: int | None = None
+    """More attempts of the whole job. None leaves an imported job's roles to restart as they say."""
     deadline: int | None = None
+    written: Written = Written()
+    fetches_code: bool = False
     processes: str | None = None
     """For each pod: a number, `auto`, `cpu` or `gpu`."""
     elastic: Elastic | None = None
@@ -143,6 +156,11 @@ class Claim(NamedTuple):
     holds: str | None = None
     """What the user must put in it, for hosted data."""
     labels: dict[str, str] | None = None
+
+
+def is_shareable(access_modes: list[str] | None) -> bool:
+    """Whether several nodes can mount a claim, as far as is known."""
+    return not access_modes or not {"ReadWriteMany", "ReadOnlyMany"}.isdisjoint(access_modes)
 
 
 class Passthrough(NamedTuple):

@@ -1,32 +1,51 @@
 """Options that nothing took, which can be known only after every job was read."""
 
-from collections.abc import Container
+from dataclasses import dataclass, field
 
 from mlmanifest.diagnostics import Code, Report, suggestion
 from mlmanifest.model.options import Options
 
 
-def report_idle_options(
-    options: Options, families: Container[str], roles: set[str], used: set[str], report: Report
-) -> None:
-    """Report options that met no format that takes them, no role of their name, or no placeholder."""
+@dataclass
+class Taken:
+    """What one or more specs turned out to have."""
+
+    families: set[str] = field(default_factory=set)
+    roles: set[str] = field(default_factory=set)
+    parameters: set[str] = field(default_factory=set)
+    has_jobs: bool = False
+
+    def add(self, other: "Taken") -> None:
+        self.families |= other.families
+        self.roles |= other.roles
+        self.parameters |= other.parameters
+        self.has_jobs |= other.has_jobs
+
+
+def report_idle_options(options: Options, taken: Taken, report: Report) -> None:
+    """Report options that met no format that takes them, no job, no role of their name, or no placeholder."""
     for option in Options.declared:
-        if option.key in options.values and option.formats and not any(name in families for name in option.formats):
-            message = f"{option.key} does not apply to this format"
-            report.add(Code.OPTION_CONFLICT, options.values.key_at(option.key), message, "remove it")
-    known = {name.lower() for name in roles}
+        if option.key not in options.values:
+            continue
+        at = options.values.key_at(option.key)
+        if option.formats and taken.families.isdisjoint(option.formats):
+            report.add(Code.OPTION_CONFLICT, at, f"{option.key} does not apply to this format", "remove it")
+        elif option.needs_job and not taken.has_jobs:
+            message = f"{option.key} applies only to jobs; a service starts at once, and runs until it is removed"
+            report.add(Code.NO_EFFECT, at, message, "remove it")
+    known = {name.lower() for name in taken.roles}
     for name in options.roles:
         if name.lower() not in known:
             report.add(
                 Code.UNDEFINED_NAME,
                 options.roles.key_at(name),
                 f"there is no role '{name}'",
-                suggestion(name, roles),
+                suggestion(name, taken.roles),
             )
     for given, code, effect in (
         (options.params, Code.NO_EFFECT, ""),
         (options.sweep, Code.PARAMETER, ", so the sweep's jobs are all the same"),
     ):
-        for name in given.keys() - used:
+        for name in given.keys() - taken.parameters:
             fix = f"write {{{{{name}}}}} in a command or env value, or remove it"
             report.add(code, given.key_at(name), f"nothing uses the parameter '{name}'{effect}", fix)

@@ -9,7 +9,7 @@ from mlmanifest.kube.names import is_dns_label
 from mlmanifest.kube.value_formats import DNS_LABEL
 from mlmanifest.model.options import Options
 from mlmanifest.pipeline.emit.manifest import Manifest, stream_of
-from mlmanifest.pipeline.idle_options import report_idle_options
+from mlmanifest.pipeline.idle_options import Taken, report_idle_options
 from mlmanifest.pipeline.load.discovery import discover
 from mlmanifest.pipeline.load.profiles import load_profile
 from mlmanifest.pipeline.read import recognition
@@ -68,19 +68,22 @@ def compile_paths(
     opened = [open_unit(item, report) for item in discover(paths, report, exclude)]
     units, catalog = with_catalog([Unit(spec.origin, specs=(spec,)) for spec in given] + opened)
     compiled: list[Compiled] = []
+    ignored: set[str] = set()
     with report.catching():
         shared = _prepare(settings, catalog, report)
+        ignored = shared.profile.ignored | Options(shared.overrides, settings.profile_at).ignored
         spread = forked_map if may_fork else map
         compiled = list(progress(spread(partial(compile_unit, shared=shared), units), len(units)))
         report.extend(diagnostic for unit in compiled for diagnostic in unit.diagnostics)
         if not report.errors:
             _check_whole(compiled, shared, min(paths, default="."), report)
-    report_shared_claims((use for unit in compiled for use in unit.claim_uses), report)
+    passed = {key: at for unit in compiled for key, at in unit.single_node_claims.items()}
+    report_shared_claims((use for unit in compiled for use in unit.claim_uses), passed, report)
     manifests = _distinct((pair for unit in compiled for pair in unit.manifests), report)
     found = {unit.origin.path: bool(done.formats) for unit, done in zip(units, compiled, strict=False)}
     return Result(
         () if report.errors else manifests,
-        tuple(report.diagnostics),
+        tuple(item for item in report.diagnostics if item.code not in ignored),
         tuple(path for path in found if found[path]),
         tuple(path for path in found if not found[path]),
     )
@@ -110,10 +113,10 @@ def _check_whole(compiled: list[Compiled], shared: Shared, first_path: str, repo
         fix = "check the path; specs end in .yaml, .yml or .json"
         raise InputError(Code.NO_SPEC, place_named(first_path), "no spec was found", fix)
     if shared.overrides:
-        families = {form.family for form in recognition.FORMATS if form.name in met}
-        roles = {name for unit in compiled for name in unit.roles}
-        used = {name for unit in compiled for name in unit.parameters}
-        report_idle_options(Options(shared.overrides, shared.overrides[0].at), families, roles, used, report)
+        taken = Taken()
+        for unit in compiled:
+            taken.add(unit.taken)
+        report_idle_options(Options(shared.overrides, shared.overrides[0].at), taken, report)
 
 
 def _distinct(manifests: Iterable[tuple[Manifest, Position]], report: Report) -> tuple[Manifest, ...]:

@@ -6,7 +6,9 @@ are walked by our own code. The tests hold that `jsonschema` reaches the same ve
 
 import json
 
+from mlmanifest.diagnostics import Code
 from mlmanifest.documents.data import Json
+from mlmanifest.documents.finding import Finding
 from mlmanifest.documents.shape import Library, Shape
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube.kinds import kind_named
@@ -34,7 +36,19 @@ def _document(file: str) -> Json:
     return document
 
 
-LIBRARY = Library(_document, FORMATS)
+def _accepted_code(text: str, field: str) -> str | Finding:
+    codes = {code.id: code for code in Code}
+    if (code := codes.get(text.upper())) is None:
+        fix = "write the code as the diagnostic shows it, such as MLM507"
+        return Finding((), f"there is no code '{text[:40]}'", fix, Code.BAD_VALUE)
+    if code.severity == "error":
+        return Finding(
+            (), f"{code.id} is an error, which cannot be ignored", "remove it, and mend the cause", Code.BAD_VALUE
+        )
+    return code.id
+
+
+LIBRARY = Library(_document, FORMATS | {"accepted-code": _accepted_code})
 shape_of = LIBRARY.shape_of
 
 

@@ -11,7 +11,7 @@ from mlmanifest.model import Bundle
 from mlmanifest.model.options import OPTIONS_KEY, Options
 from mlmanifest.model.profile import Profile
 from mlmanifest.pipeline.emit.manifest import Manifest, manifest_of
-from mlmanifest.pipeline.idle_options import report_idle_options
+from mlmanifest.pipeline.idle_options import Taken, report_idle_options
 from mlmanifest.pipeline.link import link
 from mlmanifest.pipeline.place import place
 from mlmanifest.pipeline.read import recognition
@@ -22,7 +22,14 @@ from mlmanifest.pipeline.specs import Spec, Unit
 from mlmanifest.pipeline.targets.objects import Built
 from mlmanifest.pipeline.targets.services import build_claim
 from mlmanifest.pipeline.targets.table import build
-from mlmanifest.pipeline.verify import ClaimUse, report_credentials, verify, verify_launches, verify_roles
+from mlmanifest.pipeline.verify import (
+    ClaimUse,
+    report_credentials,
+    single_node_claims,
+    verify,
+    verify_jobs,
+    verify_launches,
+)
 
 
 class Shared(NamedTuple):
@@ -41,11 +48,10 @@ class Shared(NamedTuple):
 class Compiled(NamedTuple):
     manifests: list[tuple[Manifest, Position]]
     claim_uses: list[ClaimUse]
+    single_node_claims: dict[tuple[str, str], Position]
     diagnostics: list[Diagnostic]
     formats: dict[str, Position]
-    roles: set[str]
-    parameters: set[str]
-    """The formats and roles that the input has, and the parameters that it uses."""
+    taken: Taken
 
 
 def option_blocks(written: tuple[tuple[Any, Position], ...], report: Report) -> list[Map]:
@@ -59,51 +65,49 @@ def option_blocks(written: tuple[tuple[Any, Position], ...], report: Report) -> 
 
 
 def compile_unit(unit: Unit, shared: Shared) -> Compiled:
-    report, compiled = Report(), Compiled([], [], [], {}, set(), set())
+    report, compiled = Report(), Compiled([], [], {}, [], {}, Taken())
     for spec in unit.all_specs(report):
         compiled.formats.setdefault(spec.format.name, spec.document.at)
         if spec.format.reader:
-            with report.catching():
-                _SpecCompiler(spec, shared, report, compiled).compile()
+            report.extend(_SpecCompiler(spec, shared, compiled).diagnostics())
     compiled.diagnostics.extend(report.diagnostics)
     return compiled
 
 
 class _SpecCompiler:
-    def __init__(self, spec: Spec, shared: Shared, report: Report, compiled: Compiled) -> None:
-        self.spec, self.shared, self.report, self.compiled = spec, shared, report, compiled
-        self.blocks = option_blocks(spec.blocks, report)
-        self.options = Options([*self.blocks, *shared.overrides], spec.document.at)
-        self.roles: set[str] = set()
+    def __init__(self, spec: Spec, shared: Shared, compiled: Compiled) -> None:
+        self.spec, self.shared, self.compiled = spec, shared, compiled
+        self.report, self.taken, self.ignored = Report(), Taken({spec.format.family}), set[str]()
 
-    def compile(self) -> None:
-        report, used = self.report, set()
-        before = report.errors
-        for parameters in combinations(self.options, report):
-            self.run_stages(parameters)
-            used |= parameters.used
-        self.compiled.roles.update(self.roles)
-        self.compiled.parameters.update(used)
-        if self.blocks and report.errors == before:
-            report_idle_options(
-                Options(self.blocks, self.spec.document.at), [self.spec.format.family], self.roles, used, report
-            )
+    def diagnostics(self) -> list[Diagnostic]:
+        """Compile the spec, and give what it does not ignore."""
+        at, report = self.spec.document.at, self.report
+        with report.catching():
+            blocks = option_blocks(self.spec.blocks, report)
+            options, before = Options([*blocks, *self.shared.overrides], at), report.errors
+            for parameters in combinations(options, report):
+                self.run_stages(options, parameters)
+                self.taken.parameters |= parameters.used
+            if blocks and report.errors == before:
+                report_idle_options(Options(blocks, at), self.taken, report)
+        self.compiled.taken.add(self.taken)
+        return [item for item in report.diagnostics if item.code not in self.ignored]
 
-    def run_stages(self, parameters: Parameters) -> None:
+    def run_stages(self, options: Options, parameters: Parameters) -> None:
         shared, report = self.shared, self.report
-        bundle, options = self.read(parameters)
+        bundle, options = self.read(options, parameters)
         bundle = link(bundle, options)
         bundle = place(bundle, options, shared.profile, shared.namespace, report)
-        if verify_roles(bundle, report):
+        if verify_jobs(bundle, report):
             verify_launches(bundle, shared.target, report)
             self.emit_claims(bundle)
             for built in build(bundle, shared.target, report):
                 if manifest := self.verified_manifest(built, bundle):
                     self.compiled.manifests.append((manifest, built.at))
 
-    def read(self, parameters: Parameters) -> tuple[Bundle, Options]:
+    def read(self, options: Options, parameters: Parameters) -> tuple[Bundle, Options]:
         spec, shared = self.spec, self.shared
-        form, document, options = spec.format, spec.document, self.options
+        form, document = spec.format, spec.document
         path = spec.origin.path
         if spec.chart:
             path = os.path.abspath(path)  # a chart may be given as `.`
@@ -115,9 +119,11 @@ class _SpecCompiler:
                 found.document,
             )
             options = Options([*self.chart_blocks(found), *options.blocks], document.at)
+        self.ignored |= options.ignored
         context = Context(options, parameters, self.report, shared.catalog, path, shared.is_unattended)
         bundle = form.reader(document, context) if form.reader else Bundle()
-        self.roles |= context.role_names
+        self.taken.roles |= context.role_names
+        self.taken.has_jobs |= bool(bundle.jobs)
         return bundle, options
 
     def chart_blocks(self, found: recognition.Found) -> list[Map]:
@@ -129,6 +135,7 @@ class _SpecCompiler:
         return blocks
 
     def emit_claims(self, bundle: Bundle) -> None:
+        self.compiled.single_node_claims.update(single_node_claims(bundle))
         for claim in bundle.claims:
             key = claim.name, claim.namespace, claim.size, claim.storage_class, *(claim.access_modes or ())
             if manifest := self.shared.claims.get(key) or self.verified_manifest(build_claim(claim), bundle):
@@ -138,7 +145,7 @@ class _SpecCompiler:
     def verified_manifest(self, built: Built, bundle: Bundle) -> Manifest | None:
         """The object's text, if it passes every check."""
         before = self.report.errors
-        self.compiled.claim_uses.extend(verify(built, bundle.single_node_claims, self.report))
+        self.compiled.claim_uses.extend(verify(built, bundle, self.report))
         manifest = manifest_of(built, self.spec.origin.path) if self.report.errors == before else None
         # An escape could hide a credential from the search of the text.
         if manifest is None or "\\" in manifest.text or known_shape(manifest.text):

@@ -40,7 +40,7 @@ _POD_REFERENCES = {
 
 def _pod_paths(kind: Kind, roles: Iterable[str]) -> list[str]:
     """kustomize walks lists by itself, but takes no wildcard for a map's key."""
-    paths = ["/".join((*place.holder, "template")) for place in kind.pods]
+    paths = ["/".join((*place.holder, place.template_key)) for place in kind.pods]
     if kind.name in TRAINING_KINDS:
         return [path.replace(EACH, role) for path in paths for role in roles]
     return [path.replace(f"/{EACH}", "") for path in paths]
@@ -92,7 +92,7 @@ def configuration(pod_paths: dict[str, list[str]]) -> str:
     ]
     references["PodGroup"] = [
         ("Job", annotation("spec/template", marks.VOLCANO_GROUP)),
-        ("JobSet", annotation(POD_PATHS["JobSet"][0], marks.VOLCANO_GROUP)),
+        *((kind, annotation(POD_PATHS[kind][0], marks.VOLCANO_GROUP)) for kind in ("JobSet", "TrainingRuntime")),
     ]
     references["TrainingRuntime"] = [("TrainJob", "spec/runtimeRef/name")]
     entries: list[dict[str, Any]] = [

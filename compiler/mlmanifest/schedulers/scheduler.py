@@ -18,6 +18,8 @@ class Scheduler:
     name: str | None = None
     takes_gang_policy = False
     """Whether a job's own queue, priority class and least number of pods mean something to it."""
+    queues_pods = False
+    """Whether a job that waits its turn has started already, with pods that are Pending."""
 
     def asked(self, job: Job) -> Scheduling:
         """The queue and priority that the spec itself names."""

@@ -9,7 +9,7 @@ from mlmanifest.schedulers.scheduler import Gang, Scheduler
 
 
 class Volcano(Scheduler):
-    name, takes_gang_policy = "volcano", True
+    name, takes_gang_policy, queues_pods = "volcano", True, True
 
     def pod_fields(self, scheduling: Scheduling) -> Json:
         return {"schedulerName": self.name, **super().pod_fields(scheduling)}
@@ -21,9 +21,6 @@ class Volcano(Scheduler):
         if kind.name == "RayJob":
             labels = {"volcano.sh/queue-name": queue, "ray.io/priority-class-name": priority}
             return {"metadata": {"labels": {"ray.io/scheduler-name": self.name, **present(labels)}}}
-        if kind.name == "TrainingRuntime":
-            queued = {"template": {"metadata": {"annotations": {"scheduling.volcano.sh/queue-name": queue}}}}
-            return {"spec": {"podGroupPolicy": {"volcano": {}}, **(queued if queue else {})}}
         return {}
 
     def gang(self, job: Job, metadata: Json) -> Gang:

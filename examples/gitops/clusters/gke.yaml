@@ -11,4 +11,5 @@ storage:
   default: {storageClass: standard-rwx, size: 1Ti}
   checkpoints: {size: 2Ti}
 scheduler: {kind: kueue, queues: [research, batch], defaultQueue: batch}
+ignore: [MLM405] # this cluster has only Training Operator, which restarts pods one by one
 labels: {cost-center: ml}

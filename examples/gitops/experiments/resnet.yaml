@@ -10,5 +10,6 @@ spec:
 x-mlmanifest:
   gpu: h100
   queue: research
+  retries: 2
   mounts: {/checkpoints: {storage: checkpoints}}
   tensorboard: true

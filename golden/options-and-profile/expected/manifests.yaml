@@ -156,6 +156,7 @@ spec:
               mountPath: /out
               subPath: distil
             workingDir: /app
+          activeDeadlineSeconds: 5400
           affinity:
             nodeAffinity:
               requiredDuringSchedulingIgnoredDuringExecution:
@@ -192,7 +193,8 @@ spec:
               claimName: default
   runPolicy:
     activeDeadlineSeconds: 5400
-    backoffLimit: 1
+    backoffLimit: 3
+    cleanPodPolicy: Running
     schedulingPolicy:
       priorityClass: low
       queue: lab
@@ -263,6 +265,7 @@ spec:
               mountPath: /out
               subPath: distil
             workingDir: /app
+          activeDeadlineSeconds: 5400
           affinity:
             nodeAffinity:
               requiredDuringSchedulingIgnoredDuringExecution:
@@ -299,7 +302,8 @@ spec:
               claimName: default
   runPolicy:
     activeDeadlineSeconds: 5400
-    backoffLimit: 1
+    backoffLimit: 3
+    cleanPodPolicy: Running
     schedulingPolicy:
       priorityClass: low
       queue: lab

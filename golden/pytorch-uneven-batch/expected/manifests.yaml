@@ -30,6 +30,12 @@ spec:
   completionMode: Indexed
   completions: 1
   parallelism: 1
+  podFailurePolicy:
+    rules:
+    - action: Ignore
+      onPodConditions:
+      - status: "True"
+        type: DisruptionTarget
   template:
     metadata:
       labels:
@@ -76,7 +82,7 @@ spec:
           limits:
             cpu: "4"
             memory: 8Gi
-      restartPolicy: OnFailure
+      restartPolicy: Never
       subdomain: uneven-8a1c767f
 ---
 apiVersion: batch/v1
@@ -91,10 +97,17 @@ metadata:
     kustomize.toolkit.fluxcd.io/ssa: IfNotPresent
     kustomize.toolkit.fluxcd.io/substitute: disabled
 spec:
-  backoffLimit: 3
+  backoffLimitPerIndex: 3
   completionMode: Indexed
   completions: 2
+  maxFailedIndexes: 0
   parallelism: 2
+  podFailurePolicy:
+    rules:
+    - action: Ignore
+      onPodConditions:
+      - status: "True"
+        type: DisruptionTarget
   template:
     metadata:
       labels:
@@ -145,5 +158,5 @@ spec:
           limits:
             cpu: "2"
             memory: 4Gi
-      restartPolicy: OnFailure
+      restartPolicy: Never
       subdomain: uneven-8a1c767f

@@ -11,6 +11,18 @@ metadata:
     kustomize.toolkit.fluxcd.io/ssa: IfNotPresent
     kustomize.toolkit.fluxcd.io/substitute: disabled
 spec:
+  failurePolicy:
+    maxRestarts: 3
+    restartStrategy: BlockingRecreate
+    rules:
+    - name: deadline
+      action: FailJobSet
+      onJobFailureReasons:
+      - DeadlineExceeded
+    - name: preempted
+      action: RestartJobSetAndIgnoreMaxRestarts
+      onJobFailureReasons:
+      - PodFailurePolicy
   network:
     enableDNSHostnames: true
     publishNotReadyAddresses: true
@@ -19,10 +31,16 @@ spec:
     replicas: 1
     template:
       spec:
-        backoffLimit: 3
+        backoffLimit: 0
         completionMode: Indexed
         completions: 1
         parallelism: 1
+        podFailurePolicy:
+          rules:
+          - action: FailJob
+            onPodConditions:
+            - status: "True"
+              type: DisruptionTarget
         template:
           metadata:
             labels:
@@ -68,15 +86,21 @@ spec:
                 limits:
                   cpu: "4"
                   memory: 8Gi
-            restartPolicy: OnFailure
+            restartPolicy: Never
   - name: worker
     replicas: 1
     template:
       spec:
-        backoffLimit: 3
+        backoffLimit: 0
         completionMode: Indexed
         completions: 2
         parallelism: 2
+        podFailurePolicy:
+          rules:
+          - action: FailJob
+            onPodConditions:
+            - status: "True"
+              type: DisruptionTarget
         template:
           metadata:
             labels:
@@ -126,7 +150,7 @@ spec:
                 limits:
                   cpu: "2"
                   memory: 4Gi
-            restartPolicy: OnFailure
+            restartPolicy: Never
   successPolicy:
     operator: All
     targetReplicatedJobs:

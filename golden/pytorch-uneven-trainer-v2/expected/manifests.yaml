@@ -16,6 +16,18 @@ spec:
     numNodes: 1
   template:
     spec:
+      failurePolicy:
+        maxRestarts: 3
+        restartStrategy: BlockingRecreate
+        rules:
+        - name: deadline
+          action: FailJobSet
+          onJobFailureReasons:
+          - DeadlineExceeded
+        - name: preempted
+          action: RestartJobSetAndIgnoreMaxRestarts
+          onJobFailureReasons:
+          - PodFailurePolicy
       network:
         enableDNSHostnames: true
         publishNotReadyAddresses: true
@@ -27,10 +39,16 @@ spec:
             labels:
               trainer.kubeflow.org/trainjob-ancestor-step: trainer
           spec:
-            backoffLimit: 3
+            backoffLimit: 0
             completionMode: Indexed
             completions: 1
             parallelism: 1
+            podFailurePolicy:
+              rules:
+              - action: FailJob
+                onPodConditions:
+                - status: "True"
+                  type: DisruptionTarget
             template:
               metadata:
                 labels:
@@ -76,15 +94,21 @@ spec:
                     limits:
                       cpu: "4"
                       memory: 8Gi
-                restartPolicy: OnFailure
+                restartPolicy: Never
       - name: worker
         replicas: 1
         template:
           spec:
-            backoffLimit: 3
+            backoffLimit: 0
             completionMode: Indexed
             completions: 2
             parallelism: 2
+            podFailurePolicy:
+              rules:
+              - action: FailJob
+                onPodConditions:
+                - status: "True"
+                  type: DisruptionTarget
             template:
               metadata:
                 labels:
@@ -134,7 +158,7 @@ spec:
                     limits:
                       cpu: "2"
                       memory: 4Gi
-                restartPolicy: OnFailure
+                restartPolicy: Never
       successPolicy:
         operator: All
         targetReplicatedJobs:

@@ -33,6 +33,7 @@ metadata:
 spec:
   runPolicy:
     backoffLimit: 3
+    cleanPodPolicy: Running
   xgbReplicaSpecs:
     Master:
       replicas: 1
@@ -62,6 +63,8 @@ spec:
               value: current
             - name: GITSYNC_ONE_TIME
               value: "true"
+            - name: GITSYNC_GROUP_WRITE
+              value: "true"
             - name: GITSYNC_SYNC_TIMEOUT
               value: "1h"
             securityContext:
@@ -89,6 +92,12 @@ spec:
               value: "no"
             - name: CODE_PATH
               value: /code
+            - name: GIT_CONFIG_COUNT
+              value: "1"
+            - name: GIT_CONFIG_KEY_0
+              value: safe.directory
+            - name: GIT_CONFIG_VALUE_0
+              value: "*"
             resources:
               requests:
                 cpu: 500m
@@ -143,6 +152,8 @@ spec:
               value: current
             - name: GITSYNC_ONE_TIME
               value: "true"
+            - name: GITSYNC_GROUP_WRITE
+              value: "true"
             - name: GITSYNC_SYNC_TIMEOUT
               value: "1h"
             securityContext:
@@ -170,6 +181,12 @@ spec:
               value: "no"
             - name: CODE_PATH
               value: /code
+            - name: GIT_CONFIG_COUNT
+              value: "1"
+            - name: GIT_CONFIG_KEY_0
+              value: safe.directory
+            - name: GIT_CONFIG_VALUE_0
+              value: "*"
             resources:
               requests:
                 cpu: "2"

@@ -31,6 +31,7 @@ metadata:
 spec:
   runPolicy:
     backoffLimit: 3
+    cleanPodPolicy: Running
   pytorchReplicaSpecs:
     {{- range $name, $role := $job.roles }}
     {{ $name }}:
@@ -86,6 +87,9 @@ spec:
             effect: NoSchedule
             operator: Exists
           {{- end }}
+          securityContext:
+            fsGroup: 65533
+            fsGroupChangePolicy: OnRootMismatch
           volumes:
           {{- if $role.gpus }}
           - name: mlmanifest-shm

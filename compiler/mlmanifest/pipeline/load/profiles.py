@@ -28,7 +28,9 @@ def load_profile(name: str, at: Position, report: Report, base: str = "") -> Pro
         values = amended
     _check(values, report)
     has_own_default = values.where("defaultGpu").source.name != _title(DEFAULT_PROFILE)
-    return Profile(name, values, [layer["pod"] for layer in layers if "pod" in layer], has_own_default, files)
+    patches = [layer["pod"] for layer in layers if "pod" in layer]
+    ignored = {code for layer in layers for code in layer.get("ignore", ())}
+    return Profile(name, values, patches, has_own_default, files, ignored)
 
 
 def _title(name: str) -> str:

@@ -79,8 +79,9 @@ class _Placer:
             roles=tuple(roles),
             labels=self.labels(job.labels) | own,
             annotations=annotations,
-            retries=max(role.retries or 0 for role in roles) if given else job.retries,
-            deadline=options.deadline or job.deadline,
+            retries=max(given, default=job.retries),
+            written=job.written._replace(restarts=None) if given else job.written,
+            deadline=options.deadline,
         )
 
     def service(self, service: Service) -> Service:

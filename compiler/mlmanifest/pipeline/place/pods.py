@@ -14,6 +14,7 @@ from mlmanifest.model.options import Options, SecretOptions
 from mlmanifest.model.pod import SHM_VOLUME
 from mlmanifest.model.profile import Profile
 from mlmanifest.pipeline.place import nodes
+from mlmanifest.pipeline.place.ownership import with_volume_group
 from mlmanifest.pipeline.place.storage import Stores
 from mlmanifest.schedulers import SCHEDULERS
 
@@ -39,7 +40,7 @@ class PodPlacer:
         places = [place for place in (gpu, nodes.node_pool(role, self.profile, self.report)) if place]
         for place in places:
             pod = nodes.with_selector(pod, place)
-        if gpu and not (job and FRAMEWORKS[job.framework].brings_shared_memory) and not _mounts_shm(preview):
+        if gpu and not (job and FRAMEWORKS[job.framework].brings_shared_memory) and not preview.mounts_shared_memory:
             pod = pod.add(_shm_patch(None), role.at)
         if gpu and options.rdma and job:
             pod = nodes.with_rdma(pod, gpu, options.where(Options.rdma))
@@ -47,13 +48,15 @@ class PodPlacer:
             pod = pod.add({"spec": fields}, options.where(Options.priority))
         pod = _patched(pod, self.profile.patches)
         if options.blocks:
-            pod = _patched(self.with_settings(pod, options, namespace), options.patches)
+            pod = _patched(self.with_settings(_with_grace(pod, options, job), options, namespace), options.patches)
         _check_added_containers(pod)
         for place in places:
             pod = nodes.with_affinity(pod, place)
         if gpu:
             pod = nodes.with_resource_renamed(pod, gpu)
         pod = self.with_mirrors(self.without_masks(self.stores.resolve(pod)))
+        if job and not job.imported:
+            pod = with_volume_group(pod, self.stores.own_claims, self.profile)
         resource = nodes.resource_of(gpu) if gpu else None
         return role._replace(pod=pod, gpu_resource=resource, nodes=tuple(places))
 
@@ -170,8 +173,14 @@ def _with_size(pod: Pod, options: Options) -> Pod:
     return pod
 
 
-def _mounts_shm(pod: Pod) -> bool:
-    return any(mount.get("mountPath", "").rstrip("/") == "/dev/shm" for mount in pod.main.get("volumeMounts", ()))
+def _with_grace(pod: Pod, options: Options, job: Job | None) -> Pod:
+    if not options.grace:
+        return pod
+    own = {entry.get("name") for entry in pod.main.get("env", ())}
+    variables = FRAMEWORKS[job.framework].grace_variables(options.grace) if job else {}
+    env = [env_literal(name, value) for name, value in variables.items() if name not in own]
+    patch = in_main({"env": env} if env else {}, terminationGracePeriodSeconds=options.grace)
+    return pod.add(patch, options.where(Options.grace))
 
 
 def _shm_patch(size: str | None) -> Json:

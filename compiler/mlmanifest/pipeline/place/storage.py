@@ -9,10 +9,10 @@ from mlmanifest.model import Claim, Pod, in_main
 from mlmanifest.model.options import MountOptions
 from mlmanifest.model.pod import MAIN, Layer
 from mlmanifest.model.profile import Profile
-from mlmanifest.model.workload import STORE
+from mlmanifest.model.workload import STORE, is_shareable
 
 _DEFAULT_SIZE = "100Gi"
-_SHAREABLE = ("ReadWriteMany", "ReadOnlyMany")
+_BACKINGS = {"existingClaim", "nfs", "hostPath"}
 _MOUNT_SOURCES = [
     option.key for option in (MountOptions.storage, MountOptions.claim, MountOptions.config_map, MountOptions.secret)
 ]
@@ -29,6 +29,15 @@ class Stores:
             if claim.name not in self.wanted or claim.size:
                 self.wanted[claim.name] = claim
         self.single_node_claims: dict[str, Position] = {}
+
+    @property
+    def own_claims(self) -> set[str]:
+        """Those that are created for this spec, and do not wait for data from elsewhere."""
+        return {
+            name
+            for name, claim in self.wanted.items()
+            if not claim.holds and _BACKINGS.isdisjoint(self.entries.get(dns_label(name), ()))
+        }
 
     def mount_patch(self, path: str, mounts: Map, namespace: str | None) -> Json:
         """The patch for one entry of the `mounts` option."""
@@ -99,14 +108,14 @@ class Stores:
         labels = self.profile.values.child("labels") | marks.MANAGED_BY
         for name, claim in self.wanted.items():
             entry = self.entries.get(dns_label(name)) or Map(claim.at)
-            is_backed = entry.keys() & {"existingClaim", "nfs", "hostPath"}
+            is_backed = entry.keys() & _BACKINGS
             modes = entry.get("accessModes")
             if not is_backed:
                 modes = modes or claim.access_modes or default.get("accessModes") or ["ReadWriteMany"]
                 size = entry.get("size") or claim.size or default.get("size") or _DEFAULT_SIZE
                 storage_class = entry.get("storageClass", default.get("storageClass"))
                 claims.append(claim._replace(size=size, access_modes=modes, storage_class=storage_class, labels=labels))
-            if modes and not any(mode in _SHAREABLE for mode in modes):
+            if not is_shareable(modes):
                 self.single_node_claims[entry.get("existingClaim", name)] = getattr(modes, "at", claim.at)
             if claim.holds and not entry:
                 fix = f"fill it before the job starts, or map storage.{name} in the profile"

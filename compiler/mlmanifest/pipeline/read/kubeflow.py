@@ -13,7 +13,7 @@ from mlmanifest.kube.kinds import KINDS, TRAINING_KINDS, TRAINING_OPERATOR
 from mlmanifest.kube.names import dns_label
 from mlmanifest.limits import REPLICAS
 from mlmanifest.model import Bundle, Job, Pod, Role, Scheduling
-from mlmanifest.model.workload import Restart
+from mlmanifest.model.workload import Restart, Written
 from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.read.passthrough import without_server_fields
 from mlmanifest.pipeline.schemas import shape_of
@@ -111,12 +111,9 @@ def _read(document: Map, context: Context) -> Bundle:
     framework, roles_key = FRAMEWORK_OF_KIND[document["kind"]], KINDS[document["kind"]].replica_specs
     metadata, spec = document.child("metadata"), document["spec"]
     policy, written = spec.child("runPolicy"), spec[roles_key]
-    for key, risk in (
-        ("ttlSecondsAfterFinished", "a GitOps tool runs the job again once it is deleted"),
-        ("suspend", "a GitOps tool sets it back at every sync"),
-    ):
-        if key in policy:
-            context.report.add(Code.GITOPS_HAZARD, policy.key_at(key), f"{key} is kept, but {risk}", f"remove {key}")
+    if "suspend" in policy:
+        message = "suspend is kept, but a GitOps tool sets it back at every sync"
+        context.report.add(Code.GITOPS_HAZARD, policy.key_at("suspend"), message, "remove suspend")
     roles: dict[str, Role] = {}
     for key in written:
         role = _role(key, written, framework, policy.get("backoffLimit"), context)
@@ -138,8 +135,7 @@ def _read(document: Map, context: Context) -> Bundle:
         None,
         annotations=dict(metadata.child("annotations")),
         imported=document,
-        retries=policy.get("backoffLimit"),
-        deadline=policy.get("activeDeadlineSeconds"),
+        written=Written(policy.get("backoffLimit"), policy.get("activeDeadlineSeconds")),
         is_suspended=policy.get("suspend", False),
         min_available=gang.get("minAvailable"),
         scheduling=Scheduling(None, gang.get("queue"), gang.get("priorityClass")),

@@ -2,11 +2,13 @@
 
 from mlmanifest.diagnostics import Code, Report
 from mlmanifest.documents.binder import render
+from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube import marks
 from mlmanifest.model import Job
 from mlmanifest.model.merge import merge
 from mlmanifest.model.peers import JOB, Network
-from mlmanifest.pipeline.targets.indexed import INDEX_FIELD, arrange, deciding, finished, gang, job_spec
+from mlmanifest.pipeline.targets.attempts import USE_JOBSET, job_spec
+from mlmanifest.pipeline.targets.indexed import INDEX_FIELD, arrange, deciding, finished, gang
 from mlmanifest.pipeline.targets.objects import Built, companion_metadata, job_metadata, of_job
 
 # A pod's labels name only its own Job, not its peers'. The Service's name is what they all start with.
@@ -42,10 +44,22 @@ def build(job: Job, report: Report) -> list[Built]:
             job._replace(name=job.name + suffix(group.name), labels=job.labels | (role.labels or {}))
         )
         data = render(
-            "job", metadata=metadata, spec=job_spec(job, role, is_indexed=has_peers), suspend=job.is_suspended or None
+            "job",
+            metadata=metadata,
+            spec=job_spec(job, role, is_indexed=has_peers, is_restarted_whole=False),
+            suspend=job.is_suspended or None,
         )
         objects.append(of_job(job, data, (role,)))
     if len(groups) > 1 and marks.KUEUE_QUEUE in objects[-1].data["metadata"]["labels"]:
         message = "Kueue admits each of this job's Jobs on its own, so some may hold GPUs while others wait"
         report.add(Code.TARGET_DIFFERS, job.at, message, "use --target jobset")
+    if len(awaited) > 1:
+        message = f"the job is {len(groups)} Jobs, and when one of them fails the others keep their pods and GPUs"
+        fix = "use the target jobset, or give all pods one role; the option deadline bounds the wait"
+        report.add(Code.PODS_LEFT_RUNNING, job.at, message, fix)
+    if job.retries and FRAMEWORKS[job.framework].pods_lost_in_a_crash(job) > 1:
+        message = (
+            "a Job replaces its pods one by one, so every rank must exit when one does; a preemption costs a retry"
+        )
+        report.add(Code.RESTARTS_APART, job.at, message, USE_JOBSET)
     return objects

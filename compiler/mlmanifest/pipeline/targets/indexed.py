@@ -3,25 +3,26 @@
 from collections.abc import Callable
 
 from mlmanifest.diagnostics import Code, InputError, Report
-from mlmanifest.documents.binder import render
 from mlmanifest.documents.data import Json, mentions
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube import marks
 from mlmanifest.model import Job, Role, in_main
+from mlmanifest.model.merge import merge
 from mlmanifest.model.peers import Group, Network, Wiring, group_of, hosts_of
-from mlmanifest.pipeline.targets.migration import check_portable, ported_pod
+from mlmanifest.pipeline.targets.attempts import report_deadline, with_restart_policy
+from mlmanifest.pipeline.targets.migration import check_portable, ported_pod, with_ported_rendezvous
 from mlmanifest.pipeline.targets.objects import Built, companion_metadata, of_job
 from mlmanifest.pipeline.targets.wiring import peer_lists, wired
 from mlmanifest.schedulers import SCHEDULERS
 
 INDEX_FIELD = "metadata.annotations['batch.kubernetes.io/job-completion-index']"
 _MOST_SINGLE_POD_JOBS = 16  # Kueue admits at most 18 pod sets in one workload
-_FATAL_EXIT_CODES = list(range(1, 128))
 
 
 def arrange(job: Job, target: str, report: Report) -> tuple[Job, list[Group]]:
     """The job with the labels that tie its objects together, and one group for each Job to make."""
     check_portable(job, target, report)
+    report_deadline(job, report)
     job = job._replace(labels=job.labels | {marks.JOB_LABEL: job.stem, marks.RUN_LABEL: job.name})
     framework = FRAMEWORKS[job.framework]
     roles = [role for role in framework.ranked(job) if role.replicas]
@@ -93,6 +94,7 @@ def finished(
 ) -> list[Role]:
     """Each group's role with its final pod. `patch` and `adjust` are the target's own additions."""
     hosts, roles = hosts_of(groups, network), []
+    job = with_ported_rendezvous(job, network, hosts)
     for group in groups:
         role = group.role
         pod = ported_pod(job, role, network, hosts, report) if job.imported else role.pod
@@ -104,26 +106,13 @@ def finished(
             pod,
             group,
             network,
-            Wiring(operator.values | peers.values, operator.counters | peers.counters),
+            Wiring(operator.values | peers.values, operator.counters | peers.counters, operator.first_pod),
             everywhere=bool(job.imported),
         )
+        pod = pod.add(merge({"metadata": {"labels": {marks.RUN_LABEL: job.name}}}, patch or {}), role.at)
         restart = role.restart or FRAMEWORKS[job.framework].restart
-        policy = "OnFailure" if restart in ("OnFailure", "Always") else "Never"
-        pod = pod.add({"metadata": {"labels": {marks.RUN_LABEL: job.name}}, "spec": {"restartPolicy": policy}}, role.at)
-        roles.append(role._replace(pod=pod.add(patch, role.at) if patch else pod, replicas=group.pods, restart=restart))
+        roles.append(with_restart_policy(job, role._replace(pod=pod, replicas=group.pods, restart=restart)))
     return roles
-
-
-def job_spec(job: Job, role: Role, *, is_indexed: bool = True) -> Json:
-    return render(
-        "job_spec",
-        is_indexed=is_indexed,
-        pods=role.replicas,
-        retries=role.retries,
-        deadline=job.deadline,
-        fatal_exit_codes=_FATAL_EXIT_CODES if role.restart == "ExitCode" else None,
-        template=role.pod.template,
-    )
 
 
 def gang(job: Job) -> tuple[list[Built], Json]:

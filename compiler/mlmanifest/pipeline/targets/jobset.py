@@ -5,7 +5,8 @@ from mlmanifest.documents.binder import render
 from mlmanifest.documents.data import Json
 from mlmanifest.model import Job, Role
 from mlmanifest.model.peers import JOB, Group, Network
-from mlmanifest.pipeline.targets.indexed import INDEX_FIELD, arrange, deciding, finished, gang, job_spec
+from mlmanifest.pipeline.targets.attempts import job_spec
+from mlmanifest.pipeline.targets.indexed import INDEX_FIELD, arrange, deciding, finished, gang
 from mlmanifest.pipeline.targets.objects import Built, job_metadata, of_job
 
 NETWORK = Network(
@@ -27,7 +28,17 @@ def build(job: Job, report: Report) -> list[Built]:
 
 def jobset_spec(job: Job, groups: list[Group], roles: list[Role], leader_labels: dict[str, str]) -> Json:
     jobs = [
-        (group.name, (role.labels or {}) | (leader_labels if group.name == groups[0].name else {}), job_spec(job, role))
+        (
+            group.name,
+            (role.labels or {}) | (leader_labels if group.name == groups[0].name else {}),
+            job_spec(job, role, is_restarted_whole=True),
+        )
         for group, role in zip(groups, roles, strict=True)
     ]
-    return render("jobset_spec", jobs=jobs, deciding=[group.name for group in deciding(job, groups)])
+    return render(
+        "jobset_spec",
+        jobs=jobs,
+        retries=job.retries,
+        has_fatal_codes=any(role.restart == "ExitCode" for role in roles),
+        deciding=[group.name for group in deciding(job, groups)],
+    )

@@ -2,13 +2,15 @@
 
 from mlmanifest.diagnostics import Report
 from mlmanifest.documents.binder import render
-from mlmanifest.documents.data import Json, present
+from mlmanifest.documents.data import Json
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.frameworks.framework import Framework
 from mlmanifest.kube.kinds import KINDS
 from mlmanifest.model import Job, Role, in_main
 from mlmanifest.model.peers import JOB, Network, group_of, hosts_of
+from mlmanifest.pipeline.targets.attempts import with_pod_deadline
 from mlmanifest.pipeline.targets.objects import Built, job_metadata, of_job
+from mlmanifest.pipeline.targets.run_policy import report_hazards, restart_policy, run_policy
 from mlmanifest.pipeline.targets.wiring import peer_lists, wired
 
 _NETWORK = Network(
@@ -23,19 +25,15 @@ def build(job: Job, report: Report) -> list[Built]:
     roles = tuple(_role(job, role, framework) for role in job.roles)
     kind = KINDS[framework.kind]
     written: Json = job.imported["spec"].without(kind.replica_specs) if job.imported else {}
-    run_policy = written.pop("runPolicy", {})
-    # By default the operator leaves the other pods running, and a parameter server never ends by itself.
-    has_helpers = (framework.ends_with_lead and len(roles) > 1) or any(role.is_helper for role in roles)
+    policy = run_policy(job, written.pop("runPolicy", {}))
+    report_hazards(job._replace(roles=roles), policy, report)
     data = render(
         "kubeflow_job",
         kind=kind,
         metadata=job_metadata(job),
-        job=job,
         roles=roles,
         settings=written | framework.operator_fields(job, written),
-        run_policy=run_policy,
-        clean_pod_policy="Running" if has_helpers and not job.imported else None,
-        scheduling_policy=run_policy.get("schedulingPolicy", {}) | present({"minAvailable": job.min_available or None}),
+        run_policy=policy,
     )
     return [of_job(job, data, roles)]
 
@@ -47,6 +45,5 @@ def _role(job: Job, role: Role, framework: Framework) -> Role:
     if role.peer_prefix:
         group, hosts = group_of(role), hosts_of([group_of(peer) for peer in job.roles], _NETWORK)
         pod = wired(pod, group, _NETWORK, peer_lists(job, group, hosts))
-    # Under Never, the operator fails the job at the first failed pod, whatever backoffLimit says.
-    restart = "OnFailure" if role.retries and (role.restart or framework.restart) == "Never" else role.restart
-    return role._replace(pod=pod.with_main_named(framework.container or pod.main_name), restart=restart)
+    pod = with_pod_deadline(pod, job.deadline).with_main_named(framework.container or pod.main_name)
+    return role._replace(pod=pod, restart=restart_policy(job, role))

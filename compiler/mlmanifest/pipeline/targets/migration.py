@@ -24,8 +24,13 @@ def check_portable(job: Job, target: str, report: Report) -> None:
     framework = FRAMEWORKS[job.framework]
     spec = job.imported.child("spec") if job.imported else Map(job.at)
     _refuse_unportable(job, spec, target)
-    for at, message, fix in (*_size_differences(job, spec, target), *_policy_differences(job, spec.child("runPolicy"))):
+    for at, message, fix in (*_size_differences(job, spec), *_policy_differences(job, spec.child("runPolicy"))):
         report.add(Code.TARGET_DIFFERS, at, f"on {target}, {message}", fix)
+    lost, limit = framework.pods_lost_in_a_crash(job), job.written.restarts
+    if job.retries is None and limit and limit <= lost > 1 and all(role.retries for role in job.roles):
+        message = f"one crash restarts all {lost} pods, which can fail the job at its backoffLimit of {limit}"
+        fix = "set the option retries, which counts attempts of the whole job"
+        report.add(Code.NEVER_RETRIES, spec.child("runPolicy").key_at("backoffLimit"), message, fix)
     waits_for_all = framework.waits_for_all or job.waits_for_all
     if job.imported and job.pods > 1 and not waits_for_all:
         which = "all pods of its leading role" if framework.ends_with_lead else "all its pods"
@@ -49,7 +54,7 @@ def _refuse_unportable(job: Job, spec: Map, target: str) -> None:
             raise InputError(Code.TARGET_REFUSES, role.pod.blame(("spec", key)), message, f"remove {key}")
 
 
-def _size_differences(job: Job, spec: Map, target: str) -> Iterator[Difference]:
+def _size_differences(job: Job, spec: Map) -> Iterator[Difference]:
     elastic = job.elastic or Elastic()
     if elastic.has_metrics or not {elastic.least, elastic.most} <= {None, job.pods}:
         yield (
@@ -57,8 +62,6 @@ def _size_differences(job: Job, spec: Map, target: str) -> Iterator[Difference]:
             f"the job keeps {job.pods} pods: nothing scales it within its elastic range",
             _STAY,
         )
-    if job.min_available and job.min_available < job.pods and target == "trainer-v2":
-        yield job.at, "a gang is always all the pods, so minAvailable is dropped", _STAY
 
 
 def _policy_differences(job: Job, policy: Map) -> Iterator[Difference]:
@@ -75,16 +78,26 @@ def _policy_differences(job: Job, policy: Map) -> Iterator[Difference]:
         message = "schedulingPolicy carries only its queue, priorityClass and minAvailable, and only under Volcano"
         yield policy.key_at("schedulingPolicy"), message, "set scheduler.kind in the profile"
     for role in job.roles:
-        if role.restart == "Always":
+        if role.restart == "Always" and job.retries is None:
             yield role.at, f"{role.name} restarts only on failure, as a Job cannot restart Always", "write OnFailure"
-        if role.retries is None:
+        if role.retries is None and job.retries is None:
             fix = "set runPolicy.backoffLimit or the retries option"
             yield role.at, f"{role.name} is retried 6 times, where v1 had no limit", fix
 
 
+def with_ported_rendezvous(job: Job, network: Network, hosts: Hosts) -> Job:
+    if not (job.elastic and job.elastic.host):
+        return job
+    return job._replace(elastic=job.elastic._replace(host=_rewriter(_old_name(job), network, hosts)(job.elastic.host)))
+
+
+def _old_name(job: Job) -> str:
+    return dig(job.imported, "metadata", "name") or job.name
+
+
 def ported_pod(job: Job, role: Role, network: Network, hosts: Hosts, report: Report) -> Pod:
     """An imported pod, with v1's host names and labels replaced by the target's."""
-    pod, old_name = role.pod, dig(job.imported, "metadata", "name") or job.name
+    pod, old_name = role.pod, _old_name(job)
     rewrite = _rewriter(old_name, network, hosts)
     containers = [
         item | {key: rewrite(item[key]) for key in ("command", "args", "env") if key in item} for item in pod.containers

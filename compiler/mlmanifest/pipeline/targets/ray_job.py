@@ -9,18 +9,22 @@ from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.yaml_writer import write_yaml
 from mlmanifest.kube.quantity import amount
 from mlmanifest.model import Job, Role
+from mlmanifest.model.options import Options
 from mlmanifest.model.workload import Driver
 from mlmanifest.pipeline.targets.objects import Built, job_metadata, of_job
+from mlmanifest.pipeline.targets.ray_submitter import submitter_of, why_no_submitter
+from mlmanifest.schedulers import SCHEDULERS
 
-_PLAIN_COMMAND = re.compile(r"[\w@%+=:,./ -]*", re.A)
+_CREATED_BY = "app.kubernetes.io/created-by"
 _DETECTED_GPU = re.compile(r".*gpu|nvidia\.com/mig-\d+g\.\d+gb")
 
 
 def build(job: Job, report: Report) -> list[Built]:
-    roles = {role.name: role._replace(pod=role.pod.with_main_named(f"ray-{role.name}")) for role in job.roles}
+    roles = {role.name: _named(role) for role in job.roles}
     driver = job.driver
     assert driver is not None
-    reason = _why_no_submitter(driver, roles["head"])
+    reason = why_no_submitter(driver)
+    submitter = None if reason else _named(submitter_of(roles["head"]))
     resources = {name: float(value) for name, value in sorted((driver.resources or {}).items())}
     data = render(
         "ray_job",
@@ -30,29 +34,35 @@ def build(job: Job, report: Report) -> list[Built]:
         entrypoint_resources=json.dumps(resources) if resources else None,
         runtime_env=write_yaml(driver.runtime_env) if driver.runtime_env else None,
         submission_mode="HTTPMode" if reason else "K8sJobMode",
+        submitter=submitter,
         head=roles["head"],
         worker=roles.get("worker"),
         start_params={name: _start_params(role) for name, role in roles.items()},
     )
-    built = of_job(job, data, tuple(roles.values()))
-    if reason:
-        message = f"the job is submitted over HTTP, as {reason}; its output is in Ray's dashboard, not in kubectl logs"
-        report.add(Code.TARGET_CHOICE, job.at, message, "nothing to do")
-    return [built]
+    _report_limits(job, driver, reason, report)
+    return [of_job(job, data, tuple(filter(None, (*roles.values(), submitter))))]
 
 
-def _why_no_submitter(driver: Driver, head: Role) -> str | None:
-    """KubeRay's submitter pod pastes the entrypoint and the runtime env into a bash script, unquoted."""
-    if not _PLAIN_COMMAND.fullmatch(driver.entrypoint):
-        return "KubeRay's submitter would run part of the entrypoint in its own shell"
-    if re.search(r"[$`\\]", json.dumps([driver.runtime_env, driver.metadata, driver.resources])):
-        return "KubeRay's submitter would alter special characters in the runtime env"
-    if head.pod.spec.keys() & {"imagePullSecrets", "serviceAccountName"}:
-        return "KubeRay's submitter pod would lack the credentials to pull the image"
-    release = [int(part) for part in re.findall("[0-9]{1,9}", driver.version or "")[:2]]
-    if driver.metadata and release < [2, 6]:
-        return "KubeRay's submitter passes metadata only to a known Ray 2.6 or newer"
-    return None
+def _named(role: Role) -> Role:
+    """The head's Service selects KubeRay's own value of this label, which a pod's would replace."""
+    pod = role.pod.with_main_named(f"ray-{role.name}")
+    if dig(pod.template, "metadata", "labels", _CREATED_BY) is not None:
+        pod = pod.add({"metadata": {"labels": {_CREATED_BY: None}}}, role.at)
+    return role._replace(pod=pod)
+
+
+def _report_limits(job: Job, driver: Driver, no_submitter: str | None, report: Report) -> None:
+    options = job.roles[0].options
+    if no_submitter:
+        message = f"the job is submitted over HTTP, as {no_submitter}; its output goes when the cluster does"
+        report.add(Code.TARGET_CHOICE, job.at, message, "to keep the output, have the program write it to a mount")
+    if not driver.version:
+        message = "the image does not say which Ray it has, so KubeRay's probes need wget in it"
+        fix = "install wget, or for Ray 2.53 and newer set the option ray.version"
+        report.add(Code.ASSUMED, options.where(Options.image) if options.image else job.at, message, fix)
+    if job.deadline and SCHEDULERS[job.scheduling.scheduler].queues_pods:
+        message = f"a RayJob's deadline also counts the time in {job.scheduling.scheduler}'s queue"
+        report.add(Code.TARGET_CHOICE, options.where(Options.deadline), message, "allow for the wait")
 
 
 def _start_params(role: Role) -> Json:

@@ -8,6 +8,7 @@ from mlmanifest.model import Bundle, Job
 from mlmanifest.pipeline.targets import batch, jobset, kubeflow_v1, ray_job, trainer_v2
 from mlmanifest.pipeline.targets.objects import Built
 from mlmanifest.pipeline.targets.services import build_passthrough, build_service
+from mlmanifest.pipeline.targets.signals import supervised
 
 DEFAULT_TARGET = "kubeflow-v1"
 Builder = Callable[[Job, Report], list[Built]]
@@ -27,7 +28,7 @@ def build(bundle: Bundle, target: str, report: Report) -> list[Built]:
         objects += build_service(service)
     for job in bundle.jobs:
         with report.catching():
-            objects += _builder(job, target)(job, report)
+            objects += _builder(job, target)(supervised(job), report)
     return objects
 
 

@@ -5,11 +5,13 @@ Overrides and patches differ in every Trainer release, and cannot say everything
 
 from mlmanifest.diagnostics import Code, Report
 from mlmanifest.documents.binder import render
+from mlmanifest.documents.data import Json
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube.gpus import gpus_of
-from mlmanifest.model import Job
+from mlmanifest.model import Job, Pod
 from mlmanifest.model.merge import merge
-from mlmanifest.pipeline.targets.indexed import arrange, finished
+from mlmanifest.pipeline.targets.attempts import deadline_of_jobs
+from mlmanifest.pipeline.targets.indexed import arrange, finished, gang
 from mlmanifest.pipeline.targets.jobset import NETWORK, jobset_spec
 from mlmanifest.pipeline.targets.objects import Built, companion_metadata, job_metadata, of_job
 
@@ -28,7 +30,10 @@ def build(job: Job, report: Report) -> list[Built]:
     if policy and policy.processes is None and not gpus_of(groups[0].role.pod.main):
         message = "on trainer-v2, torchrun starts a process for each CPU requested, not for each CPU of the node"
         report.add(Code.TARGET_CHOICE, job.at, message, "set the option nprocPerNode to choose")
-    roles = finished(job, groups, NETWORK, report, adjust=framework.beside_trainer_policy if policy else None)
+    # Trainer's own PodGroup reserves resources that a failed run would keep from its queue.
+    objects, patch = gang(job)
+    roles = finished(job, groups, NETWORK, report, patch, framework.beside_trainer_policy if policy else None)
+    roles = [role._replace(pod=_with_ports_named(role.pod)) for role in roles]
     roles[0] = roles[0]._replace(pod=roles[0].pod.with_main_named(_NODE))
     runtime = render(
         "training_runtime",
@@ -42,6 +47,21 @@ def build(job: Job, report: Report) -> list[Built]:
         metadata=job_metadata(job),
         nodes=groups[0].pods,
         processes=policy and policy.processes,
+        deadline=deadline_of_jobs(job),
         suspend=job.is_suspended or None,
     )
-    return [of_job(job, runtime, tuple(roles)), of_job(job, train_job)]
+    return [*objects, of_job(job, runtime, tuple(roles)), of_job(job, train_job)]
+
+
+def _with_ports_named(pod: Pod) -> Pod:
+    """Trainer takes all ports without a name for one port, and its JobSet is then refused."""
+
+    def named(container: Json) -> Json:
+        ports = [
+            port | {"name": port.get("name") or f"{port.get('protocol', 'TCP').lower()}-{port.get('containerPort')}"}
+            for port in container.get("ports", ())
+        ]
+        return container | {"ports": ports} if ports else container
+
+    spec = pod.spec | {"containers": list(map(named, pod.containers))}
+    return pod._replace(template=pod.template | {"spec": spec})

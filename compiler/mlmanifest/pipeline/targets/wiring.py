@@ -4,10 +4,12 @@ Addresses take the job's name from the downward API and leave out the namespace,
 kustomize has added a prefix or moved the job.
 """
 
+import shlex
+
 from mlmanifest.documents.data import mentions
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube.expansion import env_from_field, literal
-from mlmanifest.model import Job, Pod, in_main
+from mlmanifest.model import Job, Pod
 from mlmanifest.model.peers import INDEX, INDEX_VARIABLE, JOB, JOB_VARIABLE, Group, Hosts, Network, Wiring
 
 
@@ -29,7 +31,13 @@ def peer_lists(job: Job, group: Group, hosts: Hosts) -> Wiring:
 
 def wired(pod: Pod, group: Group, network: Network, wiring: Wiring, *, everywhere: bool = False) -> Pod:
     """Add the variables ahead of the pod's own, which may refer to them."""
-    env = [{"name": name, "value": value} for name, value in wiring.values.items()]
+    values, first_pod, steps = wiring.values, wiring.first_pod or {}, []
+    if group.pods == 1:
+        values = values | {name: literal(value) for name, value in first_pod.items()}
+    elif first_pod and pod.main.get("command"):
+        exports = " ".join(f"{name}={shlex.quote(value)}" for name, value in first_pod.items())
+        steps.append(f'[ "${INDEX_VARIABLE}" != 0 ] || export {exports}')
+    env = [{"name": name, "value": value} for name, value in values.items()]
     sums = {}
     for name, offset in wiring.counters.items():
         if group.pods == 1:
@@ -38,17 +46,18 @@ def wired(pod: Pod, group: Group, network: Network, wiring: Wiring, *, everywher
             env.append(env_from_field(name, network.index_field))
         else:
             sums[name] = offset
+    if sums:
+        steps.append("export " + " ".join(f"{name}=$(({INDEX_VARIABLE} + {offset}))" for name, offset in sums.items()))
     users = [*env, *(pod.containers if everywhere else ())]
-    if sums or mentions(users, INDEX):
+    if steps or mentions(users, INDEX):
         env.insert(0, env_from_field(INDEX_VARIABLE, network.index_field))
     if mentions(users, JOB):
         env.insert(0, env_from_field(JOB_VARIABLE, network.job_field))
     for container in pod.containers if everywhere else [pod.main]:
         if env and "name" in container:
             pod = pod.add_to("containers", {"name": container["name"], "env": env}, group.role.at, first=True)
-    if sums:
-        # The downward API has no arithmetic, so a shell adds the offset and then becomes the command.
-        exports = " ".join(f"{name}=$(({INDEX_VARIABLE} + {offset}))" for name, offset in sums.items())
-        command = ["/bin/sh", "-c", literal(f'export {exports}; exec "$@"'), "sh", *pod.main.get("command", ())]
-        pod = pod.add(in_main({"command": command}), group.role.at)
+    if steps:
+        # The downward API can neither add nor compare, so a shell does that and then becomes the command.
+        script = literal("; ".join([*steps, 'exec "$@"']))
+        pod = pod.with_command(["/bin/sh", "-c", script, "sh", *pod.main.get("command", ())])
     return pod

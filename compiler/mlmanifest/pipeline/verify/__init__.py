@@ -1,7 +1,16 @@
 """Stage 6: check the final objects as the cluster would, with no cluster."""
 
-from mlmanifest.pipeline.verify.cluster import ClaimUse, report_shared_claims
+from mlmanifest.pipeline.verify.cluster import ClaimUse, report_shared_claims, single_node_claims
+from mlmanifest.pipeline.verify.jobs import verify_jobs
 from mlmanifest.pipeline.verify.launches import verify_launches
-from mlmanifest.pipeline.verify.tracing import report_credentials, verify, verify_roles
+from mlmanifest.pipeline.verify.tracing import report_credentials, verify
 
-__all__ = ["ClaimUse", "report_credentials", "report_shared_claims", "verify", "verify_launches", "verify_roles"]
+__all__ = [
+    "ClaimUse",
+    "report_credentials",
+    "report_shared_claims",
+    "single_node_claims",
+    "verify",
+    "verify_jobs",
+    "verify_launches",
+]

@@ -9,7 +9,8 @@ from mlmanifest.documents.finding import Finding
 from mlmanifest.kube import marks
 from mlmanifest.kube.kinds import PodSet
 from mlmanifest.kube.quantity import Quantity, amount
-from mlmanifest.model import Role
+from mlmanifest.model import Bundle, Role
+from mlmanifest.model.workload import is_shareable
 from mlmanifest.pipeline.verify.pod_specs import demand
 
 
@@ -21,7 +22,9 @@ class ClaimUse(NamedTuple):
     pods: int
     ends: bool
     at: Position
-    mode_at: Position
+    mode_at: Position | None
+    """Where the spec or the profile says that only one node can mount the claim."""
+    ignored: set[str]
 
 
 def fit_findings(spec: Json, role: Role) -> Iterator[Finding]:
@@ -61,10 +64,12 @@ def _asking(spec: Json, resource: str) -> FieldPath:
     return ("spec", *max(paths, key=lambda path: amount(dig(spec, *path)).nanos))
 
 
-def claim_uses(data: Json, pod: PodSet, role: Role, single_node: dict[str, Position]) -> Iterator[ClaimUse]:
-    metadata = data["metadata"]
+def claim_uses(data: Json, pod: PodSet, role: Role, bundle: Bundle) -> Iterator[ClaimUse]:
+    """Of the claims that are not known to be shareable."""
+    metadata, single_node = data["metadata"], bundle.single_node_claims
+    shareable = {claim.name for claim in bundle.claims} - single_node.keys()
     for index, volume in enumerate(pod.template["spec"].get("volumes", ())):
-        if (claim := dig(volume, "persistentVolumeClaim", "claimName")) in single_node:
+        if (claim := dig(volume, "persistentVolumeClaim", "claimName")) and claim not in shareable:
             at = role.pod.blame(("spec", "volumes", index))
             pods = role.max_replicas or pod.pods
             yield ClaimUse(
@@ -75,21 +80,34 @@ def claim_uses(data: Json, pod: PodSet, role: Role, single_node: dict[str, Posit
                 pods,
                 data["kind"] != "Deployment",
                 at,
-                single_node[claim],
+                single_node.get(claim),
+                role.options.ignored,
             )
 
 
-def report_shared_claims(uses: Iterable[ClaimUse], report: Report) -> None:
-    """Over all specs of a run, since any of them may mount a store."""
+def single_node_claims(bundle: Bundle) -> dict[tuple[str, str], Position]:
+    """Among the objects that pass through, by namespace and name."""
+    return {
+        (data["metadata"].get("namespace", ""), data["metadata"]["name"]): document["spec"].where("accessModes")
+        for document, data in bundle.passthrough
+        if data["kind"] == "PersistentVolumeClaim" and not is_shareable(dig(data, "spec", "accessModes"))
+    }
+
+
+def report_shared_claims(uses: Iterable[ClaimUse], passed: dict[tuple[str, str], Position], report: Report) -> None:
+    """Over all specs of a run, since any of them may mount a store, or a claim that another `passed` through."""
     by_claim: dict[tuple[str, str], list[ClaimUse]] = {}
     # A sweep or a second spec may repeat an object, which is still applied only once.
     for use in {(use.namespace, use.claim, use.user, use.role): use for use in uses if use.pods}.values():
         by_claim.setdefault((use.namespace, use.claim), []).append(use)
-    for sharing in by_claim.values():
+    for key, sharing in by_claim.items():
         pods, last = sum(use.pods for use in sharing), sharing[-1]
-        if pods > 1:
-            # Single-pod jobs merely take turns.
-            take_turns = all(use.ends for use in sharing) and len({use.user for use in sharing}) == pods
-            message = f"{pods} pods mount the claim '{last.claim}', which only one node can ({last.mode_at})"
-            code = Code.UNLIKELY_TO_WORK if take_turns else Code.CLAIM_NOT_SHAREABLE
-            report.add(code, last.at, message, "give the store accessModes: [ReadWriteMany] and a class that has it")
+        known = next((use.mode_at for use in sharing if use.mode_at), None)
+        if pods < 2 or not (known or key in passed):
+            continue
+        # Single-pod jobs merely take turns. A claim that came with its job may be meant for a single node.
+        take_turns = all(use.ends for use in sharing) and len({use.user for use in sharing}) == pods
+        code = Code.CLAIM_NOT_SHAREABLE if known and not take_turns else Code.UNLIKELY_TO_WORK
+        message = f"{pods} pods mount the claim '{last.claim}', which only one node can ({known or passed[key]})"
+        if not any(code.id in use.ignored for use in sharing):
+            report.add(code, last.at, message, "give it accessModes: [ReadWriteMany] and a class that has it")

@@ -57,9 +57,11 @@ def demand(spec: Json, resource: str) -> int:
             dig(container, "resources", "requests", resource) or dig(container, "resources", "limits", resource)
         ).nanos
 
-    initial = spec.get("initContainers", ())
-    running = [*spec["containers"], *(item for item in initial if item.get("restartPolicy") == "Always")]
-    return max(sum(map(asked, running)), asked(spec), *map(asked, initial))
+    sidecars = starting = 0
+    for container in spec.get("initContainers", ()):  # each starts beside the sidecars before it
+        starting = max(starting, sidecars + asked(container))
+        sidecars += asked(container) if container.get("restartPolicy") == "Always" else 0
+    return max(sidecars + sum(map(asked, spec["containers"])), starting, asked(spec))
 
 
 def _pod(spec: Json) -> Iterator[Finding]:

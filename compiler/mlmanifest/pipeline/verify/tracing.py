@@ -7,7 +7,6 @@ from mlmanifest.diagnostics.credentials import known_shape
 from mlmanifest.documents.data import FieldPath, dig, texts_in
 from mlmanifest.documents.finding import Finding
 from mlmanifest.documents.nodes import Map, Seq
-from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube.kinds import PodSet, pod_sets
 from mlmanifest.kube.marks import run_of
 from mlmanifest.model import Bundle, Role
@@ -19,17 +18,7 @@ from mlmanifest.pipeline.verify.operators import operator_findings
 from mlmanifest.pipeline.verify.structure import STRUCTURAL, checker
 
 
-def verify_roles(bundle: Bundle, report: Report) -> bool:
-    """Whether they are sound. It comes before building, since every target's wiring counts on that."""
-    before = report.errors
-    for job in bundle.jobs:
-        roles = {role.name: role for role in job.roles}
-        for finding in FRAMEWORKS[job.framework].role_findings({name: role.replicas for name, role in roles.items()}):
-            report.add(finding.code, roles[str(finding.path[0])].at, finding.message, finding.fix)
-    return report.errors == before
-
-
-def verify(built: Built, single_node_claims: dict[str, Position], report: Report) -> list[ClaimUse]:
+def verify(built: Built, bundle: Bundle, report: Report) -> list[ClaimUse]:
     data = built.data
     shape = kind_shape(data["apiVersion"], data["kind"])
     if shape is None:
@@ -46,8 +35,7 @@ def verify(built: Built, single_node_claims: dict[str, Position], report: Report
             findings += (found.under(*pod.path) for found in argument_findings(pod.template["spec"], run))
         for pod, role in traced:
             findings += (finding.under(*pod.path) for finding in fit_findings(pod.template["spec"], role))
-            if single_node_claims:
-                uses += claim_uses(data, pod, role, single_node_claims)
+            uses += claim_uses(data, pod, role, bundle)
     for finding in findings:
         _report(finding, built, traced, report)
     return uses

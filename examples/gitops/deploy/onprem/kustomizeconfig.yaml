@@ -50,6 +50,8 @@ nameReference:
     path: 'spec/template/metadata/annotations/scheduling.k8s.io\/group-name'
   - kind: JobSet
     path: 'spec/replicatedJobs/template/spec/template/metadata/annotations/scheduling.k8s.io\/group-name'
+  - kind: TrainingRuntime
+    path: 'spec/template/spec/replicatedJobs/template/spec/template/metadata/annotations/scheduling.k8s.io\/group-name'
 - kind: TrainingRuntime
   fieldSpecs:
   - kind: TrainJob

@@ -1,5 +1,6 @@
 # OpenShift with NVIDIA's GPU Operator. nvidia.com/gpu.product differs from board to board, so no model is
 # guessed: extend this profile with the values that `oc get nodes -L nvidia.com/gpu.product` shows.
+volumeGroup: false # OpenShift gives each pod a group of its project
 defaultGpu: nvidia
 gpus:
   nvidia:

@@ -5,13 +5,14 @@ from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.expansion import env_from_secret, env_literal, literal
 from mlmanifest.kube.names import dns_label
+from mlmanifest.model.pod import VOLUME_GROUP
 from mlmanifest.pipeline.read.git import GIT_IMAGE, parse_remote, secret_fix
 from mlmanifest.pipeline.read.mlapp.scope import App
 from mlmanifest.resources import template_text
 
 
-def clone_container(name: str, volume: Map, revision: str | None, app: App) -> Json:
-    """`name` is that of the pod's volume."""
+def clone_container(name: str, volume: Map, revision: str | None, needed: list[str], app: App) -> Json:
+    """`name` is that of the pod's volume. The clone fails unless it has the paths that are `needed`."""
     repo, report = volume["gitRepo"], app.context.report
     remote = parse_remote(repo["repository"])
     values = {
@@ -38,8 +39,10 @@ def clone_container(name: str, volume: Map, revision: str | None, app: App) -> J
     return {
         "name": dns_label(f"clone-{name}"),
         "image": GIT_IMAGE,
-        "command": ["/bin/sh", "-c", literal(template_text("scripts/git_clone.sh"))],
+        "command": ["/bin/sh", "-c", literal(template_text("scripts/git_clone.sh")), "sh", *map(literal, needed)],
         "env": [env_literal(key, value) for key, value in values.items() if value]
         + [env_from_secret(variable, secret, key) for variable, key in secret_keys.items()],
         "volumeMounts": [{"name": name, "mountPath": "/git"}],
+        # ssh refuses to run as a user that the image does not know.
+        "securityContext": {"runAsUser": VOLUME_GROUP} if remote.is_ssh else None,
     }

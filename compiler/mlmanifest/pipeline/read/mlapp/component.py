@@ -11,6 +11,7 @@ from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.expansion import env_from_field, env_from_secret, env_literal, literal, shell_command
 from mlmanifest.model import Pod, in_main
 from mlmanifest.model.options import Options
+from mlmanifest.pipeline.read.git import with_checkout_trusted
 from mlmanifest.pipeline.read.mlapp.resources import Resources
 from mlmanifest.pipeline.read.mlapp.scope import App, variable_prefix
 from mlmanifest.pipeline.read.mlapp.secrets import secret_patch
@@ -74,13 +75,17 @@ class Component:
         marks = {"image": self.image_at, "command": self.node.where("command"), **self.resources.marks}
         marks |= self.env_marks
         pod = Pod.of(in_main(present(container) | {"env": list(env.values())}), self.node.where("name"), marks)
+        checked = self.mounts if self.is_task else []  # a notebook may well start on an empty folder
         for mount in self.mounts:
             pod = pod.add(
-                mount_patch(mount, app), mount.volume.at, {key: mount.where(key) for key in ("mountPath", "subPath")}
+                mount_patch(mount, checked, app),
+                mount.volume.at,
+                {key: mount.where(key) for key in ("mountPath", "subPath")},
             )
         for secret in app.secrets:
             pod = pod.add(secret_patch(secret, app), secret.at)
-        return pod
+        has_checkout = any(mount.is_checkout for mount in self.mounts)
+        return with_checkout_trusted(pod, self.node.where("name")) if has_checkout else pod
 
     def with_variables(self, pod: Pod, variables: dict[str, str], peer_lists: Collection[str]) -> Pod:
         """`pod` with other values for the same variables, also in the templates that read them."""

@@ -27,7 +27,6 @@ def read_task(task: Map, app: App, bundle: Bundle) -> None:
     bundle.claims += filter(None, (claim_of(mount.volume, app, mount.revision) for mount in mounts if mount.revision))
     logs = [mount for mount in mounts if mount.volume.get("isTrainLogDir")]
     logs += [mount for mount in mounts if mount.volume["name"] == "training"]
-    tolerated = sum(role.retries or 0 for role in roles)
     job = Job(
         f"{app.name}-{valid_name(task['name'])}",
         app.namespace,
@@ -36,8 +35,8 @@ def read_task(task: Map, app: App, bundle: Bundle) -> None:
         tuple(roles),
         app.labels | task.child("labels"),
         _identity(components, roles, app),
-        # The operator fails a job as soon as its restarts reach the limit, so the limit is one more.
-        retries=tolerated + 1 if tolerated else 0,
+        retries=max(role.retries or 0 for role in roles),
+        fetches_code=any(mount.is_checkout for mount in mounts),
         min_available=_gang_size([component.node for component in components.values()]),
         log_dir=logs[0].path if logs else None,
     )

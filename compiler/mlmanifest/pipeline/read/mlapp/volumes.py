@@ -39,6 +39,10 @@ class Mount(NamedTuple):
         path = self.written.get("mountPath") or self.volume.get("mountPath") or self.volume["name"]
         return posixpath.normpath(posixpath.join("/", self.prefix, path))
 
+    @property
+    def is_checkout(self) -> bool:
+        return _source_of(self.volume) == "gitRepo"
+
     def where(self, key: str) -> Position:
         return (self.written if self.written.get(key) else self.volume).where(key)
 
@@ -129,7 +133,8 @@ def mounts_of(component: Map, app: App, sources: dict[str, Map], pins: dict[str,
     return list(mounts.values())
 
 
-def mount_patch(mount: Mount, app: App) -> Json:
+def mount_patch(mount: Mount, checked: list[Mount], app: App) -> Json:
+    """A clone fails unless it has the subPaths of those mounts in `checked` that use it."""
     volume, kind = mount.volume, _source_of(mount.volume)
     name, spec = dns_label(volume["name"]), {}
     source: Json = {kind: volume[kind]} if kind in _NATIVE else {"emptyDir": {}}
@@ -140,7 +145,9 @@ def mount_patch(mount: Mount, app: App) -> Json:
         name = dns_label(f"claim-{volume[kind].get('claimName')}")
     elif kind == "gitRepo":
         name = dns_label(f"{name}-{short_hash(mount.revision, 6)}") if mount.revision else name
-        spec["initContainers"] = [clone_container(name, volume, mount.revision, app)]
+        users = (other for other in checked if (other.volume, other.revision) == (volume, mount.revision))
+        needed = sorted({_sub_path(other, app) for other in users} - {""})
+        spec["initContainers"] = [clone_container(name, volume, mount.revision, needed, app)]
         _check_clone_path(mount, app)
     if kind == "flexVolume" and (secret := volume[kind].child("secretRef").get("name")):
         source = {
@@ -178,7 +185,7 @@ def _sub_path(mount: Mount, app: App) -> str:
 def _check_clone_path(mount: Mount, app: App) -> None:
     folder = parse_remote(mount.volume["gitRepo"]["repository"]).repository_name
     if _sub_path(mount, app).split("/")[0] not in ("", folder):
-        message = f"the clone lands in '{folder}', so this subPath is an empty directory"
+        message = f"the clone lands in '{folder}', so it does not have this subPath"
         app.context.report.add(
             Code.UNLIKELY_TO_WORK, mount.where("subPath"), message, f"start the subPath with {folder}/"
         )

@@ -8,10 +8,10 @@ from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.expansion import env_from_secret, env_literal
 from mlmanifest.kube.names import dns_label
 from mlmanifest.model import in_main
+from mlmanifest.model.pod import VOLUME_GROUP
 from mlmanifest.pipeline.read.git import GIT_IMAGE, parse_remote, secret_fix
 
 _SSH_SECRET = "git-creds"
-_GIT_SYNC_USER = 65533
 
 
 def read_code(code: Map, name: str, report: Report) -> tuple[Json, dict[str, Any]] | None:
@@ -38,6 +38,7 @@ def read_code(code: Map, name: str, report: Report) -> tuple[Json, dict[str, Any
         "GITSYNC_ROOT": "/code",
         "GITSYNC_LINK": "current",
         "GITSYNC_ONE_TIME": "true",
+        "GITSYNC_GROUP_WRITE": "true",
         "GITSYNC_SYNC_TIMEOUT": "1h",
         "GIT_SSL_NO_VERIFY": "true" if git.get("trustCerts") else None,
     }
@@ -45,12 +46,13 @@ def read_code(code: Map, name: str, report: Report) -> tuple[Json, dict[str, Any
     mount = {"name": "code-dir", "mountPath": "/code"}
     container: Json = {"name": "code-localizer", "image": GIT_IMAGE, "env": env, "volumeMounts": [mount]}
     spec: Json = {"initContainers": [container], "volumes": [{"name": "code-dir", "emptyDir": {}}]}
+    spec["securityContext"] = {"supplementalGroups": [VOLUME_GROUP]}  # so that any user can write to the checkout
     if remote.is_ssh:
-        container["securityContext"] = {"runAsUser": _GIT_SYNC_USER}
+        container["securityContext"] = {"runAsUser": VOLUME_GROUP}
         container["volumeMounts"].append({"name": "git-secret", "mountPath": "/etc/git-secret", "readOnly": True})
         spec["volumes"].append({"name": "git-secret", "secret": {"secretName": _SSH_SECRET, "defaultMode": 0o400}})
         # Without the policy, the kubelet would chown every file of every data volume at each start.
-        spec["securityContext"] = {"fsGroup": _GIT_SYNC_USER, "fsGroupChangePolicy": "OnRootMismatch"}
+        spec["securityContext"] = {"fsGroup": VOLUME_GROUP, "fsGroupChangePolicy": "OnRootMismatch"}
         report.add(
             Code.SECRET_NEEDED,
             at,

@@ -11,8 +11,9 @@ from mlmanifest.kube.names import label_value
 from mlmanifest.kube.quantity import Quantity, amount
 from mlmanifest.model import Bundle, Claim, Job, Pod, Role, in_main
 from mlmanifest.model.options import Options
-from mlmanifest.model.workload import STORE
+from mlmanifest.model.workload import STORE, Written
 from mlmanifest.pipeline.read.context import Context
+from mlmanifest.pipeline.read.git import with_checkout_trusted
 from mlmanifest.pipeline.read.submarine.code import read_code
 from mlmanifest.pipeline.read.submarine.command import container_command
 from mlmanifest.pipeline.read.submarine.environments import packages_of
@@ -50,12 +51,17 @@ def read_parts(parts: Parts, context: Context) -> Bundle:
     roles, values = [], {}
     for role_name, key in _role_names(parts.tasks, framework, context).items():
         role, values[role_name] = _role(role_name, key, parts, context, written_name.lower())
-        roles.append(role._replace(pod=role.pod.add(code_patch, parts.code.at)) if code_patch else role)
+        roles.append(
+            role._replace(pod=with_checkout_trusted(role.pod.add(code_patch, parts.code.at), parts.code.at))
+            if code_patch
+            else role
+        )
     identity = context.identity(
         {"framework": framework, "roles": values, "code": code_values, "limitsOnly": not parts.is_experiment or None},
         roles,
     )
-    job = Job(name, parts.meta.get("namespace"), at, framework, tuple(roles), {}, identity, retries=_RETRIES)
+    job = Job(name, parts.meta.get("namespace"), at, framework, tuple(roles), {}, identity)
+    job = job._replace(retries=_RETRIES, written=Written(restarts=_RETRIES), fetches_code=bool(code_patch))
     if not parts.is_experiment:
         return Bundle(name, [job])
     job = job._replace(labels={"submarine-experiment-name": label_value(written_name.lower())}, log_dir=_LOG_DIR)

@@ -60,6 +60,9 @@ spec:
               mountPath: /checkpoints
           nodeSelector:
             cloud.google.com/gke-accelerator: nvidia-h100-80gb
+          securityContext:
+            fsGroup: 65533
+            fsGroupChangePolicy: OnRootMismatch
           tolerations:
           - key: nvidia.com/gpu
             effect: NoSchedule
@@ -118,6 +121,9 @@ spec:
               mountPath: /checkpoints
           nodeSelector:
             cloud.google.com/gke-accelerator: nvidia-h100-80gb
+          securityContext:
+            fsGroup: 65533
+            fsGroupChangePolicy: OnRootMismatch
           tolerations:
           - key: nvidia.com/gpu
             effect: NoSchedule
@@ -133,4 +139,5 @@ spec:
             persistentVolumeClaim:
               claimName: checkpoints
   runPolicy:
-    backoffLimit: 3
+    backoffLimit: 5
+    cleanPodPolicy: Running

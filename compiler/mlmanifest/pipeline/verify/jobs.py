@@ -1,0 +1,70 @@
+"""What is wrong with a job on any target, found before it is built."""
+
+from mlmanifest.diagnostics import Code, Report
+from mlmanifest.documents.data import dig
+from mlmanifest.frameworks import FRAMEWORKS
+from mlmanifest.kube.gpus import gpus_of
+from mlmanifest.model import Bundle, Job
+from mlmanifest.model.peers import Network, group_of, hosts_of
+
+_MESH_SWITCHES = {"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled"}
+_ANY_NETWORK = Network("", "", lambda group, index: "")
+
+
+def verify_jobs(bundle: Bundle, report: Report) -> bool:
+    """Whether their roles are sound, which every target's wiring counts on."""
+    before = report.errors
+    for job in bundle.jobs:
+        framework, roles = FRAMEWORKS[job.framework], {role.name: role for role in job.roles}
+        findings = list(framework.role_findings({name: role.replicas for name, role in roles.items()}))
+        if job.pods and not findings:
+            findings += framework.job_findings(job)
+            _report_replaced_variables(job, report)
+        for finding in findings:
+            role, path = roles[str(finding.path[0])], finding.path[1:]
+            report.add(finding.code, role.pod.blame(path) if path else role.at, finding.message, finding.fix)
+        if job.imported:
+            _report_mesh_switch(job, report)
+            _report_shared_memory(job, report)
+    return report.errors == before
+
+
+def _report_replaced_variables(job: Job, report: Report) -> None:
+    framework = FRAMEWORKS[job.framework]
+    groups = [group_of(role) for role in job.roles if role.replicas]
+    for group in groups:
+        pod = group.role.pod
+        if not (env := pod.main.get("env")):
+            continue
+        wiring = framework.variables(job, group, hosts_of(groups, _ANY_NETWORK))
+        for index, entry in enumerate(env):
+            name = entry.get("name", "")
+            if name in wiring.counters or wiring.values.get(name, entry.get("value")) != entry.get("value"):
+                at = pod.blame((*pod.main_path, "env", index, "value"))
+                fix = framework.variable_options.get(name, "remove it, or give it another name")
+                report.add(Code.NO_EFFECT, at, f"{name} is set for every pod of the job, and that value wins", fix)
+
+
+def _report_mesh_switch(job: Job, report: Report) -> None:
+    metadata = dig(job.imported, "metadata")
+    for field in ("labels", "annotations") if metadata else ():
+        for key, off in _MESH_SWITCHES.items():
+            on_pods = (
+                dig(role.pod.template, "metadata", "labels", key)
+                or dig(role.pod.template, "metadata", "annotations", key)
+                for role in job.roles
+            )
+            if dig(metadata, field, key) == off and not all(on_pods):
+                message = f"{key} is read from pods, so they still get a sidecar that keeps the job from ending"
+                fix = "move it to the metadata of each role's template"
+                report.add(Code.NEVER_ENDS, metadata[field].key_at(key), message, fix)
+
+
+def _report_shared_memory(job: Job, report: Report) -> None:
+    for role in job.roles:
+        gpus = gpus_of(role.pod.main)
+        needs_it = gpus > 1 or (gpus and FRAMEWORKS[job.framework].loads_through_shared_memory)
+        if needs_it and not role.pod.mounts_shared_memory and not role.pod.spec.get("hostIPC"):
+            message = f"{role.name} has 64 MB of /dev/shm, too little for data loader workers or NCCL"
+            fix = "set the option shm: 8Gi, or mount an emptyDir with medium: Memory there"
+            report.add(Code.UNLIKELY_TO_WORK, role.at, message, fix)
