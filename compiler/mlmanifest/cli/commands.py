@@ -8,8 +8,9 @@ import click
 
 from mlmanifest.cli import console
 from mlmanifest.cli.console import Console, Program
-from mlmanifest.cli.directories import compare, show_plans, write
+from mlmanifest.cli.directories import compare, write
 from mlmanifest.cli.flags import compiling, directory_flag, request_of
+from mlmanifest.cli.plans import show_plans
 from mlmanifest.diagnostics import Code, InputError, place_named, suggestion
 from mlmanifest.integrations import snippets
 from mlmanifest.integrations.argocd import is_ours, output_for

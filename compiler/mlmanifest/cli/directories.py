@@ -1,4 +1,4 @@
-"""What `render`, `check` and `plan` do with output directories."""
+"""What `render` and `check` do with output directories."""
 
 import os
 
@@ -9,12 +9,10 @@ from mlmanifest.cli.console import DRIFT, Console
 from mlmanifest.diagnostics.printing import workflow_command
 from mlmanifest.pipeline import Result
 from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX
-from mlmanifest.project import git, plan_printing
+from mlmanifest.project import git
 from mlmanifest.project.directory import Layout
 from mlmanifest.project.outputs import Output
-from mlmanifest.project.plan import plan_of
-from mlmanifest.project.state import state_of
-from mlmanifest.project.sync import differences, guard, guard_claims, layout_of
+from mlmanifest.project.sync import differences, guard, layout_of
 from mlmanifest.project.writer import write_layouts
 
 Compiled = list[tuple[Output, Result]]
@@ -23,7 +21,7 @@ _MOST_LISTED = 20
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def _layouts(compiled: Compiled, out: Console) -> list[Layout]:
+def layouts_of(compiled: Compiled, out: Console) -> list[Layout]:
     return [layout_of(output, result, out.report) for output, result in compiled]
 
 
@@ -38,7 +36,7 @@ def _listed(verb: str, paths: list[str]) -> list[str]:
 
 
 def write(compiled: Compiled, out: Console, *, may_restart: bool, is_hook: bool) -> None:
-    layouts = _layouts(compiled, out)
+    layouts = layouts_of(compiled, out)
     for layout in layouts:
         guard(layout, out.report, may_restart=may_restart)
     if out.has_failed:
@@ -62,7 +60,7 @@ def write(compiled: Compiled, out: Console, *, may_restart: bool, is_hook: bool)
 
 
 def compare(compiled: Compiled, out: Console) -> None:
-    found = [difference for layout in _layouts(compiled, out) for difference in differences(layout)]
+    found = [difference for layout in layouts_of(compiled, out) for difference in differences(layout)]
     if out.has_failed:
         return
     out.data["files"] = [{"path": path, "state": state, "diff": diff} for path, state, diff in found]
@@ -77,23 +75,3 @@ def compare(compiled: Compiled, out: Console) -> None:
             ", ".join(f"{count} {state}" for state, count in counts.items() if count)
             + ". 'mlmanifest render' updates them."
         )
-
-
-def show_plans(compiled: Compiled, out: Console, base: str | None, *, fail_on_delete: bool) -> None:
-    plans = []
-    for layout in _layouts(compiled, out):
-        old = state_of((git.tree_at(base, layout.directory) if base else layout.old).files)
-        new = state_of(layout.files)
-        guard_claims(old, new, layout.directory, out.report)
-        plans.append(plan_of(layout.directory, old, new))
-    if out.has_failed:
-        return
-    if out.style == "json":
-        out.data["plans"] = [plan_printing.as_data(plan) for plan in plans]
-    elif out.style == "text":
-        console.echo("\n".join(map(plan_printing.as_table, plans)))
-    else:
-        console.write_data("".join(map(plan_printing.as_markdown, plans)))
-    if fail_on_delete and any(plan.deletes_runs for plan in plans):
-        out.status = DRIFT
-        out.remarks.append("A run would be deleted, and --fail-on-delete is set.")
