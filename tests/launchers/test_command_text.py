@@ -47,6 +47,10 @@ def line(text):
         (line("python a.py \\ --lr 1"), MISREAD, "join the lines", line("python a.py --lr 1")),
         (line("cd a && python a.py\\ --lr 1"), MISREAD, "join the lines", line("cd a && python a.py --lr 1")),
         (task("python a.py \\ \n --lr 1"), MISREAD, "ends its line", task("python a.py \\\n --lr 1")),
+        (line("python a.py \\\r\n--lr 1; true"), MISREAD, "join the lines", line("python a.py --lr 1")),
+        (line("torchrun python a.py"), MISREAD, "remove python", line("torchrun a.py")),
+        (line("set -e; torchrun \\\n# --a \\\npython a.py"), MISREAD, "comment", line("torchrun a.py")),
+        (line("torchrun --node_rank $NODE_RANK a.py"), MISREAD, "$RANK", line("torchrun --node_rank $RANK a.py")),
         (line("python a.py\n--lr 1"), MISREAD, "with a backslash", line("python a.py \\\n--lr 1")),
     ],
 )
@@ -88,6 +92,9 @@ HIDING = [
     ("{ work; } | tee; more", "`set -eo pipefail;`", "set -eo pipefail; { work; } | tee; more"),
     ("set -e; work && more; echo done", "`|| exit`", "set -e; work && more || exit; echo done"),
     ("work || echo failed", "exit 1; }", "work || { echo failed; exit 1; }"),
+    ("work || { echo failed; }", "exit 1; }", "work || { echo failed; exit 1; }"),
+    ("work; code=$?; echo $code", "`set -e;`", "set -e; work; code=$?; echo $code"),
+    ("work & wait $!; echo done", "`set -e;`", "set -e; work & wait $!; echo done"),
     ("work & wait", "wait PID", "work & wait $! || exit"),
 ]
 COUNTING = [
@@ -124,10 +131,28 @@ def test_a_failure_that_counts_draws_nothing(script):
 
 @pytest.mark.parametrize(
     "script",
-    ["nvidia-smi; pip install a; work", "work || true", "work; sleep infinity", "python -c 'print(1)'; exit 0"],
+    ["nvidia-smi; pip install a; work", "work || true", "python -c 'print(1)'; exit 0"],
 )
 def test_a_status_that_is_not_wanted_draws_nothing(script):
     assert found(line(script)) == []
+
+
+@pytest.mark.parametrize(
+    ("wrong", "advice", "right"),
+    [
+        ("work; sleep infinity", "remove", "sleep infinity"),
+        ("work > log & tail -f log", "remove", "work > log & tail --pid=$! -f log; wait $!"),
+        ("set -e; tensorboard --logdir . & work; wait", "remove", "set -e; tensorboard --logdir . & work"),
+    ],
+)
+def test_a_command_that_never_ends_needs_a_deadline(wrong, advice, right):
+    assert_mended(line(wrong), "MLM707", advice, line(right))
+    assert found(line(wrong) | {"x-mlmanifest": {"deadline": "1h"}}) == []
+
+
+def test_the_fix_names_the_shell_that_it_is_for():
+    assert "needs bash" in found(line("work | tee"))[0].fix
+    assert "inner shell" in found(line("set -o pipefail; bash -c 'work | tee'"))[0].fix
 
 
 def test_sh_is_not_told_to_set_pipefail():

@@ -26,6 +26,7 @@ MISTAKES = [
     ("torchrun --node_rank=0 a.py", APART, "remove --node_rank", "torchrun a.py"),
     ("torchrun --master-addr 127.0.0.1 a.py", APART, "remove --master-addr", "torchrun a.py"),
     ("torchrun --nproc_per_node 8 a.py", TOO_MANY, "--nproc_per_node=2", "torchrun --nproc_per_node=2 a.py"),
+    ("CUDA_VISIBLE_DEVICES=1 torchrun --nproc-per-node=2 a.py", TOO_MANY, "CUDA_VISIBLE_DEVICES", "torchrun a.py"),
     ("torchrun --nproc-per-node cpu a.py", TOO_MANY, "--nproc-per-node=2", "torchrun --nproc-per-node=2 a.py"),
     ("torchrun --nproc-per-node=1 a.py", IDLE, "--nproc-per-node=2", "torchrun --nproc-per-node=2 a.py"),
     ("python3 -u a.py", IDLE, "`torchrun` in place of python", "torchrun a.py"),

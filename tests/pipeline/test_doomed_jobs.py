@@ -140,6 +140,8 @@ def test_the_codes_of_a_spec_and_its_profiles_add_up(here):
     assert compiled(spec, profile=profile, options={"ignore": ["MLM218"]}).diagnostics == ()
 
 
-@pytest.mark.parametrize(("code", "words"), [("MLM221", "is an error"), ("MLM999", "no code"), ("507", "no code")])
+@pytest.mark.parametrize(
+    ("code", "words"), [("MLM221", "is an error"), ("MLM606", "always"), ("MLM999", "no code"), ("507", "no code")]
+)
 def test_an_error_cannot_be_ignored(code, words):
     assert words in problems(experiment(ignore=[code]), "MLM203")[0].message

@@ -60,6 +60,7 @@ GANGS = CRASHES | {
 SCRIPTS = {
     "pipe": "python /app/term.py 42 2>&1 | tee /tmp/log",
     "list": "cd /tmp && python /app/term.py 42; echo went on",
+    "reader": "python /app/term.py 42 | while read -r line; do echo $line; done",
     "nested": "{ sh -c 'python /app/term.py 42; echo went on'; } | cat",
 }
 SIGNALS = {

@@ -259,3 +259,8 @@ class Code(Enum):
         "warning",
         "A step can fail while the command still exits with 0, so the run counts as a success and is not retried.",
     )
+    ENDLESS_COMMAND = (
+        707,
+        "warning",
+        "The command goes on for ever after its work is done, and the job has no deadline.",
+    )

@@ -81,7 +81,12 @@ def _may_reach_a_shell(call: Call) -> bool:
 
 
 def unexpanded(reading: Reading, form: Form, known: Container[str]) -> Iterator[Mistake]:
-    """Shell syntax in a list of words. In a string, it is there only because it was quoted."""
+    """Variables that nothing fills in, and shell syntax in a list of words. In a string, that was quoted."""
+    for user, name in reading.unset:
+        if user.program in known:
+            ours = {"NODE_RANK": "RANK", "NNODES": "PET_NNODES"}[name.text]
+            fix = f"write ${ours}" if user.env.get(ours) else f"define {name.text} in env"
+            yield Mistake(Code.COMMAND_MISREAD, name, f"the pod has no variable {name.text}, so it is empty here", fix)
     call = reading.root
     if form == "string" or not isinstance(call, Call) or _may_reach_a_shell(call):
         return

@@ -49,6 +49,8 @@ class _After(NamedTuple):
     """For one process, whose status `wait` then has."""
     exits: bool = False
     """With a plain `exit 0`, which shows that a lesser step may fail."""
+    names: frozenset[str] = frozenset()
+    """The words in it, but for what it only prints."""
 
 
 def weight(stage: Call | Block) -> Weight:
@@ -59,6 +61,8 @@ def weight(stage: Call | Block) -> Weight:
             else max(map(_step_weight, stage.steps), default=Weight.HARMLESS)
         )
     first = stage.args[0].text if stage.args else ""
+    if stage.program == "wait" and first and stage.args[0].raw.strip('"') == "$!":
+        return Weight.PREPARES
     if stage.program in _HARMLESS or first in ("--version", "-V", "--help", "env"):
         return Weight.HARMLESS
     is_setup = stage.program in _PREPARES or (stage.program == PYTHON and first in ("-c", "-", "setup.py"))
@@ -69,12 +73,12 @@ def _step_weight(step: Step) -> Weight:
     return max(map(weight, step.stages))
 
 
-def hidden_failures(block: Block) -> Iterator[Mistake]:
+def hidden_failures(block: Block, *, may_lack_bash: bool = False, script: str = "the script") -> Iterator[Mistake]:
     """Those of one shell's script, and of the shells that it starts."""
     hidden = list(_hidden(block.steps, _After()))
     # One line at the top mends all of these.
     if common := [item for item in reversed(hidden) if item.by in ("list", "pipe")]:
-        yield _for_options(common, block.shell)
+        yield _for_options(common, block.shell, script, may_lack_bash=may_lack_bash)
     for by, step in reversed(hidden):
         if by == "chain":
             message = f"if this step fails, the shell goes on after its && list, even under set -e, and {_SUCCESS}"
@@ -87,7 +91,7 @@ def hidden_failures(block: Block) -> Iterator[Mistake]:
             fix = "remove the &, or keep its $! and end with `wait PID || exit` for each such step"
             yield Mistake(Code.HIDDEN_FAILURE, step.word, message, fix)
     for inner in _shells_in(block):
-        yield from hidden_failures(inner)
+        yield from hidden_failures(inner, script="the inner shell's script")
 
 
 def _shells_in(block: Block) -> Iterator[Block]:
@@ -97,16 +101,16 @@ def _shells_in(block: Block) -> Iterator[Block]:
                 yield from [stage] if stage.shell else _shells_in(stage)
 
 
-def _for_options(hidden: list[_Hidden], shell: str) -> Mistake:
+def _for_options(hidden: list[_Hidden], shell: str, script: str, *, may_lack_bash: bool) -> Mistake:
     kinds = {item.by for item in hidden}
     first = next((item for item in hidden if item.by == "pipe"), hidden[0])
     if first.by == "list":
         message = f"if this step fails, the shell goes on and ends with its last command's status, so {_SUCCESS}"
-        return Mistake(Code.HIDDEN_FAILURE, first.step.word, message, "start the script with `set -e;`")
+        return Mistake(Code.HIDDEN_FAILURE, first.step.word, message, f"start {script} with `set -e;`")
     options = "-eo pipefail" if "list" in kinds else "-o pipefail"
-    fix = f"start the script with `set {options};`"
+    fix = f"start {script} with `set {options};`" + (", which needs bash in the image" if may_lack_bash else "")
     if shell in ("sh", "dash"):
-        fix = f"run the script with `bash {options} -c`, as not every sh has pipefail"
+        fix = f"run {script} with `bash {options} -c`, as not every sh has pipefail"
     message = f"a pipeline has the status of its last program, so if this step fails, {_SUCCESS}"
     return Mistake(Code.HIDDEN_FAILURE, first.step.word, message, fix)
 
@@ -119,26 +123,31 @@ def _hidden(steps: list[Step], after: _After) -> Iterator[_Hidden]:
         chains += [[]] if step.joint in (";", "&") else []
     for chain in reversed(list(filter(None, chains))):
         calls = [stage for step in chain for stage in step.stages if isinstance(stage, Call)]
-        if any(map(_never_ends, calls)):
+        if any(map(never_ends, calls)):
             return
         yield from _hidden_in_chain(chain, after)
         text = "\n".join(step.word.text for step in chain)
         is_check = re.match(r"if\b|\[|test\b", text) and re.search(r"\bexit\b(?! 0)|^\[|^test", text)
         only_prints = bool(calls) and all(call.program in _PRINTS for call in calls)
+        kept = re.fullmatch(r"""(\w+)="?\$\?"?""", text)
+        is_idle = only_prints or (kept is not None and kept[1] not in after.names)
         after = _After(
             True,
             after.works or (chain[-1].joint != "&" and any(_step_weight(step) == Weight.WORKS for step in chain)),
-            bool(is_check or (re.search(r"\$\{?\?|PIPESTATUS|^exit(?:$| +.?\$)", text) and not only_prints)),
+            bool(is_check or (re.search(r"\$\{?\?|PIPESTATUS|^exit(?:$| +.?\$)", text) and not is_idle)),
             "PIPESTATUS" in text,
             after.waits or bool(re.search(r"""\bwait +["$%-]""", text)),
             after.exits or text == "exit 0",
+            after.names if only_prints else after.names | set(re.findall(r"\w+", text)),
         )
 
 
-def _never_ends(call: Call) -> bool:
+def never_ends(call: Call) -> bool:
     """A pod that is kept alive on purpose has no status to hide."""
-    texts = {word.text for word in call.args}
-    return (call.program == "sleep" and bool(texts & {"infinity", "inf"})) or (call.program == "tail" and "-f" in texts)
+    texts = {word.text.partition("=")[0] for word in call.args}
+    if call.program == "tail":
+        return bool(texts & {"-f", "-F", "--follow"}) and "--pid" not in texts
+    return call.program == "sleep" and bool(texts & {"infinity", "inf"})
 
 
 def _hidden_in_chain(chain: list[Step], after: _After) -> Iterator[_Hidden]:
@@ -148,6 +157,14 @@ def _hidden_in_chain(chain: list[Step], after: _After) -> Iterator[_Hidden]:
             yield _Hidden("background", last)
         return
     handler = last.stages[0] if len(chain) > 1 and chain[-2].joint == "||" else None
+    if isinstance(handler, Block) and all(len(step.stages) == 1 for step in handler.steps):
+        prints = [
+            stage
+            for step in handler.steps
+            for stage in step.stages
+            if isinstance(stage, Call) and stage.program in _PRINTS
+        ]
+        handler = prints[0] if prints and len(prints) == len(handler.steps) else None
     handled_by = handler.program if isinstance(handler, Call) else None
     if handled_by in ("true", ":"):
         return
@@ -193,4 +210,6 @@ def _hidden_in_step(step: Step, least: Weight, after: _After, *, is_last: bool) 
                 break
     for stage in step.stages if is_last else ():  # before && or ||, set -e would not help
         if isinstance(stage, Block) and not stage.shell and stage.kind in ("group", "subshell", "loop"):
-            yield from _hidden(stage.steps, _After(stage.kind == "loop", after.works, waits=after.waits))
+            yield from _hidden(
+                stage.steps, _After(stage.kind == "loop", after.works, waits=after.waits, names=after.names)
+            )

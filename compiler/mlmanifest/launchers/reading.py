@@ -59,9 +59,12 @@ class Reading:
         self.stray_backslashes: list[Word] = []
         self.unused: list[Word] = []
         """The first word after each `sh -c` script that does not read its arguments."""
+        self.unset: list[tuple[Call, Word]] = []
+        """Uses of a variable that other systems set for a launcher, and that this pod lacks."""
         self._expander = Expander()
         self._functions: set[str] = set()
-        if [word.text for word in words[:-1]] == _OUR_WRAPPER:
+        self.may_lack_bash = [word.text for word in words[:-1]] == _OUR_WRAPPER
+        if self.may_lack_bash:
             words = [Word("bash"), Word("-c"), words[-1]]
         self.root = self._started(call_of(words, env), 0)
 
@@ -142,6 +145,10 @@ class Reading:
         call = call_of(words, env)._replace(
             in_shell=True, is_conditional=context.is_conditional, is_background=context.is_background
         )
+        names = [(part.text, token) for token in tokens for part in token.parts or () if part.is_variable]
+        if not context.is_conditional:
+            lacking = [(name, token) for name, token in names if name in ("NODE_RANK", "NNODES") and env.lacks(name)]
+            self.unset += [(call, Word(name, path, token.raw)) for name, token in lacking]
         self._apply(call, scope, context)
         return self._started(call, scope.depth)
 

@@ -1,5 +1,6 @@
 """Where a command runs, and the comparisons with that which all launchers share."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -101,6 +102,10 @@ def process_mistakes(call: Call, site: Site, word: Word, processes: int | None, 
     start = f"{call.program} starts {counted(processes, 'process')} in a pod with {counted(site.gpus, 'GPU')}"
     if processes > site.gpus:
         yield Mistake(Code.TOO_MANY_PROCESSES, word, f"{start}, so ranks fail on a missing device, or share one", fix)
+    elif (shown := call.env.get("CUDA_VISIBLE_DEVICES")) and re.fullmatch(r"[0-9]+(,[0-9]+)*", shown.text):
+        if processes > shown.text.count(",") + 1:
+            message = f"{start}, but CUDA_VISIBLE_DEVICES hides some, so ranks fail on a missing device, or share one"
+            yield Mistake(Code.TOO_MANY_PROCESSES, word, message, "remove CUDA_VISIBLE_DEVICES")
     elif processes < site.gpus and not shares_the_pod(call):
         yield Mistake(Code.IDLE_GPUS, word, f"{start}, so {idle(site.gpus - processes)}", fix)
 

@@ -87,7 +87,7 @@ def _word(text: str, start: int) -> Token:
             parts.append(Part(UNKNOWN))
         elif (kind, value) != ("escaped", "\n"):
             parts.append(Part(value, kind in ("name", "braced"), is_quoted or kind == "single"))
-            if kind == "escaped" and value in (" ", "\t"):
+            if kind == "escaped" and value in (" ", "\t", "\r"):
                 # Inside a word, as in `My\ Data`, it is meant.
                 is_stray |= found.start() == start or bool(_AFTER_LOST_LINE_END.match(text, at))
     if is_quoted or at == start:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mlmanifest.diagnostics import Code
 from mlmanifest.launchers import lightning
 from mlmanifest.launchers.flags import Flags, Setting, flags_of, variable
-from mlmanifest.launchers.programs import Call
+from mlmanifest.launchers.programs import PYTHON, Call, name_of
 from mlmanifest.launchers.site import Mistake, Site, counted, process_mistakes
 
 _SWITCHES = ("standalone", "m", "module", "no-python", "run-path", "virtual-local-rank", "use-env")
@@ -22,9 +22,19 @@ def read(call: Call) -> Flags:
 
 def check(call: Call, site: Site) -> Iterator[Mistake]:
     flags = read(call)
+    yield from _script(call, flags)
     yield from _meeting(call, flags, site)
     yield from _processes(call, flags, site)
     yield from lightning.check_nodes(flags.rest, site)
+
+
+def _script(call: Call, flags: Flags) -> Iterator[Mistake]:
+    if not call.args and name_of(call.word) == "torchrun":
+        fix = "name the script; a comment ends a command, even between lines that end with a backslash"
+        yield Mistake(Code.COMMAND_MISREAD, call.word, "torchrun is given no script, so it fails", fix)
+    elif flags.rest and name_of(flags.rest[0]) == PYTHON and not _setting(call, flags, "no-python"):
+        message = "torchrun starts Python itself, and takes this word for the script, so it fails"
+        yield Mistake(Code.COMMAND_MISREAD, flags.rest[0], message, "remove python")
 
 
 def _setting(call: Call, flags: Flags, name: str) -> Setting | None:

@@ -45,6 +45,9 @@ def _accepted_code(text: str, field: str) -> str | Finding:
         return Finding(
             (), f"{code.id} is an error, which cannot be ignored", "remove it, and mend the cause", Code.BAD_VALUE
         )
+    if code.id.startswith("MLM6"):
+        message = f"{code.id} is about a directory, not a spec, and is always shown"
+        return Finding((), message, "remove it", Code.BAD_VALUE)
     return code.id
 
 

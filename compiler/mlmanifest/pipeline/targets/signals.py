@@ -3,10 +3,14 @@
 import posixpath
 
 from mlmanifest.kube.expansion import literal
+from mlmanifest.launchers.programs import call_of
+from mlmanifest.launchers.words import OPAQUE, Word
 from mlmanifest.model import Job, Role
 from mlmanifest.resources import template_text
 
 _SHELLS = ("sh", "bash", "dash", "ash")
+_DEAF = ("flock", "xargs", "time", "conda")
+"""Like a shell, these start a program and pass no signal on."""
 
 
 def supervised(job: Job) -> Job:
@@ -16,8 +20,14 @@ def supervised(job: Job) -> Job:
 
 def _supervised(role: Role) -> Role:
     command = role.pod.main.get("command") or [""]
-    is_shell = posixpath.basename(command[0]) in _SHELLS
-    if not is_shell and not command[0].endswith(".sh"):
+    first = posixpath.basename(command[0])
+    program = call_of([Word(text) for text in command], OPAQUE).program
+    if first not in _DEAF and program not in _SHELLS and not program.endswith(".sh"):
         return role
-    supervisor = [command[0] if is_shell else "/bin/sh", "-c", literal(template_text("scripts/supervise.sh")), "sh"]
+    supervisor = [
+        command[0] if first in _SHELLS else "/bin/sh",
+        "-c",
+        literal(template_text("scripts/supervise.sh")),
+        "sh",
+    ]
     return role._replace(pod=role.pod.with_command([*supervisor, *command]))

@@ -11,6 +11,7 @@ from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube.gpus import countable_gpus, gpus_of
 from mlmanifest.kube.quantity import amount, quantity_problem
 from mlmanifest.launchers import launch_mistakes, launches, text_mistakes
+from mlmanifest.launchers.endings import endless
 from mlmanifest.launchers.failures import hidden_failures
 from mlmanifest.launchers.programs import Call
 from mlmanifest.launchers.reading import Block
@@ -52,6 +53,8 @@ def _verify_roles(job: Job, target: str, report: Report) -> None:
         if command := _main_command(role.pod, given, report):
             if not role.is_helper:
                 _report_hidden_failures(command, report)
+                if not job.driver and not _has_deadline(job, role):
+                    _report(endless(command.reading), command, report)
             calls = [] if job.driver else launches(command.reading, framework.launchers)
             started.append((role, command, calls))
             pods_running.update({call.program: role.replicas for call in calls})
@@ -61,6 +64,10 @@ def _verify_roles(job: Job, target: str, report: Report) -> None:
             for call in calls:
                 peers = pods_running[call.program] if framework.is_ranked else role.replicas
                 _report(launch_mistakes(call, site._replace(peers=peers)), command, report)
+
+
+def _has_deadline(job: Job, role: Role) -> bool:
+    return bool(job.deadline or job.written.deadline or role.pod.spec.get("activeDeadlineSeconds"))
 
 
 def _main_command(pod: Pod, given: dict[str, str], report: Report) -> Command | None:
@@ -82,7 +89,7 @@ def _is_read_as_meant(command: Command, report: Report) -> bool:
 
 def _report_hidden_failures(command: Command, report: Report) -> None:
     if isinstance(command.reading.root, Block):
-        _report(hidden_failures(command.reading.root), command, report)
+        _report(hidden_failures(command.reading.root, may_lack_bash=command.reading.may_lack_bash), command, report)
 
 
 def _report(mistakes: Iterable[Mistake], command: Command, report: Report) -> None:

@@ -1,0 +1,25 @@
+"""Commands that go on after their work is done."""
+
+from collections.abc import Iterator
+
+from mlmanifest.diagnostics import Code
+from mlmanifest.launchers.failures import Weight, never_ends, weight
+from mlmanifest.launchers.reading import Reading
+from mlmanifest.launchers.site import Mistake
+
+
+def endless(reading: Reading) -> Iterator[Mistake]:
+    """A command that only idles is meant to, as a host for ssh or `kubectl exec`."""
+    has_worked = is_serving = False
+    for call in reading.calls:
+        if call.is_conditional:
+            continue
+        waits_for_server = is_serving and call.program == "wait" and not call.args
+        if has_worked and not call.is_background and (never_ends(call) or waits_for_server):
+            message = f"this {call.program} never returns, so the job keeps its pods and GPUs after its work is done"
+            yield Mistake(Code.ENDLESS_COMMAND, call.word, message, "remove it, or set the option deadline")
+            return
+        has_worked |= weight(call) == Weight.WORKS
+        is_serving = (
+            is_serving or (call.is_background and call.program == "tensorboard")
+        ) and "kill" not in call.program
