@@ -225,6 +225,34 @@ class Code(Enum):
     OUTPUT_KEPT = 607, "note", "The directory also holds the output of specs that were not rendered this time."
     GIT_FAILED = 608, "error", "git could not show the output directory at the given ref."
 
+    # Live state and retiring
+    NOT_A_JOB = (
+        620,
+        "warning",
+        "An entry of done names none of the spec's jobs. If it is misspelt, or the job was renamed, that job is "
+        "emitted and runs.",
+    )
+    BAD_DUMP = 621, "error", "The file given to --live is not the whole output of kubectl get -o json or -o yaml."
+    STATE_UNKNOWN = (
+        622,
+        "warning",
+        "The dump does not show how some runs stand. It may be of another kind, namespace or cluster, so they count "
+        "as not ended.",
+    )
+    WOULD_RUN_AGAIN = (
+        623,
+        "warning",
+        "A finished run is still in the directory. A rebuilt cluster, or a sync after its object is deleted, starts "
+        "it again. mlmanifest retire takes it out.",
+    )
+    NO_SUCH_RUN = 624, "error", "A name given to retire fits no job of the project, or fits several."
+    CANNOT_RETIRE = (
+        625,
+        "error",
+        "retire cannot write done so that only the given runs go. No file was changed, and the fix says what to "
+        "write by hand.",
+    )
+
     # Launching
     CANNOT_START = (
         701,

@@ -71,7 +71,12 @@ class Options(Block):
         text(), "Replaces the spec's name. For formats that carry none, the default is the file's stem.", _APPLIED
     )
     run = Option(count(1), "Raise it to run an unchanged job again.", _APPLIED)
-    done = Option(SWITCH, "Stops emitting the jobs, and keeps their volumes and services.")
+    done = Option(
+        Value[bool | list[str] | None](_WORDS | {"type": ["boolean", "array"]}),
+        "Stops emitting jobs, and keeps their volumes and services: `true` for all, or a list of names without "
+        "their hash.",
+    )
+    """Its lists add up, so ask `is_done`."""
     ignore = Option(
         Value({"$ref": "#/$defs/codes"}, lambda *_: None),
         "The codes of warnings and notes to accept for this spec, such as `[MLM507]`.",
@@ -190,6 +195,15 @@ class Options(Block):
             self.values = overlay(self.values, written.without(pod), depth=2)
         self.patches: list[Map] = [written[pod] for written in self.blocks if pod in written]
         self.ignored = {code for written in self.blocks for code in written.get(Options.ignore.key, ())}
+
+    def is_done(self, stem: str | None = None) -> bool:
+        """Whether this job is done; with no `stem`, whether every job is, whatever its name."""
+        for written in reversed(self.blocks):
+            if isinstance(done := written.get(Options.done.key, ()), bool):
+                return done
+            if stem in done:
+                return True
+        return False
 
     def for_role(self, *names: str, spared: Iterable[Option[Any]] = ()) -> "Options":
         """The options of a role that answers to `names`. Top-level options in `spared` do not reach it."""

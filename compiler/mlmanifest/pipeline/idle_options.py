@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from mlmanifest.diagnostics import Code, Report, suggestion
+from mlmanifest.documents.nodes import Seq
 from mlmanifest.model.options import Options
 
 
@@ -13,12 +14,14 @@ class Taken:
     families: set[str] = field(default_factory=set)
     roles: set[str] = field(default_factory=set)
     parameters: set[str] = field(default_factory=set)
+    stems: set[str] = field(default_factory=set)
     has_jobs: bool = False
 
     def add(self, other: "Taken") -> None:
         self.families |= other.families
         self.roles |= other.roles
         self.parameters |= other.parameters
+        self.stems |= other.stems
         self.has_jobs |= other.has_jobs
 
 
@@ -33,6 +36,7 @@ def report_idle_options(options: Options, taken: Taken, report: Report) -> None:
         elif option.needs_job and not taken.has_jobs:
             message = f"{option.key} applies only to jobs; a service starts at once, and runs until it is removed"
             report.add(Code.NO_EFFECT, at, message, "remove it")
+    _report_idle_done(options, taken.stems, report)
     known = {name.lower() for name in taken.roles}
     for name in options.roles:
         if name.lower() not in known:
@@ -49,3 +53,13 @@ def report_idle_options(options: Options, taken: Taken, report: Report) -> None:
         for name in given.keys() - taken.parameters:
             fix = f"write {{{{{name}}}}} in a command or env value, or remove it"
             report.add(code, given.key_at(name), f"nothing uses the parameter '{name}'{effect}", fix)
+
+
+def _report_idle_done(options: Options, stems: set[str], report: Report) -> None:
+    for written in options.blocks:
+        if isinstance(done := written.get(Options.done.key), Seq):
+            for name, at in zip(done, done.items_at, strict=True):
+                if name not in stems:
+                    stem = name.rpartition("-")[0]
+                    fix = f"write {stem}, with no hash" if stem in stems else suggestion(name, stems)
+                    report.add(Code.NOT_A_JOB, at, f"there is no job '{name}', so this entry stops nothing", fix)

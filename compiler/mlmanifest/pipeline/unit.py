@@ -52,6 +52,8 @@ class Compiled(NamedTuple):
     diagnostics: list[Diagnostic]
     formats: dict[str, Position]
     taken: Taken
+    retired: list[str]
+    """The stems of the jobs that `done` left out."""
 
 
 def option_blocks(written: tuple[tuple[Any, Position], ...], report: Report) -> list[Map]:
@@ -65,7 +67,7 @@ def option_blocks(written: tuple[tuple[Any, Position], ...], report: Report) -> 
 
 
 def compile_unit(unit: Unit, shared: Shared) -> Compiled:
-    report, compiled = Report(), Compiled([], [], {}, [], {}, Taken())
+    report, compiled = Report(), Compiled([], [], {}, [], {}, Taken(), [])
     for spec in unit.all_specs(report):
         compiled.formats.setdefault(spec.format.name, spec.document.at)
         if spec.format.reader:
@@ -97,6 +99,8 @@ class _SpecCompiler:
         shared, report = self.shared, self.report
         bundle, options = self.read(options, parameters)
         bundle = link(bundle, options)
+        self.taken.stems.update(job.stem for job in bundle.jobs)
+        self.compiled.retired.extend(job.stem for job in bundle.jobs if options.is_done(job.stem))
         bundle = place(bundle, options, shared.profile, shared.namespace, report)
         if verify_jobs(bundle, report):
             verify_launches(bundle, shared.target, report)

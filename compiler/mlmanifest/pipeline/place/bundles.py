@@ -34,8 +34,7 @@ def place(bundle: Bundle, options: Options, profile: Profile, namespace: str | N
     for service in services:
         with report.catching():
             placed.services.append(placer.service(service))
-    if options.done:
-        placed.jobs.clear()
+    placed.jobs = [job for job in placed.jobs if not options.is_done(job.stem)]
     placed.claims = [claim._replace(namespace=placer.namespace(claim.namespace)) for claim in placer.stores.claims()]
     placed.single_node_claims = placer.stores.single_node_claims
     placer.pods.report_idle_options()

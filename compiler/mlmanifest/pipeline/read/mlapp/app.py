@@ -62,7 +62,7 @@ def _read(document: Map, context: Context) -> Bundle:
 
 def _chosen(tasks: dict[str, Map], spec: Map, context: Context) -> list[Map]:
     choice, at = context.options.tasks, context.options.where(Options.tasks)
-    if choice is None and len(tasks) > 1 and not context.options.done:
+    if choice is None and len(tasks) > 1 and not context.options.is_done():
         names = listing(task["name"] for task in tasks.values())
         code = Code.TASKS_NOT_CHOSEN if context.is_unattended else Code.SEVERAL_TASKS
         fix = f"choose with 'x-mlmanifest: {{tasks: [{next(iter(tasks))}]}}', or say 'tasks: all'"
