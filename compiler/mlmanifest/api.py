@@ -30,7 +30,9 @@ def render(
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     report = Report()
     with report.catching():
-        return compile_paths([os.fspath(path) for path in listed], _settings(profile, target, namespace, options))
+        return compile_paths(
+            [os.fspath(path) for path in listed], _settings(profile, target, namespace, options)
+        ).result
     return Result((), tuple(report.diagnostics))
 
 
@@ -49,7 +51,7 @@ def render_text(
         data = text if isinstance(text, bytes) else text.encode("utf-8", "surrogatepass")
         specs = specs_in(decode(name, data), Input(name, False, True), report)
         if not report.errors:
-            return compile_paths([], _settings(profile, target, namespace, options), given=specs)
+            return compile_paths([], _settings(profile, target, namespace, options), given=specs).result
     return Result((), tuple(report.diagnostics))
 
 

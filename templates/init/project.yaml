@@ -1,3 +1,4 @@
+maxDeletes: 5 # a render that would delete or replace more runs needs --restart
 # One entry for each cluster. Point Argo CD, Flux or `kubectl apply -k` at its dir.
 outputs:
 - paths: [experiments]

@@ -11,30 +11,20 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, cli, experiment, files_in, load, mlapp, role, save
+from projects import listed_objects, refused
 
 
-def applied(directory="deploy"):
-    """The names of the objects that the directory's kustomization lists. It fails if one is absent or cut."""
-    (kustomization,) = load(Path(directory, "kustomization.yaml").read_text())
-    assert all(Path(directory, file).is_file() for file in kustomization["configurations"])
-    objects = [item for file in kustomization["resources"] for item in load(Path(directory, file).read_text())]
-    assert all("spec" in item for item in objects)
-    return {item["metadata"]["labels"].get("mlmanifest.dev/job", item["metadata"]["name"]) for item in objects}
+def applied():
+    metadata = (item["metadata"] for item in listed_objects("deploy"))
+    return {item["labels"].get("mlmanifest.dev/job", item["name"]) for item in metadata}
 
 
 CLAIM = "submarine-tensorboard-pvc"
 
 
-def refused(code, *arguments):
-    before = files_in("deploy")
-    result = cli(*arguments)
-    assert (result.exit_code, result.stdout, files_in("deploy")) == (2, "", before)
-    assert code in result.stderr
-    return result.stderr
-
-
 def test_the_layout_and_that_unchanged_files_are_not_rewritten(project):
     assert sorted(files_in("deploy")) == [
+        ".gitattributes",
         ".mlmanifest-index",
         "jobs/a.yaml",
         "jobs/b.yaml",

@@ -1,12 +1,9 @@
-import json
 import os
 
+import pytest
+
 from harness import cli, experiment, git, kubeflow, mlapp, require, role, save
-
-
-def plan(*flags):
-    (found,) = json.loads(cli("plan", "--format", "json", *flags).stdout)["plans"]
-    return found
+from projects import plan
 
 
 def test_nothing_changes(project):
@@ -86,3 +83,43 @@ def test_against_a_git_ref(project, monkeypatch):
     assert [change["action"] for change in plan("--base", "HEAD")["changes"]] == ["delete"]
     assert [change["action"] for change in plan("--base", "HEAD~")["changes"]] == ["start", "create"]
     assert "MLM608" in cli("plan", "--base", "nope").stderr
+
+
+def test_runs_that_share_a_file_are_paired_by_likeness(project):
+    def both(run):
+        return [experiment("a", cmd=f"python {name}.py", env={name: "1"}, run=run) for name in "xyz"]
+
+    save("specs/a.yaml", both(1))
+    cli("render")
+    save("specs/a.yaml", both(2))
+    starts = [change for change in plan()["changes"] if change["action"] == "start"]
+    assert [change["fields"] for change in starts] == [["run: (none) -> 2"]] * 3
+    assert len({change["summary"] for change in starts}) == 3
+
+
+def test_an_edited_config_map_names_the_runs_that_read_it(project):
+    def saved(text):
+        config = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "cfg"}, "data": {"lr": text}}
+        save("specs/a.yaml", [experiment("a", mounts={"/cfg": {"configMap": "cfg"}}), config])
+
+    saved("1")
+    cli("render")
+    saved("2")
+    (change,) = plan()["changes"]
+    assert "under its old name: a-" in change["summary"]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda value: experiment("a", env={"DB_PASSWORD": value}),
+        lambda value: experiment("a", cmd=f"python {'x' * 70}.py --api-key={value}"),
+    ],
+)
+def test_a_plan_shows_no_secret(make, project):
+    save("specs/a.yaml", make("hunter2old"))
+    cli("render")
+    save("specs/a.yaml", make("hunter2new"))
+    for style in ("text", "json", "markdown"):
+        result = cli("plan", "--format", style)
+        assert ("start" in result.stdout, "hunter" in result.stdout + result.stderr) == (True, False)

@@ -14,8 +14,9 @@ from mlmanifest.cli.plans import show_plans
 from mlmanifest.diagnostics import Code, InputError, place_named, suggestion
 from mlmanifest.integrations import snippets
 from mlmanifest.integrations.argocd import is_ours, output_for
-from mlmanifest.pipeline import Result, compile_paths
+from mlmanifest.pipeline import compile_paths
 from mlmanifest.pipeline.editor_schemas import SCHEMA_NAMES, editor_schema
+from mlmanifest.pipeline.run import Compilation
 from mlmanifest.project.outputs import Command, Output, Request, resolve
 from mlmanifest.project.scaffold import create_project
 
@@ -32,15 +33,15 @@ def main() -> None:
     """
 
 
-def compile_output(output: Output, out: Console) -> Result:
-    result = compile_paths(
+def compile_output(output: Output, out: Console) -> Compilation:
+    compilation = compile_paths(
         output.paths, output.settings, exclude=output.exclude, progress=console.progress, may_fork=True
     )
-    out.report.extend(result.diagnostics)
-    return result
+    out.report.extend(compilation.result.diagnostics)
+    return compilation
 
 
-def _compile(request: Request, command: Command, out: Console) -> list[tuple[Output, Result]]:
+def _compile(request: Request, command: Command, out: Console) -> list[tuple[Output, Compilation]]:
     """Nothing if any output fails, so that no directory is left behind the others."""
     compiled = [(output, compile_output(output, out)) for output in resolve(request, command, out.report)]
     return [] if out.has_failed else compiled
@@ -48,7 +49,7 @@ def _compile(request: Request, command: Command, out: Console) -> list[tuple[Out
 
 @main.command()
 @directory_flag("Write into DIR instead of printing.")
-@click.option("--restart", is_flag=True, help="Allow a new namespace or target, which starts every run again.")
+@click.option("--restart", is_flag=True, help="Allow what starts runs again or kills many, such as a new namespace.")
 @click.option("--pre-commit", "is_hook", is_flag=True, help="Exit 1 if a file changed, or is not yet added to git.")
 @compiling()
 def render(restart: bool, is_hook: bool, strict: bool, style: str, **flags: Any) -> None:
@@ -56,7 +57,7 @@ def render(restart: bool, is_hook: bool, strict: bool, style: str, **flags: Any)
     with Console(style, is_strict=strict).running() as out:
         compiled = _compile(request_of(flags), "render", out)
         if compiled and compiled[0][0].directory is None:
-            console.write_data(compiled[0][1].text)
+            console.write_data(compiled[0][1].result.text)
         elif compiled:
             write(compiled, out, may_restart=restart, is_hook=is_hook)
 
@@ -146,6 +147,6 @@ def argocd(action: str) -> None:
         if action == "discover":
             console.write_data("mlmanifest\n" if is_ours(os.environ) else "")
             return
-        result = compile_output(output_for(os.environ, out.report), out)
+        result = compile_output(output_for(os.environ, out.report), out).result
         if not out.has_failed:
             console.write_data(result.text)

@@ -6,23 +6,35 @@ import click
 
 from mlmanifest.cli import console
 from mlmanifest.cli.console import DRIFT, Console
+from mlmanifest.diagnostics import Code, place_named
 from mlmanifest.diagnostics.printing import workflow_command
-from mlmanifest.pipeline import Result
 from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX
+from mlmanifest.pipeline.run import Compilation
 from mlmanifest.project import git
-from mlmanifest.project.directory import Layout
+from mlmanifest.project.absence import report_unproven_removals
+from mlmanifest.project.directory import is_manifest_file
+from mlmanifest.project.guards import guard
+from mlmanifest.project.layout import Layout, differences, layout_of
 from mlmanifest.project.outputs import Output
-from mlmanifest.project.sync import differences, guard, layout_of
-from mlmanifest.project.writer import write_layouts
+from mlmanifest.project.writer import locked, write_layouts
 
-Compiled = list[tuple[Output, Result]]
+Compiled = list[tuple[Output, Compilation]]
 
 _MOST_LISTED = 20
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def layouts_of(compiled: Compiled, out: Console) -> list[Layout]:
-    return [layout_of(output, result, out.report) for output, result in compiled]
+    layouts = [layout_of(output, compilation, out.report) for output, compilation in compiled]
+    for layout, (output, compilation) in zip(layouts, compiled, strict=True):
+        report_unproven_removals(layout, output.paths, compilation.result.skipped, out.report)
+    if not out.report.errors and not any(compilation.result.inputs for _, compilation in compiled):
+        for layout in layouts:
+            if any(map(is_manifest_file, layout.stale)):
+                message = "no spec was found, so everything in this directory would be deleted"
+                fix = "check the project's paths; to end the last run, mark it done, or delete the directory's files"
+                out.report.add(Code.NO_SPEC, place_named(layout.directory), message, fix)
+    return layouts
 
 
 def _paths(layout: Layout, files: list[str]) -> list[str]:
@@ -36,12 +48,13 @@ def _listed(verb: str, paths: list[str]) -> list[str]:
 
 
 def write(compiled: Compiled, out: Console, *, may_restart: bool, is_hook: bool) -> None:
-    layouts = layouts_of(compiled, out)
-    for layout in layouts:
-        guard(layout, out.report, may_restart=may_restart)
-    if out.has_failed:
-        return
-    write_layouts(layouts)
+    with locked(output.directory or "." for output, _ in compiled):
+        layouts = layouts_of(compiled, out)
+        if not out.has_failed:
+            guard(layouts, out.report, may_restart=may_restart)
+        if out.has_failed:
+            return
+        write_layouts(layouts)
     written = [path for layout in layouts for path in _paths(layout, layout.changed)]
     removed = [path for layout in layouts for path in _paths(layout, layout.stale)]
     out.data |= {"written": written, "removed": removed}
@@ -49,7 +62,7 @@ def write(compiled: Compiled, out: Console, *, may_restart: bool, is_hook: bool)
     if is_hook:
         # pre-commit notices only changes to files that git already tracks.
         involved = [path for layout in layouts for path in _paths(layout, sorted(layout.files))]
-        missing = git.untracked(involved + sorted({path for _, result in compiled for path in result.inputs}))
+        missing = git.untracked(involved + sorted({path for _, done in compiled for path in done.result.inputs}))
         if written or removed or missing:
             out.status = DRIFT
             directories = " ".join(layout.directory for layout in layouts)

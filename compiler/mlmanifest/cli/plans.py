@@ -4,15 +4,15 @@ from mlmanifest.cli import console
 from mlmanifest.cli.console import DRIFT, Console
 from mlmanifest.cli.directories import Compiled, layouts_of
 from mlmanifest.project import git, plan_printing
+from mlmanifest.project.guards import guard_claims
 from mlmanifest.project.plan import plan_of
 from mlmanifest.project.state import state_of
-from mlmanifest.project.sync import guard_claims
 
 
 def show_plans(compiled: Compiled, out: Console, base: str | None, *, fail_on_delete: bool) -> None:
     plans = []
     for layout in layouts_of(compiled, out):
-        old = state_of((git.tree_at(base, layout.directory) if base else layout.old).files)
+        old = state_of((git.tree_at(base, layout.directory, out.report) if base else layout.old).files)
         new = state_of(layout.files)
         guard_claims(old, new, layout.directory, out.report)
         plans.append(plan_of(layout.directory, old, new))

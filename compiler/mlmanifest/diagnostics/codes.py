@@ -146,6 +146,12 @@ class Code(Enum):
     )
     RAY_TOO_OLD = 227, "warning", "KubeRay cannot submit jobs to Ray 1.x, nor probe its pods."
     VOLUME_NOT_KEPT = 228, "warning", "A volume has no source, so its content is lost with each pod."
+    TEMPLATE_DEFAULTS = (
+        229,
+        "warning",
+        "A Submarine template that no submission names runs with its defaults, also when its last submission is "
+        "deleted. Say run: 1 if that is meant, and done: true if it is not.",
+    )
 
     # Placing on a cluster
     PROFILE = 301, "error", "A profile cannot be found, extends itself, or contradicts itself."
@@ -207,7 +213,8 @@ class Code(Enum):
         602,
         "error",
         "A new namespace or target makes new objects: every run starts again, finished ones too, and claims "
-        "start empty. Pass --restart if that is meant.",
+        "start empty. A change that would take a run apart, start a template's defaults or exceed maxDeletes is "
+        "refused as well. Pass --restart if that is meant.",
     )
     CLAIM_IMMUTABLE = (
         603,
@@ -224,6 +231,14 @@ class Code(Enum):
     )
     OUTPUT_KEPT = 607, "note", "The directory also holds the output of specs that were not rendered this time."
     GIT_FAILED = 608, "error", "git could not show the output directory at the given ref."
+    SPEC_UNSEEN = (
+        609,
+        "error",
+        "A spec that made a run cannot be seen, and may not have been deleted: its submodule is not checked out, a "
+        "sparse checkout or a broken link hides it, or it is no longer read as a spec.",
+    )
+    RENDERED_TWICE = 610, "warning", "One project lies inside the paths of another, so both render its specs."
+    BASE_AHEAD = 611, "warning", "The git ref of a plan has moved on since this branch left it."
 
     # Live state and retiring
     NOT_A_JOB = (

@@ -71,6 +71,6 @@ def _transformed(config: Any, items: list[Any], at: Position, report: Report) ->
         "",
         spec.where("profile"),
     )
-    result = compile_paths(spec.get("paths", []), settings, given=given)
+    result = compile_paths(spec.get("paths", []), settings, given=given).result
     report.extend(result.diagnostics)
     return kept + [manifest.document for manifest in result.manifests]

@@ -54,6 +54,16 @@ class Result(NamedTuple):
         return stream_of(self.manifests)
 
 
+class Compilation(NamedTuple):
+    """A result, and what the guards of a directory need to know besides."""
+
+    result: Result
+    retired: frozenset[str]
+    """The jobs that are marked done, by their names without the hash."""
+    unasked: dict[str, str]
+    """The files of jobs that are only a template's defaults, each with that template."""
+
+
 def compile_paths(
     paths: Sequence[str],
     settings: Settings,
@@ -62,7 +72,7 @@ def compile_paths(
     given: Sequence[Spec] = (),
     progress: Progress = lambda items, _: items,
     may_fork: bool = False,
-) -> Result:
+) -> Compilation:
     """`given` are specs that come from no file. `exclude` are directories not to scan."""
     report = Report()
     opened = [open_unit(item, report) for item in discover(paths, report, exclude)]
@@ -75,18 +85,22 @@ def compile_paths(
         spread = forked_map if may_fork else map
         compiled = list(progress(spread(partial(compile_unit, shared=shared), units), len(units)))
         report.extend(diagnostic for unit in compiled for diagnostic in unit.diagnostics)
-        if not report.errors:
-            _check_whole(compiled, shared, min(paths, default="."), report)
+        if not report.errors and not settings.may_be_empty:
+            _require_workload(compiled, min(paths, default="."))
+        if not report.errors and shared.overrides and any(unit.formats for unit in compiled):
+            _report_idle_overrides(compiled, shared, report)
     passed = {key: at for unit in compiled for key, at in unit.single_node_claims.items()}
     report_shared_claims((use for unit in compiled for use in unit.claim_uses), passed, report)
     manifests = _distinct((pair for unit in compiled for pair in unit.manifests), report)
     found = {unit.origin.path: bool(done.formats) for unit, done in zip(units, compiled, strict=False)}
-    return Result(
+    result = Result(
         () if report.errors else manifests,
         tuple(item for item in report.diagnostics if item.code not in ignored),
         tuple(path for path in found if found[path]),
         tuple(path for path in found if not found[path]),
     )
+    unasked = {file: unit.origin.path for unit, done in zip(units, compiled, strict=False) for file in done.unasked}
+    return Compilation(result, frozenset(job for unit in compiled for job in unit.retired), unasked)
 
 
 def _prepare(settings: Settings, catalog: Catalog, report: Report) -> Shared:
@@ -104,7 +118,7 @@ def _prepare(settings: Settings, catalog: Catalog, report: Report) -> Shared:
     return Shared(profile, target, settings.namespace, overrides, settings.is_unattended, catalog, {})
 
 
-def _check_whole(compiled: list[Compiled], shared: Shared, first_path: str, report: Report) -> None:
+def _require_workload(compiled: list[Compiled], first_path: str) -> None:
     met = {name: at for unit in reversed(compiled) for name, at in unit.formats.items()}
     if met.keys() <= _NO_WORKLOAD.keys():
         for name, (message, fix) in _NO_WORKLOAD.items():
@@ -112,11 +126,13 @@ def _check_whole(compiled: list[Compiled], shared: Shared, first_path: str, repo
                 raise InputError(Code.NO_SPEC, met[name], message, fix)
         fix = "check the path; specs end in .yaml, .yml or .json"
         raise InputError(Code.NO_SPEC, place_named(first_path), "no spec was found", fix)
-    if shared.overrides:
-        taken = Taken()
-        for unit in compiled:
-            taken.add(unit.taken)
-        report_idle_options(Options(shared.overrides, shared.overrides[0].at), taken, report)
+
+
+def _report_idle_overrides(compiled: list[Compiled], shared: Shared, report: Report) -> None:
+    taken = Taken()
+    for unit in compiled:
+        taken.add(unit.taken)
+    report_idle_options(Options(shared.overrides, shared.overrides[0].at), taken, report)
 
 
 def _distinct(manifests: Iterable[tuple[Manifest, Position]], report: Report) -> tuple[Manifest, ...]:

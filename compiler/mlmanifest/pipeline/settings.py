@@ -21,6 +21,7 @@ class Settings(NamedTuple):
     base: str = ""
     """The directory that a profile's path starts from."""
     profile_at: Position = place_named("--profile")
+    may_be_empty: bool = False
 
 
 def option_block(options: Any, origin: str) -> Map:

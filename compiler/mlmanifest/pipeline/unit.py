@@ -19,7 +19,7 @@ from mlmanifest.pipeline.read.context import Catalog, Context
 from mlmanifest.pipeline.read.parameters import Parameters, combinations
 from mlmanifest.pipeline.schemas import shape_of
 from mlmanifest.pipeline.specs import Spec, Unit
-from mlmanifest.pipeline.targets.objects import Built
+from mlmanifest.pipeline.targets.objects import Built, file_of
 from mlmanifest.pipeline.targets.services import build_claim
 from mlmanifest.pipeline.targets.table import build
 from mlmanifest.pipeline.verify import (
@@ -52,6 +52,8 @@ class Compiled(NamedTuple):
     diagnostics: list[Diagnostic]
     formats: dict[str, Position]
     taken: Taken
+    unasked: list[str]
+    """The files of jobs that are only a template's defaults."""
     retired: list[str]
     """The stems of the jobs that `done` left out."""
 
@@ -67,7 +69,7 @@ def option_blocks(written: tuple[tuple[Any, Position], ...], report: Report) -> 
 
 
 def compile_unit(unit: Unit, shared: Shared) -> Compiled:
-    report, compiled = Report(), Compiled([], [], {}, [], {}, Taken(), [])
+    report, compiled = Report(), Compiled([], [], {}, [], {}, Taken(), [], [])
     for spec in unit.all_specs(report):
         compiled.formats.setdefault(spec.format.name, spec.document.at)
         if spec.format.reader:
@@ -104,6 +106,7 @@ class _SpecCompiler:
         bundle = place(bundle, options, shared.profile, shared.namespace, report)
         if verify_jobs(bundle, report):
             verify_launches(bundle, shared.target, report)
+            self.note_unasked(bundle, options)
             self.emit_claims(bundle)
             for built in build(bundle, shared.target, report):
                 if manifest := self.verified_manifest(built, bundle):
@@ -137,6 +140,14 @@ class _SpecCompiler:
                 message = f"{key} decides how the template is filled, so it cannot stand in the template"
                 self.report.add(Code.OPTION_CONFLICT, block.key_at(key), message, "move it to values.yaml")
         return blocks
+
+    def note_unasked(self, bundle: Bundle, options: Options) -> None:
+        is_asked = options.run or options.params or options.sweep or Code.TEMPLATE_DEFAULTS.id in options.ignored
+        if self.spec.format is recognition.TEMPLATE and self.shared.is_unattended and bundle.jobs and not is_asked:
+            self.compiled.unasked.extend(map(file_of, bundle.jobs))
+            message = "no submission names this template, so it runs with its defaults"
+            fix = "add 'x-mlmanifest: {run: 1}' if that is meant, and 'done: true' if it is not"
+            self.report.add(Code.TEMPLATE_DEFAULTS, self.spec.document.at, message, fix)
 
     def emit_claims(self, bundle: Bundle) -> None:
         self.compiled.single_node_claims.update(single_node_claims(bundle))

@@ -1,4 +1,4 @@
-"""What an output directory holds, and what it should hold.
+"""What an output directory holds.
 
 A file is ours only if its first line says so and names that very file, so a copy is the user's. The index
 records which specs made each file, so that rendering some specs spares the output of the others.
@@ -8,14 +8,14 @@ import os
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from mlmanifest.diagnostics import Code, InputError, Report, listing, place_named
-from mlmanifest.pipeline.emit.manifest import FOLDERS, Manifest, stream_of
+from mlmanifest.diagnostics import Code, InputError, place_named
+from mlmanifest.pipeline.emit.manifest import FOLDERS
 from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX, SUFFIXES
-from mlmanifest.project.kustomization import CONFIGURATION, KUSTOMIZATION, configuration, kustomization, pod_paths_in
 
 Owners = dict[str, set[str]]
 """For each file, its specs, as paths from the directory."""
 
+ATTRIBUTES = ".gitattributes"
 _FORMAT = "format 1"
 
 
@@ -73,7 +73,7 @@ def read_tree(directory: str) -> Tree:
                 continue
             with os.scandir(path) as entries:
                 for entry in entries:
-                    if entry.name.endswith(SUFFIXES) or entry.name in (OUTPUT_INDEX, "Kustomization"):
+                    if entry.name.endswith(SUFFIXES) or entry.name in (OUTPUT_INDEX, ATTRIBUTES, "Kustomization"):
                         data = b""
                         if entry.is_file(follow_symlinks=False):
                             with open(entry.path, "rb", buffering=0) as file:
@@ -92,22 +92,6 @@ def read_tree(directory: str) -> Tree:
         ) from None
 
 
-class Layout(NamedTuple):
-    directory: str
-    old: Tree
-    files: dict[str, str]
-    """Every file that should be there."""
-    owners: Owners
-
-    @property
-    def changed(self) -> list[str]:
-        return sorted((file for file, text in self.files.items() if self.old.files.get(file) != text), key=apply_order)
-
-    @property
-    def stale(self) -> list[str]:
-        return sorted(self.old.files.keys() - self.files.keys())
-
-
 def source_key(directory: str) -> Callable[[str], str]:
     """How the index of `directory` names a spec: the same from any working directory and in any clone."""
     root, folders = os.path.realpath(directory), {}
@@ -121,73 +105,6 @@ def source_key(directory: str) -> Callable[[str], str]:
     return key
 
 
-def lay_out(
-    directory: str, old: Tree, manifests: Iterable[Manifest], spared: Callable[[set[str]], set[str]], report: Report
-) -> Layout:
-    """`spared` takes a file's specs, and gives those whose output must stay as it is."""
-    grouped: dict[str, list[Manifest]] = {}
-    for manifest in manifests:
-        grouped.setdefault(manifest.file, []).append(manifest)
-    key = source_key(directory)
-    files = {file: header(file) + stream_of(group) for file, group in grouped.items()}
-    owners = {
-        file: {key(source) for manifest in group for source in manifest.sources} for file, group in grouped.items()
-    }
-    old_owners, kept = old.owners, set()
-    for file in filter(is_manifest_file, old.files):
-        # A file that the index does not know has a nameless owner.
-        others = spared(old_owners.get(file) or ({""} if file not in files else set()))
-        if file in files:
-            others = {other for other in others if os.path.exists(os.path.join(os.path.realpath(directory), other))}
-        if not others:
-            continue
-        if files.setdefault(file, old.files[file]) != old.files[file]:
-            message = f"this file would change, but it is also the output of {listing(sorted(others)[:3])}"
-            report.add(
-                Code.OBJECT_CONFLICT,
-                place_named(os.path.join(directory, file)),
-                message,
-                "render those specs in the same run",
-            )
-        owners[file] = owners.get(file, set()) | (others - {""})
-        kept |= {other or file for other in others}
-    if kept:
-        message = f"the output of specs that were not given is kept: {listing(sorted(kept)[:3])}" + ", ..." * (
-            len(kept) > 3
-        )
-        report.add(
-            Code.OUTPUT_KEPT,
-            place_named(directory),
-            message,
-            "to drop one, delete the spec or set done: true, and render again",
-        )
-    resources = sorted(files, key=apply_order)
-    files[CONFIGURATION] = header(CONFIGURATION) + configuration(pod_paths_in(files.values()))
-    files[KUSTOMIZATION] = header(KUSTOMIZATION) + kustomization(resources)
-    files[OUTPUT_INDEX] = index_text(owners)
-    _report_foreign(directory, old, files, report)
-    return Layout(directory, old, files, owners)
-
-
 def index_text(owners: Owners) -> str:
     lines = (f"{file}\t{source}\n" for file in sorted(owners) for source in sorted(owners[file]))
     return f"{header(OUTPUT_INDEX)}{_FORMAT}\n{''.join(lines)}"
-
-
-def _report_foreign(directory: str, old: Tree, files: dict[str, str], report: Report) -> None:
-    for file in old.foreign:
-        at = place_named(os.path.join(directory, file))
-        if file in files or file.lower() in ("kustomization", "kustomization.yml"):
-            report.add(
-                Code.FOREIGN_FILE,
-                at,
-                "mlmanifest did not write this file, and needs its place",
-                "move it, or render into a directory of its own",
-            )
-        else:
-            report.add(
-                Code.FILE_NOT_LISTED,
-                at,
-                f"this file is not in the generated {KUSTOMIZATION}, so it is not applied",
-                "move it to an overlay that lists it and this directory",
-            )

@@ -54,28 +54,11 @@ POD_PATHS = {
 }
 
 
-def kustomization(resources: list[str]) -> str:
-    return write_yaml(
-        {
-            "apiVersion": "kustomize.config.k8s.io/v1beta1",
-            "kind": "Kustomization",
-            "configurations": [CONFIGURATION],
-            "resources": resources,
-            # kustomize's own order puts a TrainJob before its runtime.
-            "sortOptions": {"order": "fifo"},
-        }
-    )
-
-
-def pod_paths_in(texts: Iterable[str]) -> dict[str, list[str]]:
-    """The pod paths of the custom kinds in these rendered files. A TFJob may have roles of any name."""
-    text = "".join(texts)
-    paths = {kind: paths for kind, paths in POD_PATHS.items() if f"\nkind: {kind}\n" in text}
-    if "TFJob" in paths:
-        blocks = "".join(re.findall(r"\n  tfReplicaSpecs:((?:\n {4}.*|\n(?=\n|    ))+)", text))
-        roles = re.findall(r"(?m)^    ([\w-]+):$", blocks)
-        paths["TFJob"] = sorted({*paths["TFJob"], *_pod_paths(KINDS["TFJob"], roles)})
-    return paths
+def pod_paths_for(texts: Iterable[str]) -> dict[str, list[str]]:
+    """Those of every kind, so that a new job changes nothing, unless it is a TFJob with a role of its own naming."""
+    blocks = "".join(re.findall(r"\n  tfReplicaSpecs:((?:\n {4}.*|\n(?=\n|    ))+)", "".join(texts)))
+    roles = re.findall(r"(?m)^    ([\w-]+):$", blocks)
+    return POD_PATHS | {"TFJob": sorted({*POD_PATHS["TFJob"], *_pod_paths(KINDS["TFJob"], roles)})}
 
 
 def configuration(pod_paths: dict[str, list[str]]) -> str:

@@ -1,6 +1,7 @@
 """The project file, and what a command's paths and flags mean in its light."""
 
 import os
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report, listing, place_named
@@ -33,6 +34,8 @@ class Output(NamedTuple):
     directory: str | None = None
     scope: Literal["paths", "part of project", "whole project"] = "paths"
     exclude: tuple[str, ...] = ()
+    has_kustomization: bool = True
+    max_deletes: int | None = None
 
 
 def is_within(path: str, directory: str) -> bool:
@@ -54,6 +57,7 @@ def load_project(path: str, report: Report) -> list[Output]:
     project = conform(read_map(path, "a project file"), shape_of("project.json"), OWN, report, "the project file")
     root, outputs = os.path.dirname(path), []
     entries: list[Map] = project["outputs"] if project else []
+    limit = project.get("maxDeletes") if project else None
     directories = tuple(os.path.normpath(os.path.join(root, entry["dir"])) for entry in entries)
     for index, (entry, directory) in enumerate(zip(entries, directories, strict=True)):
         if any(is_within(directory, other) or is_within(other, directory) for other in directories[:index]):
@@ -70,13 +74,15 @@ def load_project(path: str, report: Report) -> list[Output]:
                     Code.UNREADABLE,
                     entry["paths"].where(position),
                     f"{item} does not exist",
-                    "check the path; patterns are not expanded",
+                    "check the path; patterns are not expanded, and an empty folder needs a .gitkeep to stay in git",
                 )
         profile = entry.get("profile", DEFAULT_PROFILE)
         settings = Settings(
             profile, entry.get("target"), entry.get("namespace"), (), True, root, entry.where("profile")
         )
-        outputs.append(Output(paths, settings, directory, "whole project", directories))
+        outputs.append(
+            Output(paths, settings, directory, "whole project", directories, entry.get("kustomization", True), limit)
+        )
     return outputs
 
 
@@ -106,6 +112,7 @@ def resolve(request: Request, command: Command, report: Report) -> list[Output]:
                 raise InputError(Code.USAGE, place_named(path), message, "render into a directory of its own")
     if outputs[0].scope == "paths":
         return outputs
+    _report_outer_project(file or "", outputs, report)
     if command == "render" and request.paths and not request.directory:
         if len(outputs) > 1:
             message = f"the project renders this for several clusters; this is the output for {outputs[0].directory}"
@@ -113,9 +120,35 @@ def resolve(request: Request, command: Command, report: Report) -> list[Output]:
         first = outputs[0]
         outputs = [first._replace(directory=None, settings=first.settings._replace(is_unattended=False))]
     return [
-        with_flags(output, request, is_stored=command in ("render", "check") and bool(output.directory))
+        with_flags(
+            _possibly_empty(output), request, is_stored=command in ("render", "check") and bool(output.directory)
+        )
         for output in outputs
     ]
+
+
+def _possibly_empty(output: Output) -> Output:
+    """A cluster may have no job yet. The directory's guards know whether that deletes any."""
+    is_whole = output.scope == "whole project" and bool(output.directory)
+    return output._replace(settings=output.settings._replace(may_be_empty=is_whole))
+
+
+def rendered_from_above(project: str, paths: Iterable[str]) -> str | None:
+    """The file of a project around this one that renders any of `paths` too."""
+    folder = os.path.dirname(os.path.abspath(project))
+    outer = None if os.path.exists(os.path.join(folder, ".git")) else find_project(os.path.dirname(folder))
+    if outer is None or os.path.realpath(outer) == os.path.realpath(project):
+        return None
+    with Report().catching():
+        scanned = [path for output in load_project(outer, Report()) for path in output.paths]
+        return outer if any(is_within(path, other) for path in paths for other in scanned) else None
+    return None
+
+
+def _report_outer_project(project: str, outputs: list[Output], report: Report) -> None:
+    if outer := rendered_from_above(project, [path for output in outputs for path in output.paths]):
+        message = f"the project {outer} renders these specs too, so each job is in both outputs and may run twice"
+        report.add(Code.RENDERED_TWICE, place_named(project), message, "narrow that project's paths")
 
 
 def _narrowed(outputs: list[Output], request: Request, needs_directory: bool, at: Position) -> list[Output]:

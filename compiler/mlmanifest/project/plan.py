@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from mlmanifest.documents.data import FieldPath, Json, dig
+from mlmanifest.diagnostics import listing
+from mlmanifest.diagnostics.credentials import looks_secret, redact
+from mlmanifest.documents.data import FieldPath, Json, dig, texts_in
 from mlmanifest.kube import marks
 from mlmanifest.kube.kinds import kind_named, pod_sets
 from mlmanifest.project.state import Run, State, size_of
@@ -43,8 +45,8 @@ class Plan(NamedTuple):
 
 
 def plan_of(directory: str, old: State, new: State) -> Plan:
-    changes = [*_run_changes(old, new), *_object_changes(old.others, new.others), *_claim_changes(old, new)]
-    unchanged = sum(old.runs.get(key) == run for key, run in new.runs.items())
+    changes = [*_run_changes(old, new), *_other_changes(old, new), *_claim_changes(old, new)]
+    unchanged = sum(key in old.runs and old.runs[key].objects == run.objects for key, run in new.runs.items())
     return Plan(directory, changes, unchanged, size_of(old.objects), size_of(new.objects))
 
 
@@ -52,15 +54,47 @@ def _of_run(action: str, run: Run, summary: str, fields: list[str], command: str
     return Change(action, run.kind, run.name, run.namespace, *size_of(run.objects), summary, fields, command)
 
 
+def replacements(old: State, new: State) -> dict[tuple[str, str, str], Run]:
+    """For each new run, the one that it takes the place of. Among several of one file, the most alike are paired."""
+    gone: dict[str, list[Run]] = {}
+    for key in sorted(old.runs.keys() - new.runs.keys()):
+        gone.setdefault(old.runs[key].file, []).append(old.runs[key])
+    candidates = [
+        (was.name != run.name, len(_run_fields(was, run)) if len(gone[run.file]) > 1 else 0, key, was)
+        for key, run in new.runs.items()
+        if key not in old.runs
+        for was in gone.get(run.file, ())
+    ]
+    pairs, taken = {}, set()
+    for *_, key, was in sorted(candidates, key=lambda candidate: candidate[:3]):
+        if key not in pairs and was[:3] not in taken:
+            pairs[key] = was
+            taken.add(was[:3])
+    return pairs
+
+
+def _reshaped(was: Run, run: Run) -> Iterator[Change]:
+    """The objects that an existing run loses, and the jobs that it gains."""
+    for action, objects, summary in (
+        ("start", run.not_in(was, jobs_only=True), f"a new part of the existing run {run.name}"),
+        ("delete", was.not_in(run), f"the run {run.name} loses it, and is killed or stranded if it is still running"),
+    ):
+        for item in objects:
+            name = str(dig(item, "metadata", "name"))
+            yield Change(action, str(item.get("kind")), name, run.namespace, *size_of([item]), summary, [])
+
+
 def _run_changes(old: State, new: State) -> Iterator[Change]:
     gone = [run for key, run in old.runs.items() if key not in new.runs]
-    replaced = {run.stem: run for run in gone}
+    replaced = replacements(old, new)
     for key, run in new.runs.items():
         if key not in old.runs:
-            was = replaced.get(run.stem)
+            was = replaced.get(key)
             fields = (_run_fields(was, run) or ["a value of the spec that its manifest does not show"]) if was else []
             yield _of_run("start", run, f"replaces {was.name}" if was else "a new job", fields)
-        elif old.runs[key] != run:
+        elif parts := list(_reshaped(old.runs[key], run)):
+            yield from parts
+        elif old.runs[key].objects != run.objects:
             fields = _run_fields(old.runs[key], run)
             names = " ".join(f"{_resource(item)}/{dig(item, 'metadata', 'name')}" for item in run.objects)
             command = f"kubectl delete {f'-n {run.namespace} ' if run.namespace else ''}{names}"
@@ -102,6 +136,25 @@ def _object_changes(old: dict[tuple[str, str, str], Json], new: dict[tuple[str, 
             restarts = [pod.template for pod in pod_sets(before)] != [pod.template for pod in pod_sets(after)]
             fields = _changed(_flat([before], name), _flat([after], name))
             yield Change("update", kind, name, namespace, *size, "its pods restart" if restarts else "in place", fields)
+
+
+def _other_changes(old: State, new: State) -> Iterator[Change]:
+    """A run keeps its name when a ConfigMap that it reads is edited, so nothing else shows that it is affected."""
+    for change in _object_changes(old.others, new.others):
+        if change.kind == "ConfigMap" and change.action != "create":
+            kept = (run for key, run in new.runs.items() if key in old.runs and run.namespace == change.namespace)
+            if readers := [run.name for run in kept if _reads(run, change.name)]:
+                effect = "gets the new text under its old name" if change.action == "update" else "cannot start"
+                runs = listing(readers[:3]) + ", ..." * (len(readers) > 3)
+                change = change._replace(summary=f"{change.summary}; a queued or retried run {effect}: {runs}")
+        yield change
+
+
+def _reads(run: Run, config_map: str) -> bool:
+    references = (path[-2:] for path, text in texts_in(run.objects) if text == config_map)
+    return any(
+        path in (("configMap", "name"), ("configMapRef", "name"), ("configMapKeyRef", "name")) for path in references
+    )
 
 
 def _claim_changes(old: State, new: State) -> Iterator[Change]:
@@ -160,9 +213,15 @@ def _changed(old: dict[str, str], new: dict[str, str]) -> list[str]:
     for path in old | new:
         before, after = old.get(path), new.get(path)
         if before != after and not path.endswith(_DERIVED):
+            before, after = (value and _without_secrets(path, value) for value in (before, after))
             start = _first_difference(before or "", after or "")
-            fields.append(f"{path}: {_shown(before, start)} -> {_shown(after, start)}")
+            fields.append(redact(f"{path}: {_shown(before, start)} -> {_shown(after, start)}"))
     return fields
+
+
+def _without_secrets(path: str, value: str) -> str:
+    """Before it is cut, since a piece of a credential is no longer known for one."""
+    return "****" if looks_secret(path.rpartition(".")[2], value) else redact(value, by_name=True)
 
 
 def _first_difference(before: str, after: str) -> int:

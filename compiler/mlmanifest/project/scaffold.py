@@ -4,6 +4,7 @@ import os
 
 from mlmanifest.diagnostics import Code, InputError, place_named
 from mlmanifest.pipeline.load.discovery import PROJECT_FILE
+from mlmanifest.project.outputs import rendered_from_above
 from mlmanifest.resources import template_text
 
 _NEW_PROJECT = {
@@ -20,6 +21,10 @@ def create_project(directory: str) -> dict[str, bool]:
         raise InputError(
             Code.FOREIGN_FILE, place_named(project), "there is a project here already", "edit this file instead"
         )
+    if outer := rendered_from_above(project, [os.path.join(directory, "experiments")]):
+        message = f"the project {outer} renders this folder already, so each job would be in both outputs"
+        fix = "add specs to that project, or narrow its paths first"
+        raise InputError(Code.USAGE, place_named(directory), message, fix)
     written = {}
     # The project file comes last, so that an interrupted init can be run again.
     for file, template in reversed(_NEW_PROJECT.items()):

@@ -15,13 +15,24 @@ class Run(NamedTuple):
     name: str
     namespace: str
     kind: str
-    stem: str
+    file: str
     objects: list[Json]
     """The job and its companions."""
 
     @property
     def is_create_once(self) -> bool:
         return bool(dig(self.objects[0], "metadata", "annotations", marks.FLUX_APPLY))
+
+    @property
+    def job(self) -> str:
+        """Its name without the hash."""
+        return self.file.removeprefix("jobs/").removesuffix(".yaml")
+
+    def not_in(self, other: "Run", *, jobs_only: bool = False) -> list[Json]:
+        """Those of its objects that the other version of it lacks."""
+        known = {(item.get("kind"), dig(item, "metadata", "name")) for item in other.objects}
+        missing = (item for item in self.objects if (item.get("kind"), dig(item, "metadata", "name")) not in known)
+        return [item for item in missing if not jobs_only or item.get("kind") in JOB_KINDS]
 
 
 class State(NamedTuple):

@@ -1,17 +1,25 @@
-"""Changing an output directory so that it is usable at every instant.
+"""Changing output directories so that each is usable at every instant, and all change or none.
 
-All new content is first written aside, so a full disk changes nothing. Files then move into place one
-atomic rename at a time. kustomization.yaml never lists a file that is absent, and stale files go only after
-it has stopped listing them.
+All new content is first written aside, so a full disk changes nothing. Files then move into place one atomic
+rename at a time. kustomization.yaml never lists a file that is absent, and stale files go only after it has stopped
+listing them. If a step fails, those before it are undone.
 """
 
+import errno
 import os
 import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from mlmanifest.diagnostics import Code, InputError, place_named
 from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX
-from mlmanifest.project.directory import Layout, index_text
+from mlmanifest.project.directory import index_text
 from mlmanifest.project.kustomization import KUSTOMIZATION
+from mlmanifest.project.layout import Layout
+
+if sys.platform != "win32":
+    import fcntl
 
 _STAGING = ".mlmanifest-staging"
 
@@ -19,25 +27,53 @@ Step = tuple[str, str | None]
 """A file and its new text, or None to remove it."""
 
 
+@contextmanager
+def locked(directories: Iterable[str]) -> Iterator[None]:
+    """From reading to writing, so that a second render waits, and then judges what the first has left."""
+    with ExitStack() as held:
+        for directory in sorted(directories, key=os.path.realpath):
+            with _writing(directory):
+                if not os.path.lexists(directory):
+                    os.makedirs(directory, exist_ok=True)
+                    held.callback(_remove_if_empty, directory)
+                if sys.platform != "win32":
+                    held.callback(os.close, handle := os.open(directory, os.O_RDONLY))
+                    fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+
+
 def write_layouts(layouts: list[Layout]) -> None:
-    plans = [(layout.directory, _steps(layout)) for layout in layouts]
-    directory = ""
+    with ExitStack() as cleanup, ExitStack() as undo:
+        moves = []
+        for layout in layouts:
+            staging = os.path.join(layout.directory, _STAGING)
+            cleanup.callback(shutil.rmtree, staging, ignore_errors=True)
+            for number, (file, text) in enumerate(_steps(layout)):
+                path, staged = os.path.join(layout.directory, file), os.path.join(staging, str(number))
+                with _writing(path):
+                    _stage(path, staged, text)
+                moves.append((path, staged, text is None))
+        for path, staged, is_removal in moves:
+            with _writing(path):
+                os.remove(path) if is_removal else os.replace(staged, path)
+            undo.callback(_restore, path, f"{staged}.old")
+        undo.pop_all()
+
+
+@contextmanager
+def _writing(path: str) -> Iterator[None]:
     try:
-        for directory, steps in plans:
-            _stage(directory, steps)
-        for directory, steps in plans:
-            _commit(directory, steps)
+        yield
     except OSError as error:
-        at = place_named(directory)
-        raise InputError(
-            Code.WRITE_FAILED,
-            at,
-            f"cannot write the output: {error.strerror}",
-            "make room or fix the permissions, and render again",
-        ) from None
-    finally:
-        for directory, _ in plans:
-            shutil.rmtree(os.path.join(directory, _STAGING), ignore_errors=True)
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        fix = "make room" if is_full else "check that its folder is one that you may write to"
+        message = f"cannot write it: {error.strerror}"
+        raise InputError(Code.WRITE_FAILED, place_named(path), message, f"{fix}, and render again") from None
+
+
+def _remove_if_empty(directory: str) -> None:
+    with suppress(OSError):
+        os.rmdir(directory)
 
 
 def _steps(layout: Layout) -> list[Step]:
@@ -54,24 +90,20 @@ def _steps(layout: Layout) -> list[Step]:
     return steps
 
 
-def _staged(directory: str, number: int) -> str:
-    return os.path.join(directory, _STAGING, f"{os.getpid()}-{number}")
+def _stage(path: str, staged: str, text: str | None) -> None:
+    for folder in (os.path.dirname(staged), os.path.dirname(path)):
+        os.makedirs(folder, exist_ok=True)
+    with suppress(FileNotFoundError):
+        os.remove(f"{staged}.old")  # of a render that was killed
+    if os.path.isfile(path):
+        shutil.copy(path, f"{staged}.old")
+    if text is not None:
+        with open(staged, "wb") as file:
+            file.write(text.encode("utf-8", "surrogateescape"))
+            file.flush()
+            os.fsync(file.fileno())
 
 
-def _stage(directory: str, steps: list[Step]) -> None:
-    for number, (file, text) in enumerate(steps):
-        if text is not None:
-            for path in (_staged(directory, number), os.path.join(directory, file)):
-                os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(_staged(directory, number), "wb") as staged:
-                staged.write(text.encode("utf-8", "surrogateescape"))
-                staged.flush()
-                os.fsync(staged.fileno())
-
-
-def _commit(directory: str, steps: list[Step]) -> None:
-    for number, (file, text) in enumerate(steps):
-        if text is None:
-            os.remove(os.path.join(directory, file))
-        else:
-            os.replace(_staged(directory, number), os.path.join(directory, file))
+def _restore(path: str, backup: str) -> None:
+    with suppress(OSError):
+        os.replace(backup, path) if os.path.exists(backup) else os.remove(path)

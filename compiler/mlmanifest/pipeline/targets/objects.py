@@ -39,7 +39,11 @@ def companion_metadata(job: Job) -> Json:
     return metadata_of(job.name, job.namespace, labels, marks.CREATE_ONCE if job.is_create_once else None)
 
 
+def file_of(job: Job) -> str:
+    return f"jobs/{job.stem}.yaml"
+
+
 def of_job(job: Job, data: Json, roles: tuple[Role, ...] = ()) -> Built:
     """One of a job's objects, with what its scheduler needs on it."""
     data = merge(data, SCHEDULERS[job.scheduling.scheduler].object_patch(KINDS[data["kind"]], job))
-    return Built(data, job.at, f"jobs/{job.stem}.yaml", roles, job.imported)
+    return Built(data, job.at, file_of(job), roles, job.imported)

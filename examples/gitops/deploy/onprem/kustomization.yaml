@@ -3,9 +3,17 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 configurations:
 - kustomizeconfig.yaml
-resources:
-- storage/submarine-tensorboard-pvc.yaml
-- services/resnet-tensorboard.yaml
-- jobs/resnet.yaml
+# kustomize's own order puts a TrainJob before its runtime.
 sortOptions:
   order: fifo
+# The marks around each file, which outlast it, let git merge this list.
+resources:
+#< storage/submarine-tensorboard-pvc.yaml
+- storage/submarine-tensorboard-pvc.yaml
+#> storage/submarine-tensorboard-pvc.yaml
+#< services/resnet-tensorboard.yaml
+- services/resnet-tensorboard.yaml
+#> services/resnet-tensorboard.yaml
+#< jobs/resnet.yaml
+- jobs/resnet.yaml
+#> jobs/resnet.yaml

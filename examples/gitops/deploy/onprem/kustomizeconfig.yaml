@@ -2,10 +2,226 @@
 nameReference:
 - kind: PersistentVolumeClaim
   fieldSpecs:
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/volumes/persistentVolumeClaim/claimName
   - kind: TrainingRuntime
     path: spec/template/spec/replicatedJobs/template/spec/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/volumes/persistentVolumeClaim/claimName
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/volumes/persistentVolumeClaim/claimName
 - kind: ConfigMap
   fieldSpecs:
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/volumes/configMap/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/volumes/projected/sources/configMap/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/containers/envFrom/configMapRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/volumes/configMap/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/volumes/projected/sources/configMap/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/containers/envFrom/configMapRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/volumes/configMap/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/volumes/projected/sources/configMap/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/containers/envFrom/configMapRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/volumes/configMap/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/volumes/projected/sources/configMap/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/containers/envFrom/configMapRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/volumes/configMap/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/volumes/projected/sources/configMap/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/containers/envFrom/configMapRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/volumes/configMap/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/volumes/projected/sources/configMap/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/containers/envFrom/configMapRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/volumes/configMap/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/volumes/projected/sources/configMap/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/containers/envFrom/configMapRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/volumes/configMap/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/volumes/projected/sources/configMap/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/containers/envFrom/configMapRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/volumes/configMap/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/volumes/projected/sources/configMap/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/containers/envFrom/configMapRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/volumes/configMap/name
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/volumes/projected/sources/configMap/name
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/containers/envFrom/configMapRef/name
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/volumes/configMap/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/volumes/projected/sources/configMap/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/containers/envFrom/configMapRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/volumes/configMap/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/volumes/projected/sources/configMap/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/containers/envFrom/configMapRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/volumes/configMap/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/volumes/projected/sources/configMap/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/containers/envFrom/configMapRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/volumes/configMap/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/volumes/projected/sources/configMap/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/containers/envFrom/configMapRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/volumes/configMap/name
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/volumes/projected/sources/configMap/name
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/containers/envFrom/configMapRef/name
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/initContainers/envFrom/configMapRef/name
   - kind: TrainingRuntime
     path: spec/template/spec/replicatedJobs/template/spec/template/spec/volumes/configMap/name
   - kind: TrainingRuntime
@@ -18,8 +234,254 @@ nameReference:
     path: spec/template/spec/replicatedJobs/template/spec/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
   - kind: TrainingRuntime
     path: spec/template/spec/replicatedJobs/template/spec/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/volumes/configMap/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/volumes/projected/sources/configMap/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/containers/envFrom/configMapRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/volumes/configMap/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/volumes/projected/sources/configMap/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/containers/envFrom/configMapRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/initContainers/envFrom/configMapRef/name
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/volumes/configMap/name
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/volumes/projected/sources/configMap/name
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/containers/env/valueFrom/configMapKeyRef/name
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/containers/envFrom/configMapRef/name
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/initContainers/env/valueFrom/configMapKeyRef/name
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/initContainers/envFrom/configMapRef/name
 - kind: Secret
   fieldSpecs:
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/volumes/secret/secretName
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/volumes/projected/sources/secret/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/imagePullSecrets/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/containers/envFrom/secretRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/initContainers/envFrom/secretRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/volumes/secret/secretName
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/volumes/projected/sources/secret/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/imagePullSecrets/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/containers/envFrom/secretRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/initContainers/envFrom/secretRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/volumes/secret/secretName
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/volumes/projected/sources/secret/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/imagePullSecrets/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/containers/envFrom/secretRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/initContainers/envFrom/secretRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/volumes/secret/secretName
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/volumes/projected/sources/secret/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/imagePullSecrets/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/containers/envFrom/secretRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/initContainers/envFrom/secretRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/volumes/secret/secretName
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/volumes/projected/sources/secret/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/imagePullSecrets/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/containers/envFrom/secretRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/initContainers/envFrom/secretRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/volumes/secret/secretName
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/volumes/projected/sources/secret/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/imagePullSecrets/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/containers/envFrom/secretRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/initContainers/envFrom/secretRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/volumes/secret/secretName
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/volumes/projected/sources/secret/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/imagePullSecrets/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/containers/envFrom/secretRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/initContainers/envFrom/secretRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/volumes/secret/secretName
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/volumes/projected/sources/secret/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/imagePullSecrets/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/containers/envFrom/secretRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/initContainers/envFrom/secretRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/volumes/secret/secretName
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/volumes/projected/sources/secret/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/imagePullSecrets/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/containers/envFrom/secretRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/initContainers/envFrom/secretRef/name
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/volumes/secret/secretName
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/volumes/projected/sources/secret/name
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/imagePullSecrets/name
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/containers/envFrom/secretRef/name
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/initContainers/envFrom/secretRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/volumes/secret/secretName
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/volumes/projected/sources/secret/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/imagePullSecrets/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/containers/envFrom/secretRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/initContainers/envFrom/secretRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/volumes/secret/secretName
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/volumes/projected/sources/secret/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/imagePullSecrets/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/containers/envFrom/secretRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/initContainers/envFrom/secretRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/volumes/secret/secretName
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/volumes/projected/sources/secret/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/imagePullSecrets/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/containers/envFrom/secretRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/initContainers/envFrom/secretRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/volumes/secret/secretName
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/volumes/projected/sources/secret/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/imagePullSecrets/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/containers/envFrom/secretRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/initContainers/envFrom/secretRef/name
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/volumes/secret/secretName
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/volumes/projected/sources/secret/name
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/imagePullSecrets/name
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/containers/envFrom/secretRef/name
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/initContainers/envFrom/secretRef/name
   - kind: TrainingRuntime
     path: spec/template/spec/replicatedJobs/template/spec/template/spec/volumes/secret/secretName
   - kind: TrainingRuntime
@@ -34,10 +496,88 @@ nameReference:
     path: spec/template/spec/replicatedJobs/template/spec/template/spec/initContainers/env/valueFrom/secretKeyRef/name
   - kind: TrainingRuntime
     path: spec/template/spec/replicatedJobs/template/spec/template/spec/initContainers/envFrom/secretRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/volumes/secret/secretName
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/volumes/projected/sources/secret/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/imagePullSecrets/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/containers/envFrom/secretRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/initContainers/envFrom/secretRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/volumes/secret/secretName
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/volumes/projected/sources/secret/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/imagePullSecrets/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/containers/envFrom/secretRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/initContainers/envFrom/secretRef/name
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/volumes/secret/secretName
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/volumes/projected/sources/secret/name
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/imagePullSecrets/name
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/containers/env/valueFrom/secretKeyRef/name
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/containers/envFrom/secretRef/name
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/initContainers/env/valueFrom/secretKeyRef/name
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/initContainers/envFrom/secretRef/name
 - kind: ServiceAccount
   fieldSpecs:
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Chief/template/spec/serviceAccountName
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Evaluator/template/spec/serviceAccountName
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Master/template/spec/serviceAccountName
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/PS/template/spec/serviceAccountName
+  - kind: TFJob
+    path: spec/tfReplicaSpecs/Worker/template/spec/serviceAccountName
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Master/template/spec/serviceAccountName
+  - kind: PyTorchJob
+    path: spec/pytorchReplicaSpecs/Worker/template/spec/serviceAccountName
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Master/template/spec/serviceAccountName
+  - kind: XGBoostJob
+    path: spec/xgbReplicaSpecs/Worker/template/spec/serviceAccountName
+  - kind: JAXJob
+    path: spec/jaxReplicaSpecs/Worker/template/spec/serviceAccountName
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Master/template/spec/serviceAccountName
+  - kind: PaddleJob
+    path: spec/paddleReplicaSpecs/Worker/template/spec/serviceAccountName
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Launcher/template/spec/serviceAccountName
+  - kind: MPIJob
+    path: spec/mpiReplicaSpecs/Worker/template/spec/serviceAccountName
+  - kind: JobSet
+    path: spec/replicatedJobs/template/spec/template/spec/serviceAccountName
   - kind: TrainingRuntime
     path: spec/template/spec/replicatedJobs/template/spec/template/spec/serviceAccountName
+  - kind: RayJob
+    path: spec/rayClusterSpec/headGroupSpec/template/spec/serviceAccountName
+  - kind: RayJob
+    path: spec/rayClusterSpec/workerGroupSpecs/template/spec/serviceAccountName
+  - kind: RayJob
+    path: spec/submitterPodTemplate/spec/serviceAccountName
 - kind: Service
   fieldSpecs:
   - kind: Job

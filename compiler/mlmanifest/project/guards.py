@@ -1,0 +1,100 @@
+"""The changes to a directory that are refused, because the cluster would refuse them or they would cost a run."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mlmanifest.diagnostics import Code, Report, listing, place_named
+from mlmanifest.documents.data import Json, dig
+from mlmanifest.kube.quantity import amount
+from mlmanifest.project.layout import Layout
+from mlmanifest.project.plan import replacements
+from mlmanifest.project.state import State, state_of
+
+_FIXED_CLAIM_FIELDS = ("storageClassName", "accessModes", "volumeMode", "volumeName", "selector", "dataSource")
+
+
+class Transition(NamedTuple):
+    layout: Layout
+    old: State
+    new: State
+
+
+def transition_of(layout: Layout) -> Transition:
+    """Of the files that change."""
+    touched = {*layout.changed, *layout.stale} if layout.old.files else set()
+    old, new = ({file: files[file] for file in touched & files.keys()} for files in (layout.old.files, layout.files))
+    return Transition(layout, state_of(old), state_of(new))
+
+
+def needs_restart(transitions: list[Transition]) -> Iterator[tuple[str, str, str]]:
+    """What only `--restart` allows: each with its place, what would happen, and the other way out."""
+    deleted: set[str] = set()
+    for layout, old, new in transitions:
+        if costs := sorted([*_moved(old, new), *_reshaped(old, new)]):
+            yield layout.directory, costs[0] + f" (and {len(costs) - 1} more)" * (len(costs) > 1), "undo the change"
+        for key, run in new.runs.items():
+            if key not in old.runs and run.file in layout.unasked and layout.old.files:
+                message = f"{run.name} would start with a template's defaults, which nothing asks for"
+                yield (
+                    layout.unasked[run.file],
+                    message,
+                    "add 'x-mlmanifest: {done: true}' to it, or 'run: 1' to run them",
+                )
+        deleted |= {run.name for key, run in old.runs.items() if key not in new.runs and run.job not in layout.retired}
+    limit = transitions[0].layout.max_deletes if transitions else None
+    if limit is not None and len(deleted) > limit:
+        some = listing(sorted(deleted)[:5])
+        message = f"{len(deleted)} runs would be deleted or replaced, and maxDeletes is {limit}: {some}"
+        yield transitions[0].layout.directory, message + ", ..." * (len(deleted) > 5), "retire those that have ended"
+
+
+def guard(layouts: list[Layout], report: Report, *, may_restart: bool) -> None:
+    transitions = list(map(transition_of, layouts))
+    for transition in transitions:
+        guard_claims(transition.old, transition.new, transition.layout.directory, report)
+    for place, message, fix in () if may_restart else needs_restart(transitions):
+        report.add(
+            Code.WOULD_RESTART, place_named(place), message, f"{fix}; or read mlmanifest plan, and pass --restart"
+        )
+
+
+def _moved(old: State, new: State) -> Iterator[str]:
+    for key, was in replacements(old, new).items():
+        run = new.runs[key]
+        if was.namespace != run.namespace:
+            yield f"{was.name} would run again: its namespace goes from '{was.namespace}' to '{run.namespace}'"
+        elif was.name == run.name:
+            yield f"{was.name} would run again: its target goes from {was.kind} to {run.kind}"
+    left = {name: namespace for namespace, name in old.claims.keys() - new.claims.keys()}
+    for namespace, name in new.claims.keys() - old.claims.keys():
+        if name in left:
+            yield f"the claim {name} would start empty: its namespace goes from '{left[name]}' to '{namespace}'"
+
+
+def _reshaped(old: State, new: State) -> Iterator[str]:
+    """A run's set of objects is as fixed as its name."""
+    for key in old.runs.keys() & new.runs.keys():
+        was, run = old.runs[key], new.runs[key]
+        for item in was.not_in(run):
+            yield f"the run {run.name} would lose its {item['kind']} {dig(item, 'metadata', 'name')}"
+        for item in run.not_in(was, jobs_only=True):
+            yield f"the run {run.name} would start another {item['kind']}, {dig(item, 'metadata', 'name')}"
+
+
+def guard_claims(old: State, new: State, directory: str, report: Report) -> None:
+    for key in old.claims.keys() & new.claims.keys():
+        for problem in _claim_edits(old.claims[key], new.claims[key]):
+            fix = "undo it, or rename the store; if the claim does not exist yet, delete this file"
+            at = place_named(os.path.join(directory, "storage", f"{key[1]}.yaml"))
+            report.add(Code.CLAIM_IMMUTABLE, at, f"the cluster would refuse this edit: {problem}", fix)
+
+
+def _claim_edits(old: Json, new: Json) -> Iterator[str]:
+    for field in _FIXED_CLAIM_FIELDS:
+        before, after = dig(old, "spec", field), dig(new, "spec", field)
+        if before != after:
+            yield f"{field} changes from {before or 'the default'} to {after or 'the default'}"
+    before, after = (str(dig(claim, "spec", "resources", "requests", "storage")) for claim in (old, new))
+    if amount(after).nanos < amount(before).nanos:
+        yield f"the size shrinks from {before} to {after}"
