@@ -1,6 +1,8 @@
 """Bounds on input, set far above real use so that a bad file fails fast. docs/limits.md lists them."""
 
 FILE_BYTES = 8 * 1024 * 1024
+DUMP_BYTES = 128 * 1024 * 1024
+YAML_DUMP_BYTES = 16 * 1024 * 1024
 NESTING = 100
 VALUES_PER_FILE = 250_000
 ALIASED_VALUES = 100_000

@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 from typing import Any
 
 import click
@@ -9,14 +10,15 @@ import click
 from mlmanifest.cli import console
 from mlmanifest.cli.console import Console, Program
 from mlmanifest.cli.directories import compare, write
-from mlmanifest.cli.flags import compiling, directory_flag, request_of
+from mlmanifest.cli.flags import compiling, directory_flag, live_flag, reporting, request_of
 from mlmanifest.cli.plans import show_plans
+from mlmanifest.cli.retire import retire_jobs
 from mlmanifest.diagnostics import Code, InputError, place_named, suggestion
 from mlmanifest.integrations import snippets
 from mlmanifest.integrations.argocd import is_ours, output_for
 from mlmanifest.pipeline import Result, compile_paths
 from mlmanifest.pipeline.editor_schemas import SCHEMA_NAMES, editor_schema
-from mlmanifest.project.outputs import Command, Output, Request, resolve
+from mlmanifest.project.outputs import Command, Output, Request, find_project, resolve
 from mlmanifest.project.scaffold import create_project
 
 
@@ -80,13 +82,46 @@ def validate(strict: bool, style: str, **flags: Any) -> None:
 
 @main.command()
 @directory_flag("The directory that the cluster is synced from.")
-@click.option("--base", metavar="GITREF", help="Compare with the directory as it is at this git ref.")
-@click.option("--fail-on-delete", is_flag=True, help="Exit 1 if a run would be deleted or replaced.")
+@click.option(
+    "--base", metavar="GITREF", help="Compare with the directory at this git ref. REF... means the merge base with REF."
+)
+@live_flag
+@click.option(
+    "--fail-on-delete",
+    is_flag=True,
+    help="Exit 1 if a run would be deleted or replaced; with --live, only one that has not ended.",
+)
 @compiling("markdown")
-def plan(base: str | None, fail_on_delete: bool, strict: bool, style: str, **flags: Any) -> None:
+def plan(
+    base: str | None, dumps: tuple[str, ...], fail_on_delete: bool, strict: bool, style: str, **flags: Any
+) -> None:
     """Say what a sync would start, stop and keep."""
+    if "-" in dumps and "-" in flags["paths"]:
+        raise click.UsageError("Standard input can hold the spec or the dump, but not both.")
     with Console(style, is_strict=strict, owns_stdout=True).running() as out:
-        show_plans(_compile(request_of(flags), "plan", out), out, base, fail_on_delete=fail_on_delete)
+        show_plans(_compile(request_of(flags), "plan", out), out, base, dumps, fail_on_delete=fail_on_delete)
+
+
+@main.command()
+@click.argument("jobs", nargs=-1, metavar="[JOB]...")
+@click.option("--finished", is_flag=True, help="Retire every job that --live shows as finished.")
+@live_flag
+@reporting()
+def retire(
+    jobs: tuple[str, ...], finished: bool, dumps: tuple[str, ...], project: str | None, strict: bool, style: str
+) -> None:
+    """Mark jobs as done in their specs, and render the project.
+
+    A JOB is a name with or without its hash. A retired job leaves the directory, so a sync deletes it, even if it
+    is still running.
+    """
+    if bool(jobs) == finished or finished != bool(dumps):
+        raise click.UsageError("Give either the names of jobs, or --finished --live FILE.")
+    with Console(style, is_strict=strict, owns_stdout=True).running() as out:
+        if not (project := project or find_project(".")):
+            message, fix = "retire needs a project file, and none was found", "use --project, or set done by hand"
+            raise InputError(Code.USAGE, place_named("mlmanifest"), message, fix)
+        retire_jobs(partial(_compile, Request(project=project), "render"), out, jobs, dumps)
 
 
 @main.command()

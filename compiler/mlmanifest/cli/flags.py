@@ -33,6 +33,14 @@ def compiling(*extra_formats: str) -> Decorator:
         click.option(
             "--set", "assignments", metavar="OPTION.PATH=VALUE", multiple=True, help="Set an option. Repeatable."
         ),
+        reporting(*extra_formats),
+    ]
+    return _all_of(flags)
+
+
+def reporting(*extra_formats: str) -> Decorator:
+    """The flags that `retire` has too."""
+    flags: list[Decorator] = [
         click.option(
             "--project", type=click.Path(dir_okay=False), help="The project file, if not the nearest mlmanifest.yaml."
         ),
@@ -45,7 +53,10 @@ def compiling(*extra_formats: str) -> Decorator:
             help="How to report.",
         ),
     ]
+    return _all_of(flags)
 
+
+def _all_of(flags: list[Decorator]) -> Decorator:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         for flag in reversed(flags):
             command = flag(command)
@@ -56,6 +67,15 @@ def compiling(*extra_formats: str) -> Decorator:
 
 def directory_flag(help_text: str) -> Decorator:
     return click.option("-o", "--output", "directory", type=click.Path(file_okay=False), metavar="DIR", help=help_text)
+
+
+live_flag = click.option(
+    "--live",
+    "dumps",
+    metavar="[DIR=]FILE",
+    multiple=True,
+    help="What kubectl get -o json or yaml printed, or - for standard input. Repeat it as DIR=FILE for each cluster.",
+)
 
 
 def request_of(flags: dict[str, Any]) -> Request:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from mlmanifest.documents.data import FieldPath, Json, dig, entries
+from mlmanifest.kube import status
 
 EACH = "*"
 """In a path: every key of a map, or every item of a list."""
@@ -42,6 +43,8 @@ class Kind(NamedTuple):
     """What its controller leaves of 63 characters, for the names that it derives for these pods."""
     success: str | None = None
     """The condition of a finished job, for the kinds that Argo CD and Flux do not know."""
+    state: Callable[[Json], status.RunState] | None = None
+    """Where a job stands, from its `status`."""
     refuses_edits: bool = False
     comes_first: bool = False
     """The job of its file cannot start without it."""
@@ -61,7 +64,15 @@ def _training_job(name: str, replica_specs: str) -> Kind:
         return 54 if (name, pod.role) == ("MPIJob", "Launcher") else 61 - len(pod.role) - pod.index_digits
 
     pods = (PodPlace(("spec", replica_specs, EACH)),)
-    return Kind(name, TRAINING_OPERATOR, pods, is_run=True, longest_name=longest_name, success="Succeeded")
+    return Kind(
+        name,
+        TRAINING_OPERATOR,
+        pods,
+        is_run=True,
+        longest_name=longest_name,
+        success="Succeeded",
+        state=status.of_training_operator,
+    )
 
 
 def _job_set(name: str, api_version: str, *spec: str) -> Kind:
@@ -83,18 +94,19 @@ _ROWS = (
     _training_job("JAXJob", "jaxReplicaSpecs"),
     _training_job("PaddleJob", "paddleReplicaSpecs"),
     _training_job("MPIJob", "mpiReplicaSpecs"),
-    Kind("TrainJob", _TRAINER, is_run=True, success="Complete", refuses_edits=True),
+    Kind("TrainJob", _TRAINER, is_run=True, success="Complete", state=status.of_train_job, refuses_edits=True),
     _job_set("JobSet", "jobset.x-k8s.io/v1alpha2", "spec")._replace(
-        is_run=True, success="Completed", refuses_edits=True
+        is_run=True, success="Completed", state=status.of_job_set, refuses_edits=True
     ),
     _job_set("TrainingRuntime", _TRAINER, "spec", "template", "spec")._replace(comes_first=True),
-    Kind("RayJob", "ray.io/v1", _RAY_PODS, is_run=True, longest_name=lambda _: 47),
+    Kind("RayJob", "ray.io/v1", _RAY_PODS, is_run=True, longest_name=lambda _: 47, state=status.of_ray_job),
     Kind(
         "Job",
         "batch/v1",
         (PodPlace(("spec",), "parallelism"),),
         is_run=True,
         longest_name=lambda pod: 62 - pod.index_digits,
+        state=status.of_job,
         refuses_edits=True,
     ),
     Kind("PodGroup", "scheduling.volcano.sh/v1beta1", comes_first=True),

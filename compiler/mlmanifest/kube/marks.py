@@ -11,6 +11,8 @@ SWEEP_PREFIX = "sweep.mlmanifest.dev/"
 RUN_NUMBER = "mlmanifest.dev/run-number"
 PEER_SERVICE = "mlmanifest.dev/peer-service"
 """On a pod: the name of its headless Service, where kustomize can rewrite it and the pod can read it."""
+HELPER = "mlmanifest.dev/helper"
+"""On one of a run's batch Jobs: the run's end does not wait for it."""
 
 FLUX_APPLY = "kustomize.toolkit.fluxcd.io/ssa"
 CREATE_ONCE = {FLUX_APPLY: "IfNotPresent"}

@@ -76,6 +76,11 @@ def compile_unit(unit: Unit, shared: Shared) -> Compiled:
     return compiled
 
 
+def read_spec(spec: Spec, shared: Shared, options: Options, parameters: Parameters) -> tuple[Bundle, Options]:
+    """The first stage alone, with its diagnostics dropped."""
+    return _SpecCompiler(spec, shared, compile_unit(Unit(spec.origin), shared)).read(options, parameters)
+
+
 class _SpecCompiler:
     def __init__(self, spec: Spec, shared: Shared, compiled: Compiled) -> None:
         self.spec, self.shared, self.compiled = spec, shared, compiled

@@ -131,6 +131,7 @@ metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/ssa: IfNotPresent
     kustomize.toolkit.fluxcd.io/substitute: disabled
+    mlmanifest.dev/helper: "true"
 spec:
   backoffLimit: 0
   completionMode: Indexed

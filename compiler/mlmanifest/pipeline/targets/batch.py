@@ -37,11 +37,14 @@ def build(job: Job, report: Report) -> list[Built]:
         )
     awaited = {group.name for group in deciding(job, groups)}
     for group, role in zip(groups, finished(job, groups, network, report, patch), strict=True):
+        annotations = job.annotations
         if group.name not in awaited:
+            annotations = annotations | {marks.HELPER: "true"}
             message = f"nothing stops '{group.name}' when the job's work is done, so it keeps its resources"
             report.add(Code.HELPER_NOT_STOPPED, role.at, message, "use --target jobset, or delete the Job by hand")
+        labels = job.labels | (role.labels or {})
         metadata = job_metadata(
-            job._replace(name=job.name + suffix(group.name), labels=job.labels | (role.labels or {}))
+            job._replace(name=job.name + suffix(group.name), labels=labels, annotations=annotations)
         )
         data = render(
             "job",

@@ -1,0 +1,46 @@
+"""What `retire` does."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from mlmanifest.cli.console import Console
+from mlmanifest.cli.directories import Compiled, write
+from mlmanifest.project import retire
+from mlmanifest.project.live import some
+from mlmanifest.project.marking import marked_files, replaced
+
+
+class _FailedError(Exception):
+    """Undoes the edits. Its cause is in the report."""
+
+
+def retire_jobs(
+    compile_project: Callable[[Console], Compiled], out: Console, names: Sequence[str], dumps: Sequence[str]
+) -> None:
+    """With no `names`, the jobs that `dumps` show as finished."""
+    quiet = Console()  # else each warning would show twice, at its old line and its new one
+    before = compile_project(quiet)
+    if quiet.has_failed:
+        out.report.extend(quiet.report.diagnostics)
+        return
+    entries = retire.entries_of(output for output, _ in before)
+    chosen = retire.named(entries, names, out.report) if names else retire.finished(entries, before, dumps, out.report)
+    marks = retire.marks_for(chosen, entries)
+    files = {} if out.has_failed else marked_files(marks, out.report)
+    if out.has_failed:
+        return
+    stems, edited = sorted({stem for mark in marks for stem in mark.stems}), sorted(map(os.path.relpath, files))
+    with suppress(_FailedError), replaced(files):
+        after = compile_project(out)
+        if after and (effects := retire.side_effects(before, after, chosen)):
+            for mark in marks:
+                mark.refusal(out.report, f"the output would not lose just those runs, but differ in {some(effects)}")
+        # When nothing is to be retired, the command has no business with other changes.
+        if not out.has_failed and chosen:
+            write(after, out, may_restart=False, is_hook=False)
+        if out.has_failed:
+            raise _FailedError
+        out.data |= {"retired": stems, "edited": edited}
+        nothing = "Those jobs are done already." if names else "No job has finished on every cluster that it is for."
+        out.remarks.insert(0, f"retired {some(stems)}, in {some(edited)}" if stems else nothing)

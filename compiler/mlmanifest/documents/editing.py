@@ -1,0 +1,194 @@
+"""Adding to a YAML or JSON file with no other byte changed.
+
+A round trip through a YAML library rewrites indentation, line endings and long lines, so text is spliced in at
+the parser's positions instead. A splice is a good guess: whoever applies it must read the result again.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from mlmanifest.diagnostics import Position, Source
+from mlmanifest.documents.nodes import Map, Seq
+from mlmanifest.documents.yaml_writer import write_yaml
+
+_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+_GAP = re.compile(r"(?:\s|#.*)*+")
+_PROPERTIES = re.compile(rf"(?:[&!]\S*{_GAP.pattern})*")  # an anchor or a tag
+_KEY = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s:]+)[ \t]*:""")
+_WORD = re.compile(r"[ \t]*([^\s,\]}#]*)")
+_REST_OF_LINE = re.compile(".*")
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def spliced(data: bytes, source: Source, splices: Iterable[Splice]) -> bytes:
+    """`source` was decoded from `data`, and lost its byte order marks and carriage returns on the way."""
+    wanted = source.text.replace("\ufeff", "")
+    encoding = next(
+        name
+        for name in _ENCODINGS
+        if re.sub("\r\n?", "\n", data.decode(name, "replace").replace("\ufeff", "")) == wanted
+    )
+    raw = data.decode(encoding)
+    starts = [found.end() for found in re.finditer("(?:^|\r\n|\r|\n)\ufeff*", raw)]
+    newline = next(iter(re.findall("\r\n|\r|\n", raw)), "\n")
+
+    def in_raw(offset: int) -> int:
+        line, column = source.line_and_column(offset)
+        return starts[line - 1] + column - 1
+
+    pieces, done = [], 0
+    for start, end, text in sorted(splices, key=lambda splice: splice.start):
+        pieces += [raw[done : in_raw(start)], text.replace("\n", newline)]
+        done = in_raw(end)
+    return "".join([*pieces, raw[done:]]).encode(encoding)
+
+
+def opening(mapping: Map, key: str) -> Position:
+    """Where the value of `key` starts. A YAML collection's own position is that of its key."""
+    at = mapping.key_at(key)
+    return Position(at.source, _span(_GAP, at.source.text, _past_key(at))[1])
+
+
+def set_key(mapping: Map, at: Position, key: str, value: Any) -> list[Splice]:
+    """`key` is absent, or holds a null or one word. `value` is true, a list of words, or a map of one such."""
+    if key in mapping and (written := mapping.key_at(key)).offset >= at.offset:
+        return _replace_value(written, value, is_flow=_is_flow(at))
+    # A line put in before the last key touches neither end of the map, where other branches add specs.
+    own = [place for place in mapping.keys_at.values() if place.offset >= at.offset]
+    place = own[-1] if own else Position(at.source, _past_properties(at) + _is_flow(at))
+    lead = _lead(place)
+    if _is_flow(at):
+        is_json = at.source.text[place.offset] == '"' if mapping else _follows_quoted_key(at)
+        if lead.strip() or not mapping:
+            return [_insert(place.offset, _flow({key: value}, is_json)[1:-1] + ", " * bool(mapping))]
+        step = len(lead) - len(_indentation(at))
+        lines = json.dumps({key: value}, indent=lead[-step:] if step > 0 else 2)[2:-2]
+        margin = lead.removesuffix(re.split(r"\S", lines)[0])
+        return [_insert(place.offset - len(lead), _indented(lines + ",", margin))]
+    lines = _indented(_block({key: value}), " " * len(lead))
+    if lead.strip():  # after a list's dash
+        return [_insert(place.offset, lines[len(lead) :] + " " * len(lead))]
+    return [_insert(_above_comments(place), lines)]
+
+
+def extend_alias(at: Position, key: str, value: Any) -> list[Splice]:
+    """Give an alias of a map one more key, here only."""
+    start, end = _span(_WORD, at.source.text, at.offset)
+    return [_insert(start, "{<<: "), _insert(end, f", {_flow({key: value}, False)[1:]}")]
+
+
+def add_items(items: Seq, at: Position, words: dict[str, int]) -> list[Splice]:
+    """Each word goes on a line of its own if the others have one, in the gap that its number picks, from the end."""
+    text, is_flow = at.source.text, _is_flow(at)
+    is_json = text[items.where(0).offset] == '"' if items else _follows_quoted_key(at)
+    written = {_flow(word, is_json): number for word, number in words.items()}
+    if not items:
+        return [_insert(_past_properties(at) + 1, ", ".join(written))]
+    last = items.where(len(items) - 1)
+    end, lead = _span(_WORD, text, last.offset)[1], _lead(last)
+    if is_flow and lead.strip():
+        return [_insert(end, "".join(f", {word}" for word in written))]
+    # In brackets, a new last item changes the line before it, so the gap above that line is no gap of its own.
+    before = [place for place in items.items_at[: len(items) - is_flow] if _lead(place) == lead]
+    after = end if is_flow else _span(_REST_OF_LINE, text, end)[1]
+    splices = []
+    for word, number in written.items():
+        if gap := number % (len(before) + 1):
+            splices.append(_insert(_above_comments(before[-gap]), f"{lead}{word}{',' * is_flow}\n"))
+        else:
+            splices.append(_insert(after, f"{',' * is_flow}\n{lead}{word}"))
+    return splices
+
+
+def append_document(source: Source, value: dict[str, Any]) -> list[Splice]:
+    """For a file that holds comments at most."""
+    is_open = bool(source.text) and not source.text.endswith("\n")
+    return [_insert(len(source.text), "\n" + _block(value) if is_open else _block(value) + "\n")]
+
+
+def _replace_value(key_at: Position, value: Any, *, is_flow: bool) -> list[Splice]:
+    text, colon = key_at.source.text, _past_key(key_at)
+    start, end = _span(_WORD, text, colon)
+    if is_flow or value is True:
+        written = _flow(value, text[key_at.offset] == '"')
+        return [Splice(start, end, written) if start < end else _insert(colon, f" {written}")]
+    lines = _indented(_block(value), " " * (len(_lead(key_at)) + 2))
+    return [
+        Splice(colon, end if start < end else colon, ""),
+        _insert(_span(_REST_OF_LINE, text, end)[1], "\n" + lines[:-1]),
+    ]
+
+
+def _insert(offset: int, text: str) -> Splice:
+    return Splice(offset, offset, text)
+
+
+def _span(pattern: re.Pattern[str], text: str, offset: int) -> tuple[int, int]:
+    found = pattern.match(text, offset)
+    return found.span(found.lastindex or 0) if found else (offset, offset)
+
+
+def _past_key(at: Position) -> int:
+    return _span(_KEY, at.source.text, at.offset)[1]
+
+
+def _past_properties(at: Position) -> int:
+    return _span(_PROPERTIES, at.source.text, at.offset)[1]
+
+
+def is_alias(at: Position) -> bool:
+    return at.source.text.startswith("*", at.offset)
+
+
+def _is_flow(at: Position) -> bool:
+    return at.source.text.startswith(("{", "["), _past_properties(at))
+
+
+def _follows_quoted_key(at: Position) -> bool:
+    return at.source.text[: at.offset].rstrip(": \t\n").endswith('"')
+
+
+def _lead(at: Position) -> str:
+    """What stands before it on its line."""
+    return at.source.text[at.source.text.rfind("\n", 0, at.offset) + 1 : at.offset]
+
+
+def _indentation(at: Position) -> str:
+    return re.split(r"\S", _lead(at))[0]
+
+
+def _above_comments(at: Position) -> int:
+    """The start of its line, or of the comments that belong to it. Those that open the file stay first."""
+    text, comment = at.source.text, _indentation(at) + "#"
+    start = top = at.offset - len(_lead(at))
+    while top and text.startswith(comment, above := text.rfind("\n", 0, top - 1) + 1):
+        top = above
+    return top or start
+
+
+def _indented(lines: str, margin: str) -> str:
+    return "".join(f"{margin}{line}\n" for line in lines.split("\n"))
+
+
+def _flow(value: Any, is_json: bool) -> str:
+    if is_json or value is True:
+        return json.dumps(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_flow(item, False)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(_flow(item, False) for item in value) + "]"
+    return write_yaml({"word": value}).removeprefix("word: ").rstrip()
+
+
+def _block(value: Any) -> str:
+    if isinstance(value, list):
+        return "\n".join(f"- {_flow(item, False)}" for item in value)
+    ((key, inner),) = value.items()
+    return f"{key}: true" if inner is True else f"{key}:\n{_indented(_block(inner), '  ')[:-1]}"
