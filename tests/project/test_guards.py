@@ -210,3 +210,9 @@ def test_without_a_kustomization(project):
     save("deploy/extra.yaml", "kind: Mine\n")
     assert cli("render", "--strict").exit_code == cli("check").exit_code == 0
     assert [file for file in files_in("deploy") if "kustomiz" in file] == []
+
+
+def test_plan_says_when_render_will_be_refused(project):
+    assert "--restart" not in cli("plan").stderr
+    save("profile.yaml", {"namespace": "elsewhere", "ignore": ["MLM405"]})
+    assert "render will need --restart" in cli("plan").stderr

@@ -39,10 +39,6 @@ class Plan(NamedTuple):
     after: tuple[int, int]
     """Pods and GPUs."""
 
-    @property
-    def deletes_runs(self) -> bool:
-        return any(change.action == "delete" for change in self.changes)
-
 
 def plan_of(directory: str, old: State, new: State) -> Plan:
     changes = [*_run_changes(old, new), *_other_changes(old, new), *_claim_changes(old, new)]
