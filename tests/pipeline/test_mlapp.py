@@ -188,7 +188,7 @@ def test_choosing_tasks():
     tasks = [{"name": name, "resources": [role()]} for name in ("one", "two")]
     spec = mlapp(tasks=tasks, volumes=[{"name": "v", "clusterStorage": "kept"}])
     assert "one, two" in problems(spec, "MLM210")[0].message
-    assert compiled(spec, options={"tasks": "all"}).diagnostics == ()
+    assert [item.code for item in compiled(spec, options={"tasks": "all"}).diagnostics] == ["MLM218"]
     assert run_names(spec, options={"tasks": ["two"]}) == run_names(spec)[1:]
     assert [item["kind"] for item in rendered(spec, options={"done": True})] == ["PersistentVolumeClaim"]
     assert "'two'" in problems(spec, "MLM209", options={"tasks": ["twoo"]})[0].fix

@@ -230,7 +230,7 @@ def test_stores(profile):
     ]
     result = compiled(mlapp(role(default_volume_mapping=True), volumes=volumes), profile=profile(storage=storage))
     claim, job = load(result.text)
-    assert result.diagnostics == ()
+    assert [item.code for item in result.diagnostics] == ["MLM218"]
     assert (claim["metadata"]["name"], claim["spec"]["storageClassName"], claim["spec"]["resources"]) == (
         "new",
         "rwx",

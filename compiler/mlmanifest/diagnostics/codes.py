@@ -104,7 +104,7 @@ class Code(Enum):
     )
     NO_EFFECT = 214, "warning", "A field or option is valid, but does nothing where it stands."
     PARAMETER = 215, "error", "A parameter is missing, undeclared, or swept without being used."
-    PLACEHOLDER_KEPT = 216, "warning", "Text that looks like a placeholder has no value and is kept as written."
+    PLACEHOLDER_KEPT = 216, "warning", "Text that looks like a placeholder cannot be filled, and is kept as written."
     ENVIRONMENT_MISSING = (
         217,
         "warning",
@@ -146,6 +146,12 @@ class Code(Enum):
     )
     RAY_TOO_OLD = 227, "warning", "KubeRay cannot submit jobs to Ray 1.x, nor probe its pods."
     VOLUME_NOT_KEPT = 228, "warning", "A volume has no source, so its content is lost with each pod."
+    EDIT_STARTS_NO_RUN = (
+        235,
+        "note",
+        "A job depends on a ConfigMap or a parameter that is not in its name. An edit of it starts no new run.",
+    )
+    DATA_UNGUARDED = 236, "warning", "An object holds data, and its own annotations let a GitOps tool delete it."
 
     # Placing on a cluster
     PROFILE = 301, "error", "A profile cannot be found, extends itself, or contradicts itself."
@@ -200,6 +206,19 @@ class Code(Enum):
     NEVER_ENDS = 509, "warning", "As it is written, the job can restart for ever, or never be seen to end."
     NEVER_RETRIES = 510, "warning", "The job asks for retries, but its first crash will fail it."
     PODS_LEFT_RUNNING = 511, "warning", "After the job has ended or failed, some of its pods keep running."
+    NAME_SHARED = (
+        512,
+        "warning",
+        "Two specs, swept values or stores come out under one name, and so share a file, a folder or a claim.",
+    )
+    CLAIM_SHARED = 513, "error", "Two different buckets, datasets or models would be read from one claim."
+    TOO_LARGE_TO_APPLY = (
+        514,
+        "warning",
+        "A client-side apply keeps a copy of the object in its annotations, which may hold 256 KiB. Only a "
+        "server-side apply takes a larger object.",
+    )
+    TOO_LARGE_TO_STORE = 515, "error", "The object is larger than the API server and etcd take by default."
 
     # Directories and projects
     FOREIGN_FILE = 601, "error", "A file that mlmanifest did not write is in the way. It is never overwritten."

@@ -15,10 +15,18 @@ PEER_SERVICE = "mlmanifest.dev/peer-service"
 FLUX_APPLY = "kustomize.toolkit.fluxcd.io/ssa"
 CREATE_ONCE = {FLUX_APPLY: "IfNotPresent"}
 NO_SUBSTITUTION = {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
-NEVER_PRUNE = {
-    "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
-    "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
-    "kustomize.toolkit.fluxcd.io/prune": "disabled",
+FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
+ARGO_SYNC = "argocd.argoproj.io/sync-options"
+_ARGO_COMPARE = "argocd.argoproj.io/compare-options"
+NEVER_PRUNE = {_ARGO_COMPARE: "IgnoreExtraneous", ARGO_SYNC: "Prune=false,Delete=false", FLUX_PRUNE: "disabled"}
+SERVER_SIDE = {ARGO_SYNC: "ServerSideApply=true"}
+_HOLDING_DATA = {
+    "": ("PersistentVolumeClaim", "PersistentVolume"),
+    "snapshot.storage.k8s.io": ("VolumeSnapshot", "VolumeSnapshotContent"),
+    "groupsnapshot.storage.k8s.io": ("VolumeGroupSnapshot", "VolumeGroupSnapshotContent"),
+    "objectstorage.k8s.io": ("BucketClaim", "Bucket"),
+    "objectbucket.io": ("ObjectBucketClaim", "ObjectBucket"),
+    "apiextensions.k8s.io": ("CustomResourceDefinition",),  # every object of its kind goes with it
 }
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 KUEUE_PRIORITY = "kueue.x-k8s.io/priority-class"
@@ -28,6 +36,28 @@ VOLCANO_GROUP = "scheduling.k8s.io/group-name"
 def run_of(data: Json) -> str:
     """The name of the run that an object belongs to; its own name if it has no such label."""
     return str(dig(data, "metadata", "labels", RUN_LABEL) or dig(data, "metadata", "name"))
+
+
+def holds_data(data: Json) -> bool:
+    """Whether deleting the object can delete data."""
+    return data["kind"] in _HOLDING_DATA.get(data["apiVersion"].rpartition("/")[0], ())
+
+
+def options_in(annotation: str) -> list[str]:
+    """The items of one of Argo CD's lists."""
+    return [option.strip() for option in annotation.split(",") if option.strip()]
+
+
+def with_defaults(data: Json, defaults: dict[str, str]) -> Json:
+    """The object's own annotations win. Argo CD's lists are merged option by option."""
+    own = data["metadata"].get("annotations", {})
+    merged = defaults | own
+    for key in defaults.keys() & own.keys() & {ARGO_SYNC, _ARGO_COMPARE}:
+        options = options_in(own[key])
+        given = {option.partition("=")[0] for option in options}
+        options += [option for option in options_in(defaults[key]) if option.partition("=")[0] not in given]
+        merged[key] = ",".join(options)
+    return data | {"metadata": data["metadata"] | {"annotations": merged}}
 
 
 def without_queue(labels: dict[str, str]) -> dict[str, str]:

@@ -25,6 +25,8 @@ class Identity(NamedTuple):
     sizes: list[tuple[str, int]]
     """The name and size of each role that the name must leave room for."""
     swept: dict[str, str]
+    parameters: set[str]
+    """Those that count, through the text that they fill."""
 
 
 def digest(name: str, identity: Identity, options: Options) -> str:

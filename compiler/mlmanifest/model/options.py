@@ -58,9 +58,9 @@ class SecretOptions(Block):
 class MountOptions(Block):
     storage = Option(text())
     sub_path = Option(text())
-    claim = Option(text("subdomain"))
-    config_map = Option(text("subdomain"))
-    secret = Option(text("subdomain"))
+    claim = Option(text())
+    config_map = Option(text())
+    secret = Option(text())
     read_only = Option(SWITCH)
 
 
@@ -95,7 +95,7 @@ class Options(Block):
         formats=("mlapp", "submarine"),
     )
     params = Option(
-        map_of(), "Submarine template parameters, chart values, and `{{name}}` in commands and env values.", _APPLIED
+        map_of(), "Submarine template parameters, chart values, and the text for each `{{name}}`.", _APPLIED
     )
     sweep = Option(map_of(_WORDS | {"minItems": 1}), "Lists of parameter values. Each combination is a job.", _APPLIED)
     queue = Option(text("subdomain"), "A queue of the profile's scheduler.", needs_job=True)

@@ -121,6 +121,10 @@ class Job(NamedTuple):
     min_available: int | None = None
     scheduling: Scheduling = Scheduling()
     log_dir: str | None = None
+    folder: str | None = None
+    """The folder of a store that is named after its spec."""
+    as_written: dict[str, str] = {}  # noqa: RUF012
+    """The texts of its mounts and patches that hold swept values, each with the text that it was filled from."""
 
     @property
     def pods(self) -> int:
@@ -156,6 +160,8 @@ class Claim(NamedTuple):
     holds: str | None = None
     """What the user must put in it, for hosted data."""
     labels: dict[str, str] | None = None
+    source: str | None = None
+    """What its name was made from, in words. Different sources may give one name."""
 
 
 def is_shareable(access_modes: list[str] | None) -> bool:
@@ -185,3 +191,5 @@ class Bundle:
         self.claims, self.passthrough = list(claims), list(passthrough)
         self.single_node_claims: dict[str, Position] = {}
         """The claims that only one node can mount, each with the place that says so."""
+        self.asked_claims: list[Claim] = []
+        """Once it is placed: the claims as they were asked for, before those of one name became one."""

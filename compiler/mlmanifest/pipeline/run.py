@@ -18,7 +18,7 @@ from mlmanifest.pipeline.settings import Settings
 from mlmanifest.pipeline.specs import Spec, Unit, open_unit, with_catalog
 from mlmanifest.pipeline.targets.table import DEFAULT_TARGET, TARGETS
 from mlmanifest.pipeline.unit import Compiled, Shared, compile_unit, option_blocks
-from mlmanifest.pipeline.verify import report_shared_claims
+from mlmanifest.pipeline.verify import report_shared_claims, report_sharing
 from mlmanifest.pipeline.workers import forked_map
 
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
@@ -79,6 +79,7 @@ def compile_paths(
             _check_whole(compiled, shared, min(paths, default="."), report)
     passed = {key: at for unit in compiled for key, at in unit.single_node_claims.items()}
     report_shared_claims((use for unit in compiled for use in unit.claim_uses), passed, report)
+    report_sharing([unit.sharing for unit in compiled], report)
     manifests = _distinct((pair for unit in compiled for pair in unit.manifests), report)
     found = {unit.origin.path: bool(done.formats) for unit, done in zip(units, compiled, strict=False)}
     return Result(

@@ -1,6 +1,8 @@
 """One input through every stage."""
 
 import os
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, Diagnostic, Position, Report
@@ -16,6 +18,7 @@ from mlmanifest.pipeline.link import link
 from mlmanifest.pipeline.place import place
 from mlmanifest.pipeline.read import recognition
 from mlmanifest.pipeline.read.context import Catalog, Context
+from mlmanifest.pipeline.read.mount_parameters import fill_mounts
 from mlmanifest.pipeline.read.parameters import Parameters, combinations
 from mlmanifest.pipeline.schemas import shape_of
 from mlmanifest.pipeline.specs import Spec, Unit
@@ -24,7 +27,9 @@ from mlmanifest.pipeline.targets.services import build_claim
 from mlmanifest.pipeline.targets.table import build
 from mlmanifest.pipeline.verify import (
     ClaimUse,
+    Sharing,
     report_credentials,
+    report_placeholders,
     single_node_claims,
     verify,
     verify_jobs,
@@ -48,6 +53,7 @@ class Shared(NamedTuple):
 class Compiled(NamedTuple):
     manifests: list[tuple[Manifest, Position]]
     claim_uses: list[ClaimUse]
+    sharing: Sharing
     single_node_claims: dict[tuple[str, str], Position]
     diagnostics: list[Diagnostic]
     formats: dict[str, Position]
@@ -65,7 +71,7 @@ def option_blocks(written: tuple[tuple[Any, Position], ...], report: Report) -> 
 
 
 def compile_unit(unit: Unit, shared: Shared) -> Compiled:
-    report, compiled = Report(), Compiled([], [], {}, [], {}, Taken())
+    report, compiled = Report(), Compiled([], [], Sharing(), {}, [], {}, Taken())
     for spec in unit.all_specs(report):
         compiled.formats.setdefault(spec.format.name, spec.document.at)
         if spec.format.reader:
@@ -85,19 +91,32 @@ class _SpecCompiler:
         with report.catching():
             blocks = option_blocks(self.spec.blocks, report)
             options, before = Options([*blocks, *self.shared.overrides], at), report.errors
+            unread = cache(partial(self.unread_sweeps, blocks, options))
             for parameters in combinations(options, report):
-                self.run_stages(options, parameters)
+                self.run_stages(options, parameters, unread)
                 self.taken.parameters |= parameters.used
             if blocks and report.errors == before:
                 report_idle_options(Options(blocks, at), self.taken, report)
         self.compiled.taken.add(self.taken)
         return [item for item in report.diagnostics if item.code not in self.ignored]
 
-    def run_stages(self, options: Options, parameters: Parameters) -> None:
+    def unread_sweeps(self, blocks: list[Map], options: Options) -> set[str]:
+        """What the spec itself sweeps and its reader never uses. 0.1.0 refused that, so no run has its name yet."""
+        names = set(Options(blocks, self.spec.document.at).sweep)
+        for parameters in combinations(options, self.report):
+            self.read(options, parameters)
+            names -= parameters.read
+        return names
+
+    def run_stages(self, options: Options, parameters: Parameters, unread: Callable[[], set[str]]) -> None:
         shared, report = self.shared, self.report
         bundle, options = self.read(options, parameters)
+        bundle = fill_mounts(bundle, parameters, unread)
         bundle = link(bundle, options)
         bundle = place(bundle, options, shared.profile, shared.namespace, report)
+        self.compiled.sharing.add(bundle, self.spec.document.at, parameters.values, self.ignored)
+        if parameters.are_given:
+            report_placeholders(bundle, partial(parameters.left_in, spec=self.spec.document.at.source.text), report)
         if verify_jobs(bundle, report):
             verify_launches(bundle, shared.target, report)
             self.emit_claims(bundle)
@@ -146,7 +165,7 @@ class _SpecCompiler:
         """The object's text, if it passes every check."""
         before = self.report.errors
         self.compiled.claim_uses.extend(verify(built, bundle, self.report))
-        manifest = manifest_of(built, self.spec.origin.path) if self.report.errors == before else None
+        manifest = manifest_of(built, self.spec.origin.path, self.report) if self.report.errors == before else None
         # An escape could hide a credential from the search of the text.
         if manifest is None or "\\" in manifest.text or known_shape(manifest.text):
             report_credentials(built, self.report)

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from mlmanifest.diagnostics import Source
+from mlmanifest.diagnostics import Report, Source
 from mlmanifest.documents.nodes import Map, plain
 from mlmanifest.documents.yaml_reader import read_yaml
 from mlmanifest.documents.yaml_writer import write_yaml
 from mlmanifest.kube import marks
 from mlmanifest.kube.kinds import kind_named
+from mlmanifest.pipeline.emit.size import appliable
 from mlmanifest.pipeline.targets.objects import Built
 
 # kubectl applies in this order, so what a pod needs exists before the pod.
@@ -43,12 +44,13 @@ class Manifest(NamedTuple):
         return FOLDERS[self.file.partition("/")[0]], self.file, is_late, self.namespace, self.name, self.kind
 
 
-def manifest_of(built: Built, source: str) -> Manifest:
+def manifest_of(built: Built, source: str, report: Report) -> Manifest:
     data, metadata = built.data, built.data["metadata"]
     text = write_yaml(data)
     if "${" in text or "$$" in text:  # Flux would rewrite these
-        annotations = marks.NO_SUBSTITUTION | metadata.get("annotations", {})
-        text = write_yaml(data | {"metadata": metadata | {"annotations": annotations}})
+        data = marks.with_defaults(data, marks.NO_SUBSTITUTION)
+    if (data := appliable(data, text, built.at, report)) is not built.data:
+        text = write_yaml(data)
     return Manifest(str(data["kind"]), metadata.get("namespace", ""), metadata["name"], text, built.file, (source,))
 
 

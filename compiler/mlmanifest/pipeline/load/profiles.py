@@ -6,8 +6,9 @@ from pathlib import Path
 from mlmanifest.diagnostics import Code, InputError, Position, Report, suggestion
 from mlmanifest.documents.conform import OWN, conform
 from mlmanifest.documents.nodes import Map, overlay
+from mlmanifest.kube.names import dns_label
 from mlmanifest.model.profile import Profile
-from mlmanifest.pipeline.load.text import read_map
+from mlmanifest.pipeline.load.text import parse_documents, read_map
 from mlmanifest.pipeline.schemas import shape_of
 from mlmanifest.schedulers import SCHEDULERS
 
@@ -48,7 +49,7 @@ def _chain(name: str, at: Position, base: str, report: Report) -> tuple[list[Map
         if os.path.realpath(path) in files:
             raise InputError(Code.PROFILE, at, f"the profile {path} extends itself", "break the circle")
         files.append(os.path.realpath(path))
-        documents.append(_conformed(read_map(path, "a profile"), report))
+        documents.append(_conformed(_read(path), report))
         name, at, base = (
             documents[-1].get("extends", DEFAULT_PROFILE),
             documents[-1].where("extends"),
@@ -59,8 +60,23 @@ def _chain(name: str, at: Position, base: str, report: Report) -> tuple[list[Map
     return [_conformed(built_in, report), *reversed(documents)], files
 
 
+def _read(path: str) -> Map:
+    document = read_map(path, "a profile")
+    if not document and not parse_documents(document.at.source):
+        message = "the profile is empty, so the cluster's queue, selectors and stores would be lost"
+        fix = f"restore its content; if the defaults are meant, write extends: {DEFAULT_PROFILE}"
+        raise InputError(Code.PROFILE, document.at, message, fix)
+    return document
+
+
 def _conformed(document: Map, report: Report) -> Map:
-    return conform(document, shape_of("profile.json"), OWN, report, "the profile") or Map(document.at)
+    profile = conform(document, shape_of("profile.json"), OWN, report, "the profile") or Map(document.at)
+    stores, first = profile.child("storage"), dict[str, str]()
+    for name in stores:
+        if (other := first.setdefault(dns_label(name), name)) != name:
+            message = f"the stores '{name}' and '{other}' ({stores.key_at(other)}) are both '{dns_label(name)}'"
+            report.add(Code.NAME_SHARED, stores.key_at(name), f"{message}, so one is ignored", "rename or remove one")
+    return profile
 
 
 def _check(values: Map, report: Report) -> None:

@@ -38,6 +38,7 @@ def place(bundle: Bundle, options: Options, profile: Profile, namespace: str | N
         placed.jobs.clear()
     placed.claims = [claim._replace(namespace=placer.namespace(claim.namespace)) for claim in placer.stores.claims()]
     placed.single_node_claims = placer.stores.single_node_claims
+    placed.asked_claims = [claim._replace(namespace=placer.namespace(claim.namespace)) for claim in bundle.claims]
     placer.pods.report_idle_options()
     return placed
 

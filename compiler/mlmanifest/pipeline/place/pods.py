@@ -10,6 +10,7 @@ from mlmanifest.kube.gpus import NVIDIA_GPU, is_gpu
 from mlmanifest.kube.names import dns_label
 from mlmanifest.kube.quantity import amount
 from mlmanifest.model import Job, Pod, Role, in_main
+from mlmanifest.model.mounts import on_own_volume
 from mlmanifest.model.options import Options, SecretOptions
 from mlmanifest.model.pod import SHM_VOLUME
 from mlmanifest.model.profile import Profile
@@ -89,9 +90,8 @@ class PodPlacer:
             pod = pod.add(in_main({"env": variables}), secrets.at, secrets.values_at)
         for path in sorted(mounts):
             with self.report.catching():
-                pod = pod.add(
-                    self.stores.mount_patch(path, mounts, namespace), mounts.key_at(path), mounts[path].values_at
-                )
+                patch = on_own_volume(self.stores.mount_patch(path, mounts, namespace), pod)
+                pod = pod.add(patch, mounts.key_at(path), mounts[path].values_at)
         return pod.add(_shm_patch(options.shm), options.where(Options.shm)) if options.shm else pod
 
     def without_masks(self, pod: Pod) -> Pod:

@@ -5,6 +5,7 @@ from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube import marks
 from mlmanifest.kube.names import dns_label
+from mlmanifest.kube.value_formats import SUBDOMAIN
 from mlmanifest.model import Claim, Pod, in_main
 from mlmanifest.model.options import MountOptions
 from mlmanifest.model.pod import MAIN, Layer
@@ -62,6 +63,10 @@ class Stores:
                     f"{suggestion(name, known)} (or add it to the profile)",
                 )
             self.wanted.setdefault(name, Claim(name, namespace, mount.where(kind)))
+        else:
+            # Only now, as a parameter may have made the name.
+            for finding in SUBDOMAIN.findings(name):
+                raise InputError(Code.BAD_VALUE, mount.where(kind), finding.message, finding.fix)
         prefix, source = {
             "storage": ("store", {STORE: name}),
             "claim": ("claim", {"persistentVolumeClaim": {"claimName": name}}),

@@ -1,6 +1,9 @@
 """The `tensorboard` option."""
 
+from typing import Any
+
 from mlmanifest.diagnostics import Code, InputError, Position
+from mlmanifest.documents.data import Json, present
 from mlmanifest.kube.expansion import literal
 from mlmanifest.kube.names import dns_label
 from mlmanifest.model import Job, Pod, Role, Service, in_main
@@ -19,10 +22,10 @@ def tensorboard_of(spec_name: str, jobs: list[Job], settings: TensorBoardOptions
             Code.OPTION_CONFLICT, at, "the spec does not say where its logs are", "write tensorboard: {logdir: /path}"
         )
     covering = [
-        (len(mount["mountPath"]), mount, volume)
+        (len(mount["mountPath"]), mount, _as_written(volume, job))
         for job in jobs
         for role in job.roles
-        for mount in role.pod.main.get("volumeMounts", ())
+        for mount in (_for_all_values(mount, job) for mount in role.pod.main.get("volumeMounts", ()))
         if "mountPath" in mount and f"{log_dir}/".startswith(mount["mountPath"].rstrip("/") + "/")
         for volume in role.pod.spec.get("volumes", ())
         if volume.get("name") == mount.get("name")
@@ -48,3 +51,21 @@ def tensorboard_of(spec_name: str, jobs: list[Job], settings: TensorBoardOptions
     role = Role("tensorboard", 1, pod, at, Options((), at))
     ports = [{"name": "http", "port": _PORT, "targetPort": _PORT}]
     return Service(dns_label(f"{spec_name}-tensorboard"), jobs[0].namespace, role, {}, ports)
+
+
+def _for_all_values(mount: Json, job: Job) -> Json:
+    """A sweep has one TensorBoard, so it mounts the folder that holds those of all the jobs."""
+    result: Json = _as_written({key: value for key, value in mount.items() if key != "subPath"}, job)
+    folder = mount.get("subPath", "")
+    for filled, written in job.as_written.items():
+        # The store's own folder may stand before it.
+        if f"/{folder}".endswith(f"/{filled.strip('/')}"):
+            folder = folder.removesuffix(filled.strip("/")) + written.partition("{{")[0].rpartition("/")[0]
+            break
+    return result | present({"subPath": folder.strip("/") or None})
+
+
+def _as_written(node: Any, job: Job) -> Any:
+    if isinstance(node, dict) and job.as_written:
+        return {key: _as_written(value, job) for key, value in node.items()}
+    return job.as_written.get(node, node) if isinstance(node, str) else node

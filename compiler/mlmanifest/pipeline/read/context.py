@@ -18,6 +18,7 @@ from mlmanifest.pipeline.read.parameters import Parameters
 
 MISSING_IMAGE = "missing"
 """Stands in after the error is reported, so that the rest of the spec is still checked."""
+_SHOWN = 80
 # Once a refused value is left out, these would only repeat its diagnostic in other words.
 _ECHOES = (Code.MISSING_FIELD, Code.UNDEFINED_NAME, Code.NO_EFFECT, Code.UNDEFINED_VARIABLE, Code.VOLUME_NOT_KEPT)
 
@@ -79,14 +80,25 @@ class Context:
             return node["name"], node.where("name")
         stem = valid_name(re.split(r"[/\\]", self.path)[-1].partition(".")[0].strip("-") or "job")
         message = f"the spec has no name, so it is called '{stem}' after its file; renaming that starts a new run"
-        self.report.add(Code.ASSUMED, node.at, message, "give it a name, in the spec or with the name option")
+        self.report.add(
+            Code.ASSUMED, node.at, message, f"set the option name: {stem}, which keeps its run and its data"
+        )
         return stem, node.at
 
-    def valid_name(self, written: str, at: Position) -> str:
+    def valid_name(self, written: str, at: Position, *, folder: str | None = None, names_claims: bool = False) -> str:
+        """`folder` holds data, and is made from the name as it is written. Claims are made from the valid name."""
         name = valid_name(written)
-        if name != written:
-            message = f"'{written[:80]}' is not a valid Kubernetes name, and becomes '{name[:80]}'"
-            self.report.add(Code.NAME_REPAIRED, at, message, f"write {name[:80]}")
+        if name == written:
+            return name
+        message = f"'{written[:_SHOWN]}' is not a valid Kubernetes name, and becomes '{name[:_SHOWN]}'"
+        keep = f"keep the name, and accept this with the option ignore: [{Code.NAME_REPAIRED.id}]"
+        if len(name) > _SHOWN:
+            fix = f"{keep}; a shorter name starts a new run, with new folders and claims"
+        elif folder and not folder.endswith(f"/{name}"):
+            fix = f"{keep}; the data lies in {folder}, so to write {name}, move that folder first, while no job runs"
+        else:
+            fix = f"write {name}" + "; any other name gets new, empty claims" * names_claims
+        self.report.add(Code.NAME_REPAIRED, at, message, fix)
         return name
 
     def role_options(self, *names: str, spared: Iterable[Option[Any]] = ()) -> Options:
@@ -106,7 +118,9 @@ class Context:
     def identity(self, values: dict[str, Any], roles: Sequence[Role]) -> Identity:
         """`values` are those of the spec that name a run. For a released format, that list can never change."""
         sizes = [(role.name, role.replicas) for role in roles]
-        return Identity(values, {role.name: role.options for role in roles}, sizes, self.parameters.swept_and_used())
+        options, used = {role.name: role.options for role in roles}, self.parameters.used_by_job()
+        swept = {name: value for name, value in sorted(self.parameters.swept.items()) if name in used}
+        return Identity(values, options, sizes, swept, used)
 
     def no_image(self, who: str, at: Position, field: str) -> str:
         self.report.add(Code.MISSING_FIELD, at, f"{who} has no image", f"set {field}, or the image option")

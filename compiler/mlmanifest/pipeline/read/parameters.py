@@ -8,6 +8,7 @@ from math import prod
 
 from mlmanifest import limits
 from mlmanifest.diagnostics import Code, InputError, Position, Report
+from mlmanifest.documents.data import mentions
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model.options import Options
 
@@ -22,11 +23,19 @@ class Parameters:
         self.swept = swept
         self.report = report
         self.used: set[str] = set()
+        self.read: set[str] = set()
+        """Those that a reader used, and that so name runs."""
+        self.are_given = bool(values)
+        """Whether the spec has any, in its options or of its own."""
+        self._kept: set[str] = set()
         self._by_every_job: set[str] = set()
         self._by_this_job: set[str] = set()
 
     def use_everywhere(self, names: list[str]) -> None:
+        """For a chart or a template."""
+        self.are_given = True
         self.used.update(names)
+        self.read.update(names)
         self._by_every_job.update(names)
 
     def for_job(self) -> "Parameters":
@@ -37,6 +46,16 @@ class Parameters:
 
     def fill(self, text: str, at: Position, escape: Callable[[str], str] = str) -> str:
         """Replace each `{{name}}`. Without parameters, braces are ordinary text."""
+
+        def note(name: str) -> bool:
+            self.read.add(name)
+            self._by_this_job.add(name)
+            return True
+
+        return self.fill_some(text, at, escape, note)
+
+    def fill_some(self, text: str, at: Position, escape: Callable[[str], str], takes: Callable[[str], bool]) -> str:
+        """Replace the placeholders that `takes` agrees to. It reports those that it does not."""
         if not self.values or "{{" not in text:
             return text
 
@@ -45,17 +64,34 @@ class Parameters:
             if not isinstance(value, str):
                 message = f"{match[0]} has no text value in params or sweep, and is kept as written"
                 self.report.add(Code.PLACEHOLDER_KEPT, at, message, f"set params.{name}, or check the spelling")
-                return match[0]
-            self.used.add(name)
-            self._by_this_job.add(name)
-            return escape(value)
+            elif takes(name):
+                self.used.add(name)
+                return escape(value)
+            self._kept.add(name)
+            return match[0]
 
         return _PLACEHOLDER.sub(replace, text)
 
-    def swept_and_used(self) -> dict[str, str]:
-        """The swept values that the job depends on. A task that uses none is emitted once."""
-        names = self._by_this_job | self._by_every_job
-        return {name: self.swept[name] for name in sorted(self.swept) if name in names}
+    @staticmethod
+    def named_in(text: str) -> list[str]:
+        return _PLACEHOLDER.findall(text)
+
+    def left_in(self, text: str, spec: str) -> list[str]:
+        """The placeholders of a final text that are not yet reported.
+
+        Those that a value brought in are text, and so are the profile's braces for another program.
+        """
+        return [
+            match[0]
+            for match in _PLACEHOLDER.finditer(text)
+            if match[1] not in self._kept
+            and (match[1] in self.values or match[0] in spec)
+            and not mentions(self.values, match[0])
+        ]
+
+    def used_by_job(self) -> set[str]:
+        """A task that uses no swept value is emitted once."""
+        return self._by_this_job | self._by_every_job
 
 
 def combinations(options: Options, report: Report) -> Iterator[Parameters]:

@@ -7,6 +7,7 @@ from mlmanifest.documents.conform import KUBERNETES, conform
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model import Bundle, Passthrough
 from mlmanifest.pipeline.read.context import Context
+from mlmanifest.pipeline.read.hazards import report_hazards
 from mlmanifest.pipeline.schemas import kind_shape, shape_of
 
 _SERVER_FIELDS = (
@@ -57,6 +58,7 @@ def read(document: Map, context: Context) -> Bundle:
 
 
 def _passed(document: Map, context: Context) -> Bundle:
+    report_hazards(document, context.report)
     return Bundle(passthrough=[Passthrough(document, _without_nulls(document))])
 
 

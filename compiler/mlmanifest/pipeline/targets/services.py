@@ -30,8 +30,9 @@ def build_passthrough(item: Passthrough) -> Built:
     data, metadata = item.data, item.data["metadata"]
     file = f"objects/{dns_label(data['kind'])}-{dns_label(metadata['name'])}.yaml"
     if data["kind"] == "PersistentVolumeClaim":
-        data = data | {"metadata": metadata | {"annotations": marks.NEVER_PRUNE | metadata.get("annotations", {})}}
         file = _claim_file(metadata["name"])
+    if marks.holds_data(data):
+        data = marks.with_defaults(data, marks.NEVER_PRUNE)
     return Built(data, item.document.child("metadata").where("name"), file, document=item.document)
 
 

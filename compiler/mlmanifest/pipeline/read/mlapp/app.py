@@ -57,6 +57,7 @@ def _read(document: Map, context: Context) -> Bundle:
         message = "the app has no tasks, uix or serving"
         context.report.add(Code.MISSING_FIELD, document.where("spec"), message, "add one of them under spec")
     _report_hosted(app)
+    app.folders.report_guess(spec, context.report)
     return bundle
 
 

@@ -10,6 +10,7 @@ from mlmanifest.documents.gotemplate import NO_VALUE, fill
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.expansion import env_from_field, env_from_secret, env_literal, literal, shell_command
 from mlmanifest.model import Pod, in_main
+from mlmanifest.model.mounts import on_own_volume
 from mlmanifest.model.options import Options
 from mlmanifest.pipeline.read.git import with_checkout_trusted
 from mlmanifest.pipeline.read.mlapp.resources import Resources
@@ -78,7 +79,7 @@ class Component:
         checked = self.mounts if self.is_task else []  # a notebook may well start on an empty folder
         for mount in self.mounts:
             pod = pod.add(
-                mount_patch(mount, checked, app),
+                on_own_volume(mount_patch(mount, checked, app), pod),
                 mount.volume.at,
                 {key: mount.where(key) for key in ("mountPath", "subPath")},
             )

@@ -8,6 +8,7 @@ from mlmanifest.diagnostics import Code
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.names import dns_label
 from mlmanifest.pipeline.read.context import Context
+from mlmanifest.pipeline.read.mlapp.folders import Folders, is_in_app_folder, stored_volumes
 
 
 def variable_prefix(name: str) -> str:
@@ -33,12 +34,14 @@ class App:
         self.spec: Map = document["spec"]
         metadata = document.child("metadata")
         self.written_name, at = context.written_name(metadata)
-        self.name = context.valid_name(self.written_name, at)
         self.namespace: str | None = metadata.get("namespace")
         self.labels: dict[str, str] = dict(metadata.child("labels"))
         option = context.options.workspace
         self.workspace: str | None = option.name or document.get("workspace") or None
         self.workspace_id: str | None = option.id or document.get("workspace_id") or None
+        self.folders = Folders(self.workspace, self.workspace_id, self.written_name)
+        has_folder = any(map(is_in_app_folder, stored_volumes(self.spec)))
+        self.name = context.valid_name(self.written_name, at, folder=self.folders.of_app if has_folder else None)
         self.volumes = self.volumes_in(self.spec.get("volumes", ()))
         self.secrets: list[Map] = [*self.spec.get("secrets", ()), *document.get("secrets", ())]
 

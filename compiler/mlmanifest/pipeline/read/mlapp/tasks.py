@@ -10,6 +10,7 @@ from mlmanifest.model import Bundle, Job, Pod, Role
 from mlmanifest.model.identity import Identity
 from mlmanifest.model.workload import PLAIN
 from mlmanifest.pipeline.read.mlapp.component import Component
+from mlmanifest.pipeline.read.mlapp.folders import is_in_app_folder
 from mlmanifest.pipeline.read.mlapp.scope import App, named, variable_prefix
 from mlmanifest.pipeline.read.mlapp.volumes import claim_of, mounts_of
 
@@ -39,6 +40,7 @@ def read_task(task: Map, app: App, bundle: Bundle) -> None:
         fetches_code=any(mount.is_checkout for mount in mounts),
         min_available=_gang_size([component.node for component in components.values()]),
         log_dir=logs[0].path if logs else None,
+        folder=app.folders.of_app if any(is_in_app_folder(mount.volume) for mount in mounts) else None,
     )
     bundle.jobs.append(_with_framework_roles(job, app) if FRAMEWORKS[job.framework].roles else job)
 

@@ -73,16 +73,20 @@ def claim_of(volume: Map, app: App, version: str | None = None) -> Claim | None:
     kind = _source_of(volume) or ""
     source, at = volume.get(kind, {}), volume.where(kind)
     if kind == "clusterStorage":
-        return Claim(dns_label(source), app.namespace, at)
+        return Claim(dns_label(source), app.namespace, at, source=f"the store '{source}'")
     if kind == "persistentStorage":
         name = source["storageName"]
-        return Claim(name if is_subdomain(name) else dns_label(name), app.namespace, at, source.get("size"))
+        valid = name if is_subdomain(name) else dns_label(name)
+        return Claim(valid, app.namespace, at, source.get("size"), source=f"the store '{name}'")
     if kind == "s3bucket":
-        return Claim(dns_label(f"s3-{source['bucket']}"), app.namespace, at, holds=f"the bucket {source['bucket']}")
+        holds = f"the bucket {source['bucket']}"
+        served = f"{holds} of {source['server']}" if source.get("server") else holds
+        return Claim(dns_label(f"s3-{source['bucket']}"), app.namespace, at, holds=holds, source=served)
     if kind in _HOSTED:
         what = _HOSTED[kind]
         title = "/".join(filter(None, (source.get("workspace"), source[what], version or source.get("version"))))
-        return Claim(dns_label(f"{what}-{title}"), app.namespace, at, holds=f"the hosted {what} {title}")
+        holds = f"the hosted {what} {title}"
+        return Claim(dns_label(f"{what}-{title}"), app.namespace, at, holds=holds, source=holds)
     return None
 
 
@@ -170,14 +174,7 @@ def mount_patch(mount: Mount, checked: list[Mount], app: App) -> Json:
 
 def _sub_path(mount: Mount, app: App) -> str:
     volume = mount.volume
-    path = volume.get("subPath", "")
-    if _source_of(volume) == "clusterStorage":
-        workspace = f"{app.workspace or 'default'}/{app.workspace_id or '0'}"
-        if path.startswith("/") and path != "/":
-            is_global = path.startswith("/shared/") and not volume.get("isWorkspaceLocal")
-            path = path if is_global else workspace + path
-        else:
-            path = f"{workspace}/{app.written_name}/{path or volume['name']}"
+    path = app.folders.of_volume(volume) if _source_of(volume) == "clusterStorage" else volume.get("subPath", "")
     parts = f"{path}/{mount.written.get('subPath', '')}".split("/")
     return "/".join(part for part in parts if part not in ("", "."))
 

@@ -38,7 +38,8 @@ class Parts(NamedTuple):
 
 def read_parts(parts: Parts, context: Context) -> Bundle:
     written_name, at = context.written_name(parts.meta)
-    name = context.valid_name(written_name, at)
+    log_folder = f"submarine-tensorboard/{written_name.lower()}"
+    name = context.valid_name(written_name, at, folder=log_folder if parts.is_experiment else None)
     framework = context.options.framework or parts.meta.get("framework", "").lower()
     if not framework:
         raise InputError(
@@ -50,7 +51,7 @@ def read_parts(parts: Parts, context: Context) -> Bundle:
     code_patch, code_values = read_code(parts.code, name, context.report) or (None, None)
     roles, values = [], {}
     for role_name, key in _role_names(parts.tasks, framework, context).items():
-        role, values[role_name] = _role(role_name, key, parts, context, written_name.lower())
+        role, values[role_name] = _role(role_name, key, parts, context, log_folder)
         roles.append(
             role._replace(pod=with_checkout_trusted(role.pod.add(code_patch, parts.code.at), parts.code.at))
             if code_patch
@@ -64,7 +65,8 @@ def read_parts(parts: Parts, context: Context) -> Bundle:
     job = job._replace(retries=_RETRIES, written=Written(restarts=_RETRIES), fetches_code=bool(code_patch))
     if not parts.is_experiment:
         return Bundle(name, [job])
-    job = job._replace(labels={"submarine-experiment-name": label_value(written_name.lower())}, log_dir=_LOG_DIR)
+    labels = {"submarine-experiment-name": label_value(written_name.lower())}
+    job = job._replace(labels=labels, log_dir=_LOG_DIR, folder=log_folder)
     return Bundle(name, [job], claims=[Claim(LOG_CLAIM, job.namespace, at, size="10Gi")])
 
 
@@ -114,9 +116,7 @@ def _role(name: str, key: str, parts: Parts, context: Context, log_folder: str) 
         context.report.add(Code.ASSUMED, at, f"{key} asks for no resources", "add resources: cpu=1,memory=1G")
     spec = {}
     if parts.is_experiment:
-        container["volumeMounts"] = [
-            {"name": "volume", "mountPath": _LOG_DIR, "subPath": f"submarine-tensorboard/{log_folder}"}
-        ]
+        container["volumeMounts"] = [{"name": "volume", "mountPath": _LOG_DIR, "subPath": log_folder}]
         spec["volumes"] = [{"name": "volume", STORE: LOG_CLAIM}]
     pod = Pod.of({"metadata": _NO_ISTIO, **in_main(container, **spec)}, at, marks)
     replicas = task.get("replicas", 1)

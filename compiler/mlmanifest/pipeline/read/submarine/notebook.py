@@ -31,7 +31,7 @@ def read(document: Map, context: Context) -> Bundle:
 def _read(document: Map, context: Context) -> Bundle:
     meta, spec = document["meta"], document.child("spec")
     written_name, at = context.written_name(meta)
-    name, namespace = dns_label(context.valid_name(written_name, at)), meta.get("namespace")
+    name, namespace = dns_label(context.valid_name(written_name, at, names_claims=True)), meta.get("namespace")
     environment, options = resolve_environment(document.child("environment"), context), context.role_options(name)
     amounts, marks = read_resources(spec, context.report)
     marks["image"] = environment.where("image")

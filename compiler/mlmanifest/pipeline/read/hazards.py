@@ -1,0 +1,37 @@
+"""What a GitOps tool would do to an object that passes through, as it is written."""
+
+from mlmanifest.diagnostics import Code, Report
+from mlmanifest.documents.nodes import Map
+from mlmanifest.kube import marks
+from mlmanifest.kube.kinds import JOB_KINDS
+
+# A RayJob's TTL deletes only its cluster.
+_DELETED_BY_TTL = ("Job", "JobSet")
+_DELETING_OPTIONS = {"Prune=true", "Delete=true", "Force=true", "Replace=true"}
+_FLUX_FORCE = "kustomize.toolkit.fluxcd.io/force"
+
+
+def report_hazards(document: Map, report: Report) -> None:
+    kind, spec = document["kind"], document.child("spec")
+    if kind in _DELETED_BY_TTL and spec.get("ttlSecondsAfterFinished") is not None:
+        message = "ttlSecondsAfterFinished is kept, but a GitOps tool runs the job again once it is deleted"
+        report.add(
+            Code.GITOPS_HAZARD, spec.key_at("ttlSecondsAfterFinished"), message, "remove ttlSecondsAfterFinished"
+        )
+    if kind in JOB_KINDS and spec.get("suspend") is not None:
+        message = "suspend is kept, but a GitOps tool sets it back at every sync"
+        report.add(Code.GITOPS_HAZARD, spec.key_at("suspend"), message, "remove suspend")
+    if marks.holds_data(document):
+        _report_unguarded(kind, document.child("metadata").child("annotations"), report)
+
+
+def _report_unguarded(kind: str, annotations: Map, report: Report) -> None:
+    options = marks.options_in(annotations.get(marks.ARGO_SYNC, ""))
+    found = [(marks.ARGO_SYNC, option) for option in options if option in _DELETING_OPTIONS]
+    if annotations.get(marks.FLUX_PRUNE, "disabled").lower() != "disabled":
+        found.append((marks.FLUX_PRUNE, marks.FLUX_PRUNE))
+    if annotations.get(_FLUX_FORCE, "").lower() == "enabled":
+        found.append((_FLUX_FORCE, _FLUX_FORCE))
+    for key, what in found:
+        message = f"{what} is kept, so a sync may delete or replace this {kind}, and its data with it"
+        report.add(Code.DATA_UNGUARDED, annotations.where(key), message, f"remove {what}")
