@@ -216,3 +216,11 @@ def test_plan_says_when_render_will_be_refused(project):
     assert "--restart" not in cli("plan").stderr
     save("profile.yaml", {"namespace": "elsewhere", "ignore": ["MLM405"]})
     assert "render will need --restart" in cli("plan").stderr
+
+
+def test_plan_knows_that_a_snapshot_is_not_pruned(project):
+    snapshot = {"apiVersion": "snapshot.storage.k8s.io/v1", "kind": "VolumeSnapshot", "metadata": {"name": "s"}}
+    save("specs/c.yaml", "\n---\n".join(map(json.dumps, (experiment("c"), snapshot))))
+    assert cli("render").exit_code == 0
+    save("specs/c.yaml", experiment("c"))
+    assert [(change["action"], change["name"]) for change in plan()["changes"]] == [("leave", "s")]

@@ -137,6 +137,9 @@ def _object_changes(old: dict[tuple[str, str, str], Json], new: dict[tuple[str, 
 def _other_changes(old: State, new: State) -> Iterator[Change]:
     """A run keeps its name when a ConfigMap that it reads is edited, so nothing else shows that it is affected."""
     for change in _object_changes(old.others, new.others):
+        key = change.namespace, change.name, change.kind
+        if change.action == "remove" and marks.holds_data(old.others[key]):
+            change = _left(change, _resource(old.others[key]))
         if change.kind == "ConfigMap" and change.action != "create":
             kept = (run for key, run in new.runs.items() if key in old.runs and run.namespace == change.namespace)
             if readers := [run.name for run in kept if _reads(run, change.name)]:
@@ -158,12 +161,13 @@ def _claim_changes(old: State, new: State) -> Iterator[Change]:
     for change in _object_changes(
         *({(*key, kind): claim for key, claim in state.claims.items()} for state in (old, new))
     ):
-        if change.action == "remove":
-            command = f"kubectl delete {f'-n {change.namespace} ' if change.namespace else ''}pvc/{change.name}"
-            change = change._replace(
-                action="leave", summary="left behind with its data; Argo CD and Flux do not prune it", command=command
-            )
-        yield change
+        yield _left(change, "pvc") if change.action == "remove" else change
+
+
+def _left(change: Change, resource: str) -> Change:
+    command = f"kubectl delete {f'-n {change.namespace} ' if change.namespace else ''}{resource}/{change.name}"
+    summary = "left behind with its data; Argo CD and Flux do not prune it"
+    return change._replace(action="leave", summary=summary, command=command)
 
 
 def _run_fields(old: Run, new: Run) -> list[str]:
