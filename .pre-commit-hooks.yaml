@@ -1,4 +1,5 @@
 # Each hook reads the project file and always runs: pre-commit would never pass it a deleted spec.
+# Without stages, it would also run for the commit message, and after each checkout and merge.
 - id: mlmanifest-render
   name: mlmanifest render
   description: Render the project's directories, and fail if that changed anything.
@@ -6,6 +7,8 @@
   language: python
   pass_filenames: false
   always_run: true
+  stages: [pre-commit, pre-merge-commit, manual]
+  minimum_pre_commit_version: "3.2.0"
 - id: mlmanifest-check
   name: mlmanifest check
   description: Fail, with a diff, if the project's directories are out of date.
@@ -13,6 +16,8 @@
   language: python
   pass_filenames: false
   always_run: true
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: "3.2.0"
 - id: mlmanifest-validate
   name: mlmanifest validate
   description: Report problems in the project's specs and profiles.
@@ -20,3 +25,5 @@
   language: python
   pass_filenames: false
   always_run: true
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: "3.2.0"

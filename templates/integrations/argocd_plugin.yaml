@@ -1,12 +1,10 @@
 # /home/argocd/cmp-server/config/plugin.yaml in the sidecar. It is not a cluster object.
+# It has no discover rule, so it serves only Applications whose source has `plugin: {name: mlmanifest}`.
 apiVersion: argoproj.io/v1alpha1
 kind: ConfigManagementPlugin
 metadata:
   name: mlmanifest
 spec:
-  discover:
-    find:
-      command: [mlmanifest, argocd, discover]
   generate:
     command: [mlmanifest, argocd, generate]
   parameters:

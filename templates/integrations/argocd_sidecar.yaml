@@ -16,6 +16,7 @@ spec:
           readOnlyRootFilesystem: true
           allowPrivilegeEscalation: false
           capabilities: {drop: [ALL]}
+          seccompProfile: {type: RuntimeDefault}
         volumeMounts:
         - {name: var-files, mountPath: /var/run/argocd}
         - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}

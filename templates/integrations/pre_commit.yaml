@@ -9,3 +9,4 @@ repos:
     language: system
     pass_filenames: false
     always_run: true
+    stages: [pre-commit, pre-merge-commit, manual]

@@ -1,69 +1,19 @@
-"""The snippets, executed. Neither Argo CD nor Flux itself runs here."""
+"""What no packaged host can show: Flux's expressions, and the plugin's commands on unusual input."""
 
 import json
-import os
 
 import celpy
-import lupa.lua51
 import pytest
 
-from harness import TARGETS, cli, compiled, experiment, kubeflow, load, mlapp, rendered, role, save, shell
+from harness import ROOT, TARGETS, cli, compiled, experiment, kubeflow, load, mlapp, rendered, role, save
+from job_statuses import statuses
 from mlmanifest.kube.kinds import JOB_KINDS
 
-STATES = ["new", "pending", "running", "succeeded", "failed", "suspended"]
 CUSTOM_KINDS = [kind for kind in JOB_KINDS if kind != "Job"]
 
 
 def snippet(*names):
     return load(cli("integration", *names).stdout)[0]
-
-
-def status_of(kind, state):
-    if state == "new":
-        return {}
-    if kind == "RayJob":
-        phases = {
-            "pending": "Initializing",
-            "running": "Running",
-            "succeeded": "Complete",
-            "failed": "Failed",
-            "suspended": "Suspended",
-        }
-        return {
-            "jobDeploymentStatus": phases[state],
-            **({"jobStatus": state.upper()} if state in ("succeeded", "failed") else {}),
-        }
-    success = {"TrainJob": "Complete", "JobSet": "Completed"}.get(kind, "Succeeded")
-    current = {
-        "pending": "Created",
-        "running": "Running",
-        "succeeded": success,
-        "failed": "Failed",
-        "suspended": "Suspended",
-    }[state]
-    conditions = [{"type": name, "status": "False"} for name in ("Failed", "Suspended", success) if name != current]
-    return {"conditions": [*conditions, {"type": current, "status": "True"}]}
-
-
-@pytest.mark.parametrize("kind", CUSTOM_KINDS)
-def test_argo_cd_health(kind):
-    (script,) = (text for key, text in snippet("argocd", "health")["data"].items() if key.endswith(f"_{kind}"))
-    # Argo CD embeds Lua 5.1, and opens only the base, table, package and a reduced os library.
-    lua = lupa.lua51.LuaRuntime()
-    lua.execute("getmetatable('').__index = nil; string, math, io, debug, coroutine, os, python = nil")
-
-    def health(item):
-        lua.globals().obj = lua.table_from(item, recursive=True)
-        result = lua.execute(script)
-        assert isinstance(result.message, str)
-        return result.status
-
-    assert health({}) == "Progressing"
-    assert [health({"status": status_of(kind, state)}) for state in STATES] == ["Progressing"] * 3 + [
-        "Healthy",
-        "Degraded",
-        "Suspended",
-    ]
 
 
 @pytest.mark.parametrize("kind", CUSTOM_KINDS)
@@ -72,11 +22,13 @@ def test_flux_health(kind):
     environment = celpy.Environment()
     programs = {name: environment.program(environment.compile(check[name])) for name in ("failed", "current")}
 
-    def health(state):
-        variables = {"status": celpy.json_to_cel(status_of(kind, state))}
+    def health(status):
+        variables = {"status": celpy.json_to_cel(status)}
         return next((name for name, program in programs.items() if program.evaluate(variables)), "waiting")
 
-    assert list(map(health, STATES)) == ["waiting"] * 3 + ["current", "failed", "waiting"]
+    verdicts = {"Healthy": "current", "Degraded": "failed"}
+    for status, expected in statuses(kind):
+        assert health(status) == verdicts.get(expected, "waiting"), status
 
 
 def test_the_health_checks_name_the_api_versions_that_are_emitted():
@@ -92,24 +44,12 @@ def test_the_health_checks_name_the_api_versions_that_are_emitted():
 
 
 def plugin(action, parameters=None):
-    spec = snippet("argocd", "plugin")["spec"]
-    environment = {
-        "PATH": os.environ["PATH"],
-        "ARGOCD_APP_NAME": "experiments",
-        "ARGOCD_APP_NAMESPACE": "research",
-        "ARGOCD_APP_REVISION": "0123456789abcdef",
-        "ARGOCD_APP_SOURCE_PATH": ".",
-        "KUBE_VERSION": "1.34",
-        "ARGOCD_APP_PARAMETERS": json.dumps(parameters),
-    }
-    return shell(
-        *(spec["discover"]["find"] if action == "discover" else spec[action])["command"], env=environment, check=False
-    )
+    return cli("argocd", action, env={"ARGOCD_APP_PARAMETERS": json.dumps(parameters)})
 
 
 def test_discovery_is_narrow(here):
     save("job.yaml", kubeflow())
-    assert (plugin("discover").returncode, plugin("discover").stdout) == (0, "")
+    assert (plugin("discover").exit_code, plugin("discover").stdout) == (0, "")
     save("a.yaml", experiment())
     assert plugin("discover").stdout
     save("kustomization.yaml", {"resources": []})
@@ -117,12 +57,49 @@ def test_discovery_is_narrow(here):
     assert plugin("discover", [{"name": "paths", "array": ["a.yaml"]}]).stdout
 
 
+SETTINGS = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}}
+LOOKALIKES = [
+    {"entrypoint": "/start.sh"},
+    {"environment": {"image": "nginx"}, "spec": {"replicas": 2}},
+    {"spec": {"tasks": ["migrate"]}},
+    {"roles": ["admin"], "spec": {"framework": "rails"}},
+    "entrypoint: {{ .Values.start }}\n",
+]
+
+
+@pytest.mark.parametrize("lookalike", LOOKALIKES)
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("settings.yaml", SETTINGS), ("app.jsonnet", "[]"), ("web/Chart.yaml", "name: web"), ("dev/values.yaml", "a: 1")],
+)
+def test_discovery_leaves_an_ordinary_application_alone(lookalike, name, content, here):
+    save("dev/config.yaml", lookalike)
+    save(name, content)
+    assert plugin("discover").stdout == ""
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [experiment(), mlapp(role()), kubeflow() | {"x-mlmanifest": {}}, {"entrypoint": "x", "runtime_env": {"pip": []}}],
+)
+def test_discovery_keeps_a_sure_spec_beside_other_objects(spec, here):
+    save("a.yaml", spec)
+    save("settings.yaml", SETTINGS)
+    assert plugin("discover").stdout
+
+
+@pytest.mark.parametrize("text", ["entrypoint: python train.py", "meta: {framework: ["])
+def test_discovery_keeps_a_doubtful_spec_that_stands_alone(text, here):
+    save("a.yaml", text)
+    assert plugin("discover").stdout
+
+
 def test_generate(here):
-    assert (plugin("generate").returncode, plugin("generate").stdout) == (2, "")
+    assert (plugin("generate").exit_code, plugin("generate").stdout) == (2, "")
     spec = mlapp(tasks=[{"name": name, "resources": [role()]} for name in "ab"])
     save("app.yaml", spec)
     failed = plugin("generate")
-    assert (failed.returncode, failed.stdout, "MLM211" in failed.stderr) == (2, "", True)
+    assert (failed.exit_code, failed.stdout, "MLM211" in failed.stderr) == (2, "", True)
     parameters = [
         {"name": "tasks", "array": ["b"]},
         {"name": "target", "string": "jobset"},
@@ -145,6 +122,16 @@ def test_generate_in_a_project(project):
     assert 'namespace: "y"' in plugin("generate", [{"name": "output", "string": "y"}]).stdout
 
 
-@pytest.mark.parametrize(("name", "documents"), [("argocd", 4), ("flux", 2), ("kustomize", 3), ("pre-commit", 1)])
+@pytest.mark.parametrize(
+    ("name", "documents"), [("argocd", 4), ("flux", 2), ("github", 1), ("kustomize", 4), ("pre-commit", 1)]
+)
 def test_each_integration_prints_as_one_yaml_stream(name, documents):
     assert len(load(cli("integration", name).stdout)) == documents
+
+
+def test_no_hook_runs_for_a_message_or_after_a_checkout():
+    (published,) = load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    for hook in [*published, *snippet("pre-commit")["repos"][0]["hooks"]]:
+        assert (
+            {"pre-commit", "manual"} <= set(hook["stages"]) <= {"pre-commit", "pre-merge-commit", "pre-push", "manual"}
+        )

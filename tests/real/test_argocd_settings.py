@@ -1,4 +1,4 @@
-"""Argo CD's settings, put to the real jq and kubectl. Argo CD itself does not run here."""
+"""Argo CD's settings, for the kinds that cannot run in the testbed, and its sidecar, which cannot either."""
 
 import json
 
@@ -21,20 +21,34 @@ def test_argo_cd_ignores_edits_of_runs_but_not_of_services(target):
     assert [old["kind"] for old, new in zip(*seen, strict=True) if old != new] == ["Deployment"]
 
 
-def test_the_sidecar_patch_applies(cluster):
+def test_the_sidecar_patch_applies_under_restricted_pod_security(cluster):
+    namespace = cluster.namespace("argocd")
+    cluster.kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/warn=restricted")
+    restricted = {
+        "runAsNonRoot": True,
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"]},
+        "seccompProfile": {"type": "RuntimeDefault"},
+    }
     pod = {
         "metadata": {"labels": {"a": "b"}},
         "spec": {
-            "containers": [{"name": "server", "image": "i"}],
+            "containers": [{"name": "server", "image": "i", "securityContext": restricted}],
             "volumes": [{"name": "var-files"}, {"name": "plugins"}],
         },
     }
     cluster.provide(
-        "/apis/apps/v1/namespaces/default/deployments",
+        f"/apis/apps/v1/namespaces/{namespace}/deployments",
         "argocd-repo-server",
         spec={"selector": {"matchLabels": {"a": "b"}}, "template": pod},
     )
     done = cluster.kubectl(
-        "patch", "deployment", "argocd-repo-server", "-p", cli("integration", "argocd", "sidecar").stdout
+        "-n",
+        namespace,
+        "patch",
+        "deployment",
+        "argocd-repo-server",
+        "-p",
+        cli("integration", "argocd", "sidecar").stdout,
     )
     assert (done.returncode, done.stderr) == (0, "")

@@ -2,10 +2,25 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
-from harness import TARGETS, cli, experiment, load, mlapp, one, rendered, require, role, save, shell, templates
+from harness import (
+    TARGETS,
+    cli,
+    experiment,
+    kubeflow,
+    load,
+    mlapp,
+    one,
+    rendered,
+    require,
+    role,
+    save,
+    shell,
+    templates,
+)
 
 BUILD = ("kustomize", "build", "--enable-alpha-plugins", "--enable-exec")
 BYSTANDER = """
@@ -145,3 +160,29 @@ def test_a_rendered_directory_puts_the_runtime_first():
         "TrainingRuntime",
         "TrainJob",
     ]
+
+
+def test_the_printed_overlay_keeps_the_runtime_first():
+    assert cli("render", "experiments", "-o", "deploy/main", "--target", "trainer-v2").exit_code == 0
+    save("overlay/kustomization.yaml", cli("integration", "kustomize", "overlay").stdout)
+    kinds = [item["kind"] for item in load(shell("kubectl", "kustomize", "overlay").stdout)]
+    assert kinds.index("TrainingRuntime") < kinds.index("TrainJob")
+
+
+@pytest.mark.parametrize("reach", ["includeTemplates", "includeSelectors"])
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_labels_of_an_overlay_reach_every_pod_and_add_no_role(target, reach):
+    save("experiments/ray.yaml", {"entrypoint": "x"})
+    save("experiments/imported.yaml", kubeflow("TFJob", "tfReplicaSpecs", {"Worker": 2}))
+    assert cli("render", "experiments", "-o", "deploy/main", "--target", target).exit_code == 0
+    overlay = cli("integration", "kustomize", "overlay").stdout
+    save("overlay/kustomization.yaml", overlay.replace("includeTemplates", reach) + "commonAnnotations: {a: b}\n")
+    before = templates(load(shell("kustomize", "build", "deploy/main").stdout))
+    for build in (("kustomize", "build"), ("kubectl", "kustomize")):
+        after = templates(load(shell(*build, "overlay").stdout))
+        assert [pod["spec"] for pod in after] == [pod["spec"] for pod in before]
+        assert {(pod["metadata"]["labels"]["team"], pod["metadata"]["annotations"]["a"]) for pod in after} == {
+            ("research", "b")
+        }
+    assert "Chief" not in (text := shell("kustomize", "build", "overlay").stdout)
+    assert text.count("workerGroupSpecs") == Path("deploy/main/jobs/ray.yaml").read_text().count("workerGroupSpecs")

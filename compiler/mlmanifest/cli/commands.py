@@ -130,7 +130,7 @@ def schema(name: str) -> None:
 
 
 @main.command()
-@click.argument("name", type=click.Choice(["argocd", "flux", "kustomize", "pre-commit"]))
+@click.argument("name", type=click.Choice(["argocd", "flux", "github", "kustomize", "pre-commit"]))
 @click.argument("part", required=False)
 def integration(name: str, part: str | None) -> None:
     """Print the configuration that another tool needs, or one PART of it."""

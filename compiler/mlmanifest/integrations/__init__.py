@@ -1,1 +1,1 @@
-"""What other tools run or need: kustomize, Argo CD, Flux and pre-commit."""
+"""What other tools run or need: kustomize, Argo CD, Flux, pre-commit and GitHub."""

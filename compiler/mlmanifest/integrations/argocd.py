@@ -3,13 +3,15 @@
 import json
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from mlmanifest.diagnostics import Code, InputError, Report, listing, place_named, suggestion
 from mlmanifest.pipeline import Settings
-from mlmanifest.pipeline.load.discovery import PROJECT_FILE, discover
+from mlmanifest.pipeline.load.discovery import PROJECT_FILE, Input, discover
+from mlmanifest.pipeline.read.recognition import Outline
 from mlmanifest.pipeline.settings import option_block, parse_assignment
-from mlmanifest.pipeline.specs import open_unit
+from mlmanifest.pipeline.specs import Spec, open_unit
 from mlmanifest.project.outputs import Output, Request, load_project, with_flags
 
 _VARIABLE = "ARGOCD_APP_PARAMETERS"
@@ -24,10 +26,11 @@ _PARAMETERS = {
 }
 _TYPES: dict[str, type] = {"string": str, "array": list, "map": dict}
 _OTHER_TOOLS = ("kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml")
+_OTHER_TOOLS_BELOW = (*_OTHER_TOOLS, "*values*.y*ml", "*.jsonnet")
 
 
 def is_ours(environment: Mapping[str, str]) -> bool:
-    """Narrow, so that the plugin captures no application that Argo CD can apply by itself."""
+    """For a plugin.yaml with a discover rule. A wrong yes replaces an application's objects; a wrong no prunes runs."""
     if os.path.isfile(PROJECT_FILE):
         return True
     report = Report()
@@ -37,11 +40,35 @@ def is_ours(environment: Mapping[str, str]) -> bool:
     if any(map(os.path.isfile, _OTHER_TOOLS)) and not os.path.isdir("ml-templates"):
         return False
     report = Report()
-    specs = [spec for item in discover(["."], report) for spec in open_unit(item, report).all_specs(report)]
+    inputs = discover(["."], report)
+    specs = [spec for item in inputs for spec in open_unit(item, report).all_specs(report)]
+    if any(map(_is_unmistakable, specs)):
+        return True
     # A broken spec matches too, so that its error is shown.
-    return bool(report.errors) or any(
-        spec.blocks or not (spec.format.is_vague or spec.format.name == "kubeflow") for spec in specs
+    may_be = report.errors or any(not (spec.format.is_vague or spec.format.name == "kubeflow") for spec in specs)
+    return bool(may_be) and not _is_for_another_tool(inputs)
+
+
+def _is_unmistakable(spec: Spec) -> bool:
+    """Any program's settings may have an `entrypoint`, or a `spec` beside an `environment`."""
+    doc = Outline(spec.document)
+    return bool(
+        spec.blocks
+        or spec.chart
+        or doc.text("kind").lower() == "mlapp"
+        or doc.has("libraryspec", "taskspecs", "experimentspec")
+        or (doc.under("meta").has("framework", "cmd") and doc.has("spec"))
+        or (doc.has("entrypoint") and doc.has("runtimeenv", "submissionid"))
     )
+
+
+def _is_for_another_tool(inputs: list[Input]) -> bool:
+    if any(file for pattern in _OTHER_TOOLS_BELOW for file in Path().rglob(pattern)):
+        return True
+    # Naming a file makes its plain Kubernetes objects count, which a scan skips.
+    ignored = Report()
+    specs = (spec for item in inputs for spec in open_unit(item._replace(is_named=True), ignored).all_specs(ignored))
+    return any(Outline(spec.document).has("apiversion") for spec in specs)
 
 
 def output_for(environment: Mapping[str, str], report: Report) -> Output:

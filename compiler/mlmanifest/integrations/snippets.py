@@ -19,10 +19,12 @@ INTEGRATIONS = {
         "application": "argocd_application.yaml.j2",
     },
     "flux": {"kustomization": "flux_kustomization.yaml.j2", "controller": "flux_controller.yaml"},
+    "github": {"workflow": "github_workflow.yaml"},
     "kustomize": {
         "function": "kustomize_function.yaml",
         "legacy": "kustomize_legacy.yaml",
         "configuration": "kustomize_configuration.yaml.j2",
+        "overlay": "kustomize_overlay.yaml",
     },
     "pre-commit": {"config": "pre_commit.yaml"},
 }
@@ -51,7 +53,8 @@ def _text(file: str) -> str:
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
     return environment.from_string(text).render(
-        kinds=[kind for kind in KINDS.values() if kind.success],
+        kinds=[kind for kind in KINDS.values() if kind.success and kind.name != "Job"],
+        batch_job=KINDS["Job"]._replace(success="Complete"),
         create_once=marks.FLUX_APPLY,
         configuration=configuration(POD_PATHS),
     )

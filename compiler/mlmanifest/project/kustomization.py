@@ -100,4 +100,15 @@ def configuration(pod_paths: dict[str, list[str]]) -> str:
         for target, fields in references.items()
         if fields
     ]
-    return write_yaml({"nameReference": entries})
+    return write_yaml({"nameReference": entries} | _pod_metadata(pod_paths))
+
+
+def _pod_metadata(pod_paths: dict[str, list[str]]) -> dict[str, Any]:
+    """Where an overlay's labels and annotations go. A step that ends in [] is never created, so no job gains a role."""
+    pods = [(kind, f"{pod}/".replace("/", "[]/")) for kind, paths in pod_paths.items() for pod in paths]
+    fields = {"commonLabels": "labels", "templateLabels": "labels", "commonAnnotations": "annotations"}
+    return {
+        setting: [{"kind": kind, "path": f"{pod}metadata/{field}", "create": True} for kind, pod in pods]
+        for setting, field in fields.items()
+        if pods
+    }

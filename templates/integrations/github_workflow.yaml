@@ -1,0 +1,83 @@
+# .github/workflows/mlmanifest.yml: checks each pull request, and keeps one comment with its plan up to date.
+name: mlmanifest
+"on": pull_request
+permissions: {}
+# Two runs at once could each make a comment, or leave the older plan in it.
+concurrency:
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+env:
+  # Fill in mlmanifest's git address, and after the @ a commit or a tag.
+  MLMANIFEST_SOURCE: git+https://git.example.com/tools/mlmanifest.git@COMMIT
+  # For a second project, copy this workflow under another name.
+  PROJECT: mlmanifest.yaml
+defaults:
+  run:
+    shell: bash
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      contents: read
+      pull-requests: write
+    steps:
+    - uses: actions/checkout@v5
+      with:
+        fetch-depth: 0 # the plan needs the merge base
+        submodules: recursive
+        persist-credentials: false
+    - uses: actions/setup-python@v6
+      with:
+        python-version: "3.12"
+    - name: Install
+      id: install
+      run: pip install --quiet "$MLMANIFEST_SOURCE"
+    - name: Check
+      run: mlmanifest check --project "$PROJECT" --format github
+    - name: Plan
+      id: plan
+      if: ${{ !cancelled() && steps.install.outcome == 'success' }}
+      env:
+        BASE: ${{ github.base_ref }}
+        COMMIT: ${{ github.event.pull_request.head.sha }}
+      run: |
+        # Diagnostics quote the specs, and the runner must obey no command in them.
+        resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')
+        echo "::stop-commands::$resume"
+        plan=$RUNNER_TEMP/plan.md status=0
+        { mlmanifest plan --project "$PROJECT" --base "origin/$BASE..." --format markdown >"$plan"; } 2>&1 || status=$?
+        echo "::$resume::"
+        if [ ! -s "$plan" ]; then
+          echo "**There is no plan**, as mlmanifest failed. The workflow's log says why." >"$plan"
+        fi
+        # Whole lines only, within GitHub's limits on a summary and on a comment.
+        shortened() {
+          echo "Commit $COMMIT"
+          echo
+          LC_ALL=C awk -v most="$1" '(size += length + 1) > most {cut++; next} {print}
+            END {if (cut) print "\n**" cut " more lines do not fit here.** Run mlmanifest plan to see them all."}' "$plan"
+        }
+        shortened 1000000 >>"$GITHUB_STEP_SUMMARY"
+        shortened 60000 >"$RUNNER_TEMP/comment.md"
+        exit "$status"
+    - name: Comment
+      # A fork's token cannot write, so its plan is only in the run's summary.
+      if: >-
+        !cancelled() && steps.plan.outcome != 'skipped' &&
+        github.event.pull_request.head.repo.full_name == github.repository
+      env:
+        GH_TOKEN: ${{ github.token }}
+        NUMBER: ${{ github.event.pull_request.number }}
+      run: |
+        export MARK="<!-- mlmanifest plan: $PROJECT -->"
+        { echo "$MARK"; cat "$RUNNER_TEMP/comment.md"; } >"$RUNNER_TEMP/body.md"
+        issues=repos/$GITHUB_REPOSITORY/issues
+        # Anyone can paste the mark, so the author counts too.
+        ours=$(gh api --paginate "$issues/$NUMBER/comments" \
+          --jq '.[] | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARK))) | .id')
+        if [ -n "$ours" ]; then
+          gh api --silent --method PATCH "$issues/comments/${ours%%$'\n'*}" --field "body=@$RUNNER_TEMP/body.md"
+        else
+          gh api --silent --method POST "$issues/$NUMBER/comments" --field "body=@$RUNNER_TEMP/body.md"
+        fi

@@ -1,0 +1,66 @@
+"""The printed Kustomization under Flux's own command. Its controller is not packaged, so nothing is applied."""
+
+import os
+
+import pytest
+
+from harness import TARGETS, cli, experiment, load, mlapp, rendered, require, role, save, shell
+
+
+@pytest.fixture(autouse=True)
+def specs(here):
+    require("flux")
+    save("specs/a.yaml", experiment("a", cmd="python train.py --rank ${RANK}"))
+    save("specs/app.yaml", mlapp(uix=[role("ui", ports=[{"port": 80}])]))
+    save("specs/ray.yaml", {"entrypoint": "x"})
+
+
+def built(text):
+    (kustomization,) = load(text)
+    arguments = ["--path", kustomization["spec"]["path"], "--kustomization-file", save("flux.yaml", text), "--dry-run"]
+    environment = os.environ | {"KUBECONFIG": os.devnull}
+    return load(shell("flux", "build", "kustomization", "experiments", *arguments, env=environment).stdout)
+
+
+def contents(objects):
+    return {
+        (item["kind"], item["metadata"]["name"]): (item["metadata"].get("annotations"), item["spec"])
+        for item in objects
+    }
+
+
+@pytest.mark.parametrize("is_listed", [True, False])
+@pytest.mark.parametrize("target", TARGETS)
+def test_flux_gives_every_object_a_namespace_and_changes_nothing_else(target, is_listed, here):
+    assert cli("render", "specs", "-o", "deploy/main", "--target", target).exit_code == 0
+    if not is_listed:
+        for file in here.glob("deploy/main/kustomiz*"):
+            file.unlink()
+    objects = built(cli("integration", "flux", "kustomization").stdout)
+    assert {item["metadata"].get("namespace") for item in objects} == {"research"}
+    assert contents(objects) == contents(rendered(here / "specs", target=target))
+
+
+def test_substitution_leaves_a_command_alone(here):
+    assert cli("render", "specs", "-o", "deploy/main").exit_code == 0
+    text = cli("integration", "flux", "kustomization").stdout + "  postBuild: {substitute: {RANK: gone}}\n"
+    assert contents(built(text)) == contents(rendered(here / "specs"))
+
+
+def test_a_run_holds_back_no_later_commit():
+    (kustomization,) = load(cli("integration", "flux", "kustomization").stdout)
+    assert not {key for key in ("wait", "healthChecks") if kustomization["spec"].get(key)}
+
+
+def test_the_controller_patch_adds_its_flag():
+    require("kustomize")
+    pod = {"spec": {"containers": [{"name": "manager", "args": ["--log-level=info"]}]}}
+    controller = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "kustomize-controller"}}
+    save("flux-system/components.yaml", controller | {"spec": {"template": pod}})
+    patches = cli("integration", "flux", "controller").stdout
+    save("flux-system/kustomization.yaml", "resources: [components.yaml]\n" + patches)
+    (patched,) = load(shell("kustomize", "build", "flux-system").stdout)
+    assert patched["spec"]["template"]["spec"]["containers"][0]["args"] == [
+        "--log-level=info",
+        "--custom-apply-stage-kinds=trainer.kubeflow.org/TrainingRuntime",
+    ]

@@ -1,0 +1,5 @@
+target: batch
+pod:
+  spec:
+    containers:
+    - {name: main, imagePullPolicy: IfNotPresent}

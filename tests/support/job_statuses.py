@@ -1,0 +1,31 @@
+"""Statuses as each kind's controller writes them, going by its source, with the health that each should have."""
+
+RAY = [
+    ({}, "Progressing"),
+    ({"jobDeploymentStatus": "Initializing"}, "Progressing"),
+    ({"jobDeploymentStatus": "Running", "jobStatus": "RUNNING"}, "Progressing"),
+    ({"jobDeploymentStatus": "Retrying", "jobStatus": "FAILED"}, "Progressing"),
+    ({"jobDeploymentStatus": "Suspending"}, "Suspended"),
+    ({"jobDeploymentStatus": "Suspended"}, "Suspended"),
+    ({"jobDeploymentStatus": "Complete", "jobStatus": "SUCCEEDED"}, "Healthy"),
+    ({"jobDeploymentStatus": "Complete", "jobStatus": "STOPPED"}, "Degraded"),
+    ({"jobDeploymentStatus": "Failed", "jobStatus": "FAILED"}, "Degraded"),
+    ({"jobDeploymentStatus": "ValidationFailed"}, "Degraded"),
+]
+
+
+def statuses(kind):
+    def conditions(**states):
+        return {"conditions": [{"type": name, "status": str(state)} for name, state in states.items()]}
+
+    if kind == "RayJob":
+        return RAY
+    success = {"TrainJob": "Complete", "Job": "Complete", "JobSet": "Completed"}.get(kind, "Succeeded")
+    return [
+        ({}, "Progressing"),
+        (conditions(Suspended=True), "Suspended"),
+        (conditions(Suspended=False), "Progressing"),  # resumed by Kueue
+        (conditions(Running=True, Failed=False, **{success: False}), "Progressing"),
+        (conditions(Suspended=False, **{success: True}), "Healthy"),
+        (conditions(Suspended=False, Failed=True), "Degraded"),
+    ]
