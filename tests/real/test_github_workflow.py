@@ -98,7 +98,7 @@ def test_one_comment_follows_the_branch(pull):
     assert "colleague" not in comment["body"]
 
     os.remove("specs/first.yaml")
-    save("specs/a.yaml", experiment("a", cmd="$(touch obeyed)"))
+    save("specs/a.yaml", experiment("a", env={"A": "`touch obeyed`"}))
     assert pull.push() == [0, 0]
     (edited,) = pull.comments
     assert edited["id"] == comment["id"]
