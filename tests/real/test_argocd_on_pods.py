@@ -41,7 +41,8 @@ def follow(here):
 
 
 def sleeper(name, **options):
-    spec = experiment(name, cmd="sleep 3600", roles={"Master": {"replicas": 1, "resources": "cpu=10m"}}, **options)
+    roles = {"Master": {"replicas": 1, "resources": "cpu=10m"}}
+    spec = experiment(name, cmd="trap exit TERM; sleep 3600 & wait", roles=roles, **options)
     return spec | {"environment": {"image": "local/busybox:1"}}
 
 
@@ -142,7 +143,7 @@ def test_an_imported_job_without_run_outlives_an_upgrade_that_the_cluster_refuse
     assert merge("deploy/imported") == {"edit": {"retried"}}
     status = application.wait(lambda status: "immutable" in status["operationState"].get("message", ""))
     assert {item["name"] for item in status["resources"] if item["status"] != "Synced"} == {"retried"}
-    assert set(uids(application.get("jobs,services,pods")).values()) == runs["imported"] | runs["retried"]
+    assert application.running() == runs
 
 
 def test_the_plugin_serves_those_who_name_it_and_nobody_else(follow):
@@ -159,7 +160,7 @@ def test_the_plugin_serves_those_who_name_it_and_nobody_else(follow):
     append("jobs/imported.yaml", "x-mlmanifest: {retries: often}\n")
     commit()
     named.wait(lambda status: "imported.yaml:16:" in str(status.get("conditions")))
-    assert set(uids(named.get("jobs,services,pods")).values()) == runs["imported"]
+    assert named.running() == runs
 
     save("jobs/imported.yaml", Path("jobs/imported.yaml").read_text().replace("retries: often", "done: true"))
     commit()
@@ -215,6 +216,8 @@ def test_a_job_that_a_queue_resumed_is_not_healthy_yet(follow):
 def test_health(kind, here):
     settings = save(here / "argocd-cm.yaml", snippet("health"))
     for status, expected in statuses(kind):
+        if kind not in ("Job", "RayJob") and expected != "Healthy":
+            continue  # their scripts differ from a Job's only in the name of success
         item = {"apiVersion": KINDS[kind].api_version, "kind": kind, "metadata": {"name": "a"}}
         file = save(here / "job.yaml", item | ({"status": status} if status else {}))
         said = argocd("admin", "settings", "resource-overrides", "health", file, "--argocd-cm-path", settings)

@@ -1,7 +1,6 @@
 """Argo CD in the testbed, and a git repository that it follows."""
 
 import json
-import re
 
 from harness import cli, git, load, shell
 from node import TESTBED, kubectl, until
@@ -64,20 +63,23 @@ class Application:
         return json.loads(kubectl("-n", self.namespace, "get", kinds, "-o", "json"))["items"]
 
     def runs(self):
-        """The UIDs of each run's Jobs, Service and pods, once it is synced and all its pods run."""
         self.synced()
+        return self.running()
 
-        def running():
+    def running(self):
+        """The UIDs of each run's Jobs, Service and pods, once all its pods run."""
+
+        def steady():
             objects = self.get("jobs,services,pods")
             pods = [item for item in objects if item["kind"] == "Pod"]
             wanted = sum(item["spec"]["parallelism"] for item in objects if item["kind"] == "Job")
             is_steady = not any("deletionTimestamp" in item["metadata"] for item in objects)
             return is_steady and [pod["status"]["phase"] for pod in pods] == ["Running"] * wanted and [objects]
 
-        (objects,) = until(running, lambda: kubectl("-n", self.namespace, "get", "jobs,pods,events"), seconds=120)
+        (objects,) = until(steady, lambda: kubectl("-n", self.namespace, "get", "jobs,pods,events"), seconds=120)
         runs = {}
         for metadata in (item["metadata"] for item in objects):
-            name = metadata["labels"].get("mlmanifest.dev/run") or re.sub("-.*", "", metadata["name"])
+            name = metadata["labels"].get("mlmanifest.dev/run") or metadata["name"].partition("-")[0]
             runs.setdefault(name, set()).add(metadata["uid"])
         return runs
 
