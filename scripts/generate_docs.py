@@ -65,9 +65,15 @@ def input_limits() -> str:
         "Values that aliases expand to (100 characters count as one)": f"{limits.ALIASED_VALUES:,}",
         "Output of a chart's template": f"{limits.TEMPLATE_OUTPUT >> 20} MiB",
         "Steps of a chart's template": f"{limits.TEMPLATE_STEPS:,}",
+        "Text that a template's functions read and make": f"{limits.TEMPLATE_WORK >> 20} MiB",
+        "Text that parameters and `env` templates put into a spec": f"{limits.FILLED_TEXT >> 20} MiB",
+        "Unclosed `{{` on a line of a Submarine template": f"{limits.UNCLOSED_BRACES:,}",
         "Unknown keys and wrong values in a document": f"{limits.PROBLEMS}",
         "Replicas of a role": f"{limits.REPLICAS:,}",
         "Combinations of a sweep": f"{limits.SWEEP_JOBS:,}",
+        "Roles of an MLApp task": f"{limits.ROLES}",
+        "Jobs and other objects of a file, counting each for each combination": f"{limits.JOBS_PER_FILE:,}",
+        "Text of all pods of a file, as estimated before they are built": f"{limits.OUTPUT_PER_FILE >> 20} MiB",
     }
     return table(["What", "Limit"], rows.items())
 

@@ -3,24 +3,22 @@
 import os
 import signal
 import sys
-from contextlib import suppress
 from functools import partial
 
 from mlmanifest.cli import commands, console
 from mlmanifest.cli.krm import main as krm_command
+from mlmanifest.cli.streams import prepare_streams
 
 
 def _run(command: console.Guarded, name: str) -> None:
     if sys.platform != "win32":
         # A launcher may pass on "ignore", under which neither a worker nor git can be waited for.
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    prepare_streams()
     try:
         command.main(prog_name=name)
     except SystemExit as stop:
-        # Python's own exit takes a sixth of a short run, and makes a reader that has left into status 120.
-        with suppress(OSError):
-            sys.stdout.flush()
-            sys.stderr.flush()
+        # Python's own exit takes a sixth of a short run. Whatever prints has flushed.
         os._exit(int(stop.code or 0))
 
 

@@ -1,15 +1,20 @@
 """The Python API. Bad input never raises: it comes back as diagnostics."""
 
+import io
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
-from mlmanifest.diagnostics import Diagnostic, Report
+from mlmanifest import limits
+from mlmanifest.diagnostics import Code, Diagnostic, InputError, Report, place_named
+from mlmanifest.documents.data import entries
+from mlmanifest.documents.nodes import too_deep, too_many
 from mlmanifest.pipeline import Result, Settings, compile_paths
 from mlmanifest.pipeline.emit.manifest import Manifest
 from mlmanifest.pipeline.load.discovery import Input
 from mlmanifest.pipeline.load.profiles import DEFAULT_PROFILE
-from mlmanifest.pipeline.load.text import decode
+from mlmanifest.pipeline.load.text import read_stream
 from mlmanifest.pipeline.settings import option_block
 from mlmanifest.pipeline.specs import specs_in
 
@@ -27,10 +32,10 @@ def render(
     options: Mapping[str, Any] | None = None,
 ) -> Result:
     """Compile files, charts and directories. `options` override the specs' own, as `--set` does."""
-    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    listed = paths if isinstance(paths, Iterable) and not isinstance(paths, str | bytes | os.PathLike) else [paths]
     report = Report()
     with report.catching():
-        return compile_paths([os.fspath(path) for path in listed], _settings(profile, target, namespace, options))
+        return compile_paths([_path(path, "paths") for path in listed], _settings(profile, target, namespace, options))
     return Result((), tuple(report.diagnostics))
 
 
@@ -46,8 +51,10 @@ def render_text(
     """Compile the content of one file. `name` stands for the file's name, in diagnostics too."""
     report = Report()
     with report.catching():
+        _expect(text, str | bytes, "text", "str or bytes")
+        name = _path(name, "name")
         data = text if isinstance(text, bytes) else text.encode("utf-8", "surrogatepass")
-        specs = specs_in(decode(name, data), Input(name, False, True), report)
+        specs = specs_in(read_stream(name, io.BytesIO(data)), Input(name, False, True), report)
         if not report.errors:
             return compile_paths([], _settings(profile, target, namespace, options), given=specs)
     return Result((), tuple(report.diagnostics))
@@ -56,5 +63,39 @@ def render_text(
 def _settings(
     profile: StrPath, target: str | None, namespace: str | None, options: Mapping[str, Any] | None
 ) -> Settings:
-    overrides = (option_block(dict(options), "<options>"),) if options else ()
-    return Settings(os.fspath(profile), target, namespace, overrides)
+    _expect(target, str | None, "target", "str or None")
+    _expect(namespace, str | None, "namespace", "str or None")
+    _expect(options, Mapping | None, "options", "a dict or None")
+    overrides = (option_block(_bounded(dict(options)), "<options>"),) if options else ()
+    return Settings(_path(profile, "profile"), target, namespace, overrides)
+
+
+def _expect(value: object, types: Any, argument: str, wanted: str) -> None:
+    if not isinstance(value, types):
+        message = f"{argument} cannot be of the type {type(value).__name__}"
+        raise InputError(Code.USAGE, place_named(f"<{argument}>"), message, f"pass {wanted}")
+
+
+def _path(value: StrPath, argument: str) -> str:
+    _expect(value, str | os.PathLike, argument, "str or a path")
+    with suppress(UnicodeError):
+        if 0 not in os.fsencode(value):
+            return os.fsdecode(value)
+    message = f"{argument} holds NUL or half of a surrogate pair, which no file's name can"
+    raise InputError(Code.USAGE, place_named(f"<{argument}>"), message, "remove it")
+
+
+def _bounded(options: dict[str, Any]) -> dict[str, Any]:
+    """Hold options to the limits of a file. Unlike a file, they can contain themselves."""
+    at, waiting, count = place_named("<options>"), list[tuple[Any, int]]([(options, 0)]), 0
+    while waiting:
+        value, depth = waiting.pop()
+        if depth > limits.NESTING:
+            raise too_deep(at)
+        if isinstance(value, int) and value.bit_length() > 1024:  # Python refuses to write the longest
+            raise InputError(Code.BAD_VALUE, at, "a number is too large", "pass it as text")
+        items = [item for entry in entries(list(value) if isinstance(value, tuple) else value) for item in entry]
+        if (count := count + len(items)) > limits.VALUES_PER_FILE:
+            raise too_many(at)
+        waiting += ((item, depth + 1) for item in items)
+    return options

@@ -1,5 +1,6 @@
 """Printing, and the exit status."""
 
+import io
 import json
 import os
 import sys
@@ -10,7 +11,8 @@ from typing import Any, NoReturn, TypeVar
 
 import click
 
-from mlmanifest.diagnostics import Code, InputError, Report, place_named, printing
+from mlmanifest.diagnostics import InputError, Report, printing
+from mlmanifest.diagnostics.credentials import redact
 
 FINE, DRIFT, BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 0, 1, 2, 3, 130
 _LONG_RUN = 500
@@ -27,15 +29,8 @@ def echo(text: str, *, err: bool = False) -> None:
 
 def write_data(text: str) -> None:
     """Output for a program: UTF-8 whatever the locale."""
-    data = memoryview(text.encode("utf-8", "surrogateescape"))
-    try:
-        while data:  # an unbuffered stream may take only part
-            data = data[sys.stdout.buffer.write(data) :]
-        sys.stdout.buffer.flush()
-    except OSError as error:
-        if not isinstance(error, BrokenPipeError):
-            message, fix = f"cannot write: {error.strerror}", "make room, and run again"
-            raise InputError(Code.WRITE_FAILED, place_named("<stdout>"), message, fix) from None
+    sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))
+    sys.stdout.buffer.flush()
 
 
 def progress(items: Iterable[T], count: int) -> Iterator[T]:
@@ -77,7 +72,7 @@ class Console:
             if self.has_failed and not self.report.errors:
                 self.remarks.append("With --strict, the warnings above fail the run.")
             echo(printing.LINE_FORMATS.get(self.style, printing.as_text)(diagnostics), err=True)
-            echo("".join(f"{remark}\n" for remark in self.remarks), err=True)
+            echo("".join(f"{printing.log_line(remark)}\n" for remark in self.remarks), err=True)
         raise click.exceptions.Exit(status)
 
 
@@ -87,7 +82,14 @@ class Guarded(click.Command):
         try:
             status = super().main(*args, **{**kwargs, "standalone_mode": False}) or FINE
         except click.ClickException as error:
-            error.show()
+            shown = io.StringIO()
+            error.show(shown)  # it may quote an argument
+            echo("\n".join(map(printing.log_line, redact(shown.getvalue()).split("\n"))), err=True)
+            status = BAD_INPUT
+        except InputError as error:  # stdout refused the help or a JSON report
+            report = Report()
+            report.add(error.code, error.at, error.message, error.fix)
+            echo(printing.as_text(report.diagnostics), err=True)
             status = BAD_INPUT
         except (click.Abort, KeyboardInterrupt):
             status = INTERRUPTED

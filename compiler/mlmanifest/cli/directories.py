@@ -6,7 +6,8 @@ import click
 
 from mlmanifest.cli import console
 from mlmanifest.cli.console import DRIFT, Console
-from mlmanifest.diagnostics.printing import workflow_command
+from mlmanifest.diagnostics.diffs import redacted_diff
+from mlmanifest.diagnostics.printing import log_line, workflow_command
 from mlmanifest.pipeline import Result
 from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX
 from mlmanifest.project import git
@@ -60,14 +61,21 @@ def write(compiled: Compiled, out: Console, *, may_restart: bool, is_hook: bool)
 
 
 def compare(compiled: Compiled, out: Console) -> None:
-    found = [difference for layout in layouts_of(compiled, out) for difference in differences(layout)]
+    found = []
+    for layout in layouts_of(compiled, out):
+        for path, state, diff in differences(layout):
+            file = os.path.relpath(path, layout.directory).replace(os.sep, "/")
+            found.append(
+                (path, state, redacted_diff(diff, layout.old.files.get(file) or "", layout.files.get(file, "")))
+            )
     if out.has_failed:
         return
     out.data["files"] = [{"path": path, "state": state, "diff": diff} for path, state, diff in found]
     for path, state, diff in found if out.style != "json" else ():
         if out.style == "github":
             console.echo(workflow_command("error", f"{state}; run mlmanifest render", file=path), err=True)
-        console.echo("".join(click.style(line, fg=_DIFF_COLOURS.get(line[:1])) + "\n" for line in diff.splitlines()))
+        lines = map(log_line, diff.splitlines())
+        console.echo("".join(click.style(line, fg=_DIFF_COLOURS.get(line[:1])) + "\n" for line in lines))
     if found:
         out.status = DRIFT
         counts = {state: sum(state == other for _, other, _ in found) for state in ("changed", "missing", "orphaned")}

@@ -1,7 +1,7 @@
 """Problems in the user's input: where they are, what they are called, and how they print."""
 
 from mlmanifest.diagnostics.codes import Code, Severity
-from mlmanifest.diagnostics.report import Diagnostic, InputError, Report, listing, suggestion
+from mlmanifest.diagnostics.report import Diagnostic, InputError, Report, listing, printable, suggestion
 from mlmanifest.diagnostics.source import Position, Source, place_named
 
 __all__ = [
@@ -14,5 +14,6 @@ __all__ = [
     "Source",
     "listing",
     "place_named",
+    "printable",
     "suggestion",
 ]

@@ -124,7 +124,7 @@ class Code(Enum):
         "A value has the shape of a real credential, and the output is meant for Git. Keep it in a Secret, "
         "refer to it with the secrets option, and rotate it if it was ever committed.",
     )
-    SECRET_LIKE = 222, "warning", "A variable is named like a secret and has a literal value."
+    SECRET_LIKE = 222, "warning", "A variable or a flag is named like a secret and has a literal value."
     FORBIDDEN_KIND = (
         223,
         "error",

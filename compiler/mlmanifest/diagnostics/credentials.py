@@ -4,7 +4,18 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-_START = r"(?:\b|(?<=\\[nrt]))"  # in a file's own text, the letter of an escape may come first
+# In a file's own text, and in a URL, the end of an escape may come first.
+_START = r"(?:\b|(?<=\\[0a-zNLP_])|(?<=\\x\w\w)|(?<=\\u\w{4})|(?<=%\w\w))"
+# Names such as sk-learn-baseline start the same way, but have no long stretch that is not a word.
+_SK_KEY = (
+    r"sk-(?:(?:ant|proj|svcacct|admin|or-v1|lf)-[\w-]{30}|[^\W_]{32}|(?=[^\W\d_]{0,19}\d)[^\W_]{20}"
+    r"|[\w-]{0,80}?(?=\w{0,23}\d)(?=\w{0,23}[a-z])(?=\w{0,23}[A-Z])[^\W_]{24})[\w-]*"
+)
+_USER = r""":\\?/\\?/[^\s/:"'\[]{0,200}:"""
+# `$NAME`, `{name}`, `<name>` and `****` stand for a password; they are not one, and nor is the tag before a digest.
+_PASSWORD = r"""(?![$<{*])([^\s/"]{1,500})@(?!sha(?:256|512):)"""
+# A password with a slash in it must be told from a port and a path, as in host:8443/repo.git@main.
+_SLASHED = r"""(?![$<{*]|(?:\d{0,5}|port|PORT)/|[^\s"@]{0,500}\.git@)([^\s"]{1,500})@(?!sha(?:256|512):)[\w.-]+[:/]"""
 # Each shape has literal hints, so that clean text is passed without running a pattern.
 _SHAPES = (
     ("an AWS access key", ("AKIA", "ASIA"), _START + r"((?:AKIA|ASIA)[A-Z0-9]{16})\b"),
@@ -13,26 +24,57 @@ _SHAPES = (
     ("a GitHub token", ("github_pat_",), _START + r"(github_pat_\w{30,})"),
     ("a GitLab token", ("glpat-",), _START + r"(glpat-[\w-]{20,})"),
     ("a Slack token", ("xox",), _START + r"(xox[abprs]-[\w-]{20,})"),
-    ("an API key", ("sk-ant-", "sk-proj-"), _START + r"(sk-(?:ant|proj)-[\w-]{30,})"),
+    ("an API key", ("sk-",), f"(?a)(?=sk-){_START}({_SK_KEY})"),
+    ("a Weights & Biases key", ("wandb",), r"wandb[ .]login.{1,20}?\b([0-9a-f]{40})\b"),
     ("a private key", ("PRIVATE KEY",), r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----([^-\"]*)"),
-    # `$NAME`, `{name}`, `<name>` and `****` stand for a password; they are not one.
-    ("a URL with a password", ("@",), r"://[^\s/:@\"']{0,200}:(?![$<{*])([^\s/\"]{1,500})@"),
+    ("a URL with a password", ("@",), _USER + _PASSWORD),
+    ("a URL with a password", ("@",), r":(?<!ssh:)" + _USER[1:] + _SLASHED),
+    ("a URL with a token", ("@",), r"https?://([A-Za-z0-9]{40,200})[:@](?:x-oauth-basic@|(?<=@))"),
 )
-_SECRET_WORD = r"(?:passw(?:or)?d|passphrase|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|secret[_-]?key)"
-_NOT_A_SECRET = r"(?i)true|false|none|null|yes|no|auto|\d{1,5}|[/$<\[{].*"
-_VALUE = r"""("(?:[^"\\\n]|\\.)*"?|'[^'\n]*'?|[^\s\[{][^\n]*)"""
+_SECRET_WORD = (
+    r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret|account|wandb|openai)[_-]?key"
+    r"|(?:db|mysql|redis|smtp|admin)[_-]?p(?:ass|wd))"
+)
+_SWITCH = r"true|false|none|null|yes|no|auto"
+_NOT_A_SECRET = rf"(?i){_SWITCH}|\d{{1,5}}|[/$<\[{{].*"
+
+# In a command: NAME=value, --name=value, --name value, or an HTTP header.
+_ASSIGNED = (
+    rf"""(?i)(?<![\w.(-])(?<!, )(?P<name>(?P<flag>--?)?[\w.-]{{0,80}}?{_SECRET_WORD}|Authorization: Bearer(?= ))"""
+    r"""(?:=|(?(flag)|(?<=Bearer))[ \t]+(?:\\\n\s*)?(?![-#]))["'\\]{0,8}(?P<value>[^\s"'\\;&|<>`]+)"""
+)
+_NOT_LITERAL = r"(?:\.\.?|~)/.*|\w+://.*|[\w./-]+\.(?:pem|key|json|txt|ya?ml)|[\w.]+[(\[].*|\*+|FILE|VALUE|EMPTY"
+# Switches, and the tokens of a tokenizer.
+_OTHER_NAME = (
+    r"(?i)(?:^|[._-])(?:(?:use|no|add|ask|with|skip|max|min|num|per)[_-]|pull.?secret|(?:[be]o[st]|pad|unk|mask|sep|cls"
+    r"|start|stop|end|special|image|class|instance|placeholder|initializer|modifier|trigger|idempotency)[_-]?token)"
+)
+_SERVICE_VARIABLES = frozenset(
+    ("WANDB_API_KEY", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "AWS_SECRET_ACCESS_KEY", "GITHUB_TOKEN", "COMET_API_KEY")
+)
+
+# What follows is hidden from people though it is not sure enough to report. The last group is the secret.
+_QUOTED = r"""\\?"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\n]|'')*+'?"""
+_VALUE = rf"""({_QUOTED}|(?![\[{{]\s*(?:["']|[\w.-]+:\s|$))\S[^\n]*)"""
+_COLON = r"""\\?["']?[ \t]*:(?:[ \t]*+(?!\n)|\s++(?!-\s|["']?[\w./-]+["']?:\s))"""
 _NAMED = rf"""name["']?\s*:\s*["']?[\w.-]{{0,80}}{_SECRET_WORD}["']?(?![\w.-])"""
-_BLOCK = r"""[|>][+-]?((?:\n +[^\s:]+(?=\n|$))+)"""
+_KEY_LINE = r"""^(?P<indent> *+)(?P<dash>- )?["']?"""
+_DEEPER_LINES = r"((?:\n+(?P=indent)(?(dash)  ) .*)+)"
 _IN_CONTEXT = (
-    rf"""(?i){_SECRET_WORD}["']?[ \t]*[:=][ \t]*{_VALUE}""",
-    rf"""(?i){_SECRET_WORD}["']?[ \t]*:[ \t]*{_BLOCK}""",
-    rf"""(?i)--[\w-]{{0,40}}{_SECRET_WORD} +(\S+)""",
-    rf"""(?i){_NAMED}[\s,]*["']?value["']?\s*:\s*{_VALUE}""",
-    rf"""(?i)value["']?\s*:\s*{_VALUE}[\s,]*["']?{_NAMED}""",
-    r"""\b(?:data|stringData)["']?\s*:\s*\{([^}]*)""",
-    r"(?m)^ *(?:data|stringData):\n( +.*)",
-    r"(?m)^\s*([A-Za-z0-9+/]{60,}={0,2})$",
+    rf"""(?im){_SECRET_WORD}(?:{_COLON}|["']?[ \t]*=[ \t]*){_VALUE}""",
+    rf"""(?im){_KEY_LINE}[\w.-]{{0,80}}{_SECRET_WORD}["']?: +[^\s\[{{#].*{_DEEPER_LINES}""",
+    rf"""(?i)-[\w.-]{{0,40}}{_SECRET_WORD}(?:\\?["']?(?:,\s*|\n *- +)| +(?:\\\n\s*)?)(?!["']?-)({_QUOTED}|\S+)""",
+    rf"""(?im){_NAMED}(?: +#.*)?[\s,]*["']?value{_COLON}{_VALUE}""",
+    rf"""(?im){_NAMED}\n{_KEY_LINE}value: .*{_DEEPER_LINES}""",
+    rf"""(?i)value["']?\s*:\s*({_QUOTED}|[^\s\[{{][^\n]{{0,500}})[\s,]*["']?{_NAMED}""",
+    r"(?m)^ *([A-Za-z0-9+/]{60,}={0,2})$",
 )
+_SECRET_DATA = (
+    r"""\b(?:data|stringData)["']?\s*:\s*\{([^}]*)""",
+    rf"(?m){_KEY_LINE}(?:data|stringData):{_DEEPER_LINES}",
+)
+_KEY = re.compile(r"""["']?(?:[\w.-]+["']?\s*[:=]\s*["']?)?""")
+_ANY_PASSWORD = _USER + r"""(?!\$\{|\*+@|\d{1,5}/\S*\.git@)([^\s"]{1,500})@(?!sha(?:256|512):)"""
 
 
 def known_shape(text: str) -> str | None:
@@ -58,17 +100,61 @@ def looks_secret(name: str, value: str) -> bool:
     return bool(value and _is_secret_name(name) and not re.fullmatch(_NOT_A_SECRET, value))
 
 
+def assigned_secrets(command: str) -> dict[str, bool]:
+    """The secret-like variables and flags that get a literal value, and whether each is surely a credential."""
+    found: dict[str, bool] = {}
+    for match in _assignments(command):
+        name, value = match["name"], match["value"]
+        is_generated = len(value) >= 16 and any(
+            len(re.findall(r"\d+", part)) > 1 for part in re.findall("[A-Za-z0-9]{12,}", value)
+        )
+        found[name] = found.get(name) or is_generated or name in _SERVICE_VARIABLES
+    return found
+
+
+def _assignments(text: str) -> Iterator[re.Match[str]]:
+    lower = text.lower()
+    if any(hint in lower for hint in ("pass", "pwd", "secret", "token", "key", "bearer")):
+        for match in re.finditer(_ASSIGNED, text):
+            is_literal = not any(re.fullmatch(pattern, match["value"]) for pattern in (_NOT_A_SECRET, _NOT_LITERAL))
+            if is_literal and not re.search(_OTHER_NAME, match["name"]):
+                yield match
+
+
 def redact(text: str, *, by_name: bool = False) -> str:
     """Star out credentials, keeping every column. `by_name` also hides the values of secret-like keys."""
-    for start, end in list(_secret_spans(text, by_name)):
-        text = text[:start] + re.sub(r"[^\s\"']", "*", text[start:end]) + text[end:]
-    return text
+    parts: list[str] = []
+    done = 0
+    for start, end in sorted(_secret_spans(text, by_name)):
+        if end > done:
+            start = max(start, done)
+            parts += text[done:start], re.sub(r"[^\s\"']", "*", text[start:end])
+            done = end
+    return "".join(parts) + text[done:]
+
+
+def without_secret_at(message: str, text: str, offset: int) -> str:
+    """Star out what `message` quotes, even in part, of the secret whose key or value is at `offset` in `text`."""
+    for start, end in _secret_spans(text, True):
+        # A value without quotes is hidden to the end of its line, which may hold other fields.
+        secret = text[start:end] if text[start : start + 1] in "\"'" else re.split(r",?\s", text[start:end])[0]
+        if start <= offset < start + len(secret) or (offset < start and _KEY.fullmatch(text, offset, start)):
+            words = [
+                word for word in re.findall(r"[^\W_]{3,}", secret) if not re.fullmatch(f"(?i){_SECRET_WORD}", word)
+            ]
+            quoted = (re.escape(word[:8]) + (r"[^\W_]*" if len(word) >= 8 else r"(?![^\W_])") for word in words)
+            message = re.sub(rf"(?i)(?<![^\W_])(?:{'|'.join(quoted)})", "****", message) if words else message
+    return message
 
 
 def _secret_spans(text: str, by_name: bool) -> Iterator[tuple[int, int]]:
     patterns = [pattern for _, hints, pattern in _SHAPES if any(hint in text for hint in hints)]
+    patterns += [_ANY_PASSWORD] * ("@" in text)
     if by_name and re.search(f"(?i){_SECRET_WORD}", text):
         patterns += _IN_CONTEXT
+        patterns += _SECRET_DATA * bool(re.search(r"""\bSecret\b|\bsecrets["']?\s*:""", text))
     for pattern in patterns:
         for match in re.finditer(pattern, text):
-            yield match.span(1)
+            if not re.fullmatch(f"(?i){_SWITCH}", match[match.re.groups]):
+                yield match.span(match.re.groups)
+    yield from (match.span("value") for match in _assignments(text))

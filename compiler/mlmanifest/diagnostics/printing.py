@@ -1,13 +1,21 @@
 """Diagnostics as text, JSON and GitHub workflow commands."""
 
+import os
+import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
-from mlmanifest.diagnostics.report import Diagnostic
+from mlmanifest.diagnostics.report import Diagnostic, printable
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+
+
+def log_line(text: str) -> str:
+    """Printable, and no command to GitHub's runner, which obeys `::` after any blanks, and `##[` anywhere."""
+    return re.sub(r"^(\s*):(?=:)", r"\1?", "\t".join(map(printable, text.split("\t")))).replace("##[", "#?[")
 
 
 def as_text(diagnostics: Sequence[Diagnostic]) -> str:
@@ -15,13 +23,13 @@ def as_text(diagnostics: Sequence[Diagnostic]) -> str:
     lines = []
     for item in diagnostics:
         colour = _COLOURS[item.severity]
-        place = click.style(f"{item.file}:{item.line}:{item.column}:", bold=True)
+        place = click.style(log_line(f"{item.file}:{item.line}:{item.column}:"), bold=True)
         label = click.style(f"{item.severity} {item.code}:", fg=colour, bold=True)
-        lines.append(f"{place} {label} {item.message}")
+        lines.append(f"{place} {label} {log_line(item.message)}")
         if item.excerpt:
-            lines.append(f"{item.line:>5} | {item.excerpt}")
+            lines.append(f"{item.line:>5} | {log_line(item.excerpt)}")
             lines.append(f"{'':>5} | {' ' * item.caret}{click.style('^', fg=colour)}")
-        lines.append(f"  fix: {item.fix}")
+        lines.append(log_line(f"  fix: {item.fix}"))
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -45,11 +53,22 @@ def as_github(diagnostics: Sequence[Diagnostic]) -> str:
 
 def workflow_command(level: str, message: str, **properties: str) -> str:
     def escape(text: str, special: str) -> str:
-        return "".join(f"%{ord(char):02X}" if char in special else char for char in text)
+        return printable("".join(f"%{ord(char):02X}" if char in special else char for char in text))
 
+    if "file" in properties:
+        properties["file"] = _in_workspace(properties["file"])
     in_message = "%\r\n"
     fields = ",".join(f"{key}={escape(value, in_message + ':,')}" for key, value in properties.items())
     return f"::{level} {fields}::{escape(message, in_message)}\n"
+
+
+def _in_workspace(file: str) -> str:
+    """GitHub looks for an annotation's file from the top of the checkout, wherever the command ran."""
+    workspace = os.environ.get("GITHUB_WORKSPACE")
+    if not workspace or file.startswith(("<", "--")):  # a stream or a flag
+        return file
+    root, path = Path(os.path.realpath(workspace)), Path(os.path.realpath(file))
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else file
 
 
 LINE_FORMATS: dict[str, Callable[[Sequence[Diagnostic]], str]] = {"text": as_text, "github": as_github}

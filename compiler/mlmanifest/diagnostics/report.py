@@ -7,12 +7,13 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from mlmanifest.diagnostics.codes import Code, Severity
-from mlmanifest.diagnostics.credentials import redact
+from mlmanifest.diagnostics.credentials import redact, without_secret_at
 from mlmanifest.diagnostics.source import Position
 
 _CONTEXT = 2000  # characters read around an excerpt, to see whether it lies inside a credential
 _BEFORE, _AFTER = 50, 60
 _LONGEST_MESSAGE = 400
+_MOST_AT_ONE_PLACE = 50  # of one code; a single value can hold any number of slips
 
 
 class Diagnostic(NamedTuple):
@@ -39,16 +40,22 @@ class InputError(Exception):
 class Report:
     def __init__(self) -> None:
         self._found: set[Diagnostic] = set()
+        self._said: dict[tuple[Code, Position], set[tuple[str, str]]] = {}
         self._muted: tuple[Code, ...] = ()
         self.errors = 0
 
     def add(self, code: Code, at: Position, message: str, fix: str) -> None:
         if code in self._muted:
             return
+        said = self._said.setdefault((code, at), set())
+        if (message, fix) in said or len(said) >= _MOST_AT_ONE_PLACE:
+            self.errors += code.severity == "error"
+            return
+        said.add((message, fix))
         source, offset = at.source.origin(at.offset)
         line, column = source.line_and_column(offset)
-        message, fix = (_printable(redact(text)[:_LONGEST_MESSAGE]) for text in (message, fix))
-        excerpt, caret = _excerpt(source.text, offset)
+        message, fix = (_safe(text, at) for text in (message, fix))
+        excerpt, caret = _excerpt(*_window(source.text, offset))
         self.extend([Diagnostic(source.name, line, column, code.id, code.severity, message, fix, excerpt, caret)])
 
     def extend(self, diagnostics: Iterable[Diagnostic]) -> None:
@@ -77,21 +84,30 @@ class Report:
         return sorted(self._found)
 
 
-def _excerpt(text: str, offset: int) -> tuple[str, int]:
+def _window(text: str, offset: int) -> tuple[str, int]:
     start = max(0, offset - _CONTEXT)
-    window = redact(text[start : offset + _CONTEXT], by_name=True)
-    before = window[: offset - start].rpartition("\n")[2]
-    after = window[offset - start :].partition("\n")[0]
+    return text[start : offset + _CONTEXT], offset - start
+
+
+def _safe(message: str, at: Position) -> str:
+    message = without_secret_at(redact(message[:_CONTEXT]), *_window(at.source.text, at.offset))
+    return printable(message[:_LONGEST_MESSAGE])
+
+
+def _excerpt(text: str, offset: int) -> tuple[str, int]:
+    text = redact(text, by_name=True)
+    before = text[:offset].rpartition("\n")[2]
+    after = text[offset:].partition("\n")[0]
     if len(before) > _BEFORE:
         before = "..." + before[-_BEFORE:]
     if len(after) > _AFTER:
         after = after[:_AFTER] + "..."
-    return _printable((before + after).rstrip().replace("\t", " ")), len(before)
+    return printable((before + after).rstrip().replace("\t", " ")), len(before)
 
 
-def _printable(text: str) -> str:
-    """Input must not be able to move the terminal's cursor or start a line of its own in a CI log."""
-    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", "?", text)
+def printable(text: str) -> str:
+    """Input must not be able to move a terminal's cursor, reverse its text, or start a line of its own in a log."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]", "?", text)
 
 
 def listing(names: Iterable[str]) -> str:

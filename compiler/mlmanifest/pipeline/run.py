@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, Diagnostic, InputError, Position, Report, place_named, suggestion
@@ -66,7 +67,8 @@ def compile_paths(
     """`given` are specs that come from no file. `exclude` are directories not to scan."""
     report = Report()
     opened = [open_unit(item, report) for item in discover(paths, report, exclude)]
-    units, catalog = with_catalog([Unit(spec.origin, specs=(spec,)) for spec in given] + opened)
+    files = groupby(given, lambda spec: spec.origin)
+    units, catalog = with_catalog([Unit(origin, specs=tuple(specs)) for origin, specs in files] + opened)
     compiled: list[Compiled] = []
     ignored: set[str] = set()
     with report.catching():

@@ -1,15 +1,17 @@
 """One input through every stage."""
 
 import os
+from math import prod
 from typing import Any, NamedTuple
 
-from mlmanifest.diagnostics import Code, Diagnostic, Position, Report
+from mlmanifest.diagnostics import Code, Diagnostic, InputError, Position, Report
 from mlmanifest.diagnostics.credentials import known_shape
 from mlmanifest.documents.conform import OWN, conform
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model import Bundle
 from mlmanifest.model.options import OPTIONS_KEY, Options
 from mlmanifest.model.profile import Profile
+from mlmanifest.pipeline.budget import Budget, check_tasks
 from mlmanifest.pipeline.emit.manifest import Manifest, manifest_of
 from mlmanifest.pipeline.idle_options import Taken, report_idle_options
 from mlmanifest.pipeline.link import link
@@ -66,17 +68,33 @@ def option_blocks(written: tuple[tuple[Any, Position], ...], report: Report) -> 
 
 def compile_unit(unit: Unit, shared: Shared) -> Compiled:
     report, compiled = Report(), Compiled([], [], {}, [], {}, Taken())
-    for spec in unit.all_specs(report):
+    budget = Budget()
+    for spec in _within_budget(unit.all_specs(report), shared, report):
         compiled.formats.setdefault(spec.format.name, spec.document.at)
-        if spec.format.reader:
-            report.extend(_SpecCompiler(spec, shared, compiled).diagnostics())
+        if spec.format.reader and not budget.is_spent:
+            report.extend(_SpecCompiler(spec, shared, compiled, budget).diagnostics())
     compiled.diagnostics.extend(report.diagnostics)
     return compiled
 
 
+def _within_budget(specs: tuple[Spec, ...], shared: Shared, report: Report) -> tuple[Spec, ...]:
+    """Nothing, if one combination of each spec shows that the file is too large. Building would take minutes to."""
+    blocks = [*shared.overrides, *(block for spec in specs for block, _ in spec.blocks if isinstance(block, Map))]
+    if not specs or (len(specs) == 1 and not any(Options.sweep.key in block for block in blocks)):
+        return specs
+    budget = Budget()
+    with report.catching():
+        Budget().spend(len(specs), 0, specs[-1].document.at)
+        for spec in specs:
+            if spec.format.reader:
+                _SpecCompiler(spec, shared, Compiled([], [], {}, [], {}, Taken()), budget).foresee()
+        return specs
+    return ()
+
+
 class _SpecCompiler:
-    def __init__(self, spec: Spec, shared: Shared, compiled: Compiled) -> None:
-        self.spec, self.shared, self.compiled = spec, shared, compiled
+    def __init__(self, spec: Spec, shared: Shared, compiled: Compiled, budget: Budget) -> None:
+        self.spec, self.shared, self.compiled, self.budget = spec, shared, compiled, budget
         self.report, self.taken, self.ignored = Report(), Taken({spec.format.family}), set[str]()
 
     def diagnostics(self) -> list[Diagnostic]:
@@ -96,6 +114,7 @@ class _SpecCompiler:
     def run_stages(self, options: Options, parameters: Parameters) -> None:
         shared, report = self.shared, self.report
         bundle, options = self.read(options, parameters)
+        self.budget.spend_on(bundle, self.spec.document.at)
         bundle = link(bundle, options)
         bundle = place(bundle, options, shared.profile, shared.namespace, report)
         if verify_jobs(bundle, report):
@@ -120,11 +139,23 @@ class _SpecCompiler:
             )
             options = Options([*self.chart_blocks(found), *options.blocks], document.at)
         self.ignored |= options.ignored
+        check_tasks(document, options)
         context = Context(options, parameters, self.report, shared.catalog, path, shared.is_unattended)
         bundle = form.reader(document, context) if form.reader else Bundle()
+        parameters.filled.check()  # a reader goes on after a task that fails
         self.taken.roles |= context.role_names
         self.taken.has_jobs |= bool(bundle.jobs)
         return bundle, options
+
+    def foresee(self) -> None:
+        """Spend what all combinations would, if each were like the first. Other problems wait for the compilation."""
+        at = self.spec.document.at
+        try:
+            options = Options([*option_blocks(self.spec.blocks, self.report), *self.shared.overrides], at)
+            bundle, _ = self.read(options, next(combinations(options, self.report)))
+        except (InputError, StopIteration):
+            return
+        self.budget.spend_on(bundle, at, prod(len(set(values)) for values in options.sweep.values()))
 
     def chart_blocks(self, found: recognition.Found) -> list[Map]:
         blocks = option_blocks(found.blocks, self.report)

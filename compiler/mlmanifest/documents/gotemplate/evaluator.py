@@ -11,6 +11,9 @@ from mlmanifest.documents.gotemplate.parser import Action, Constant, Expression,
 
 Scope = ChainMap[str, Any]
 
+_PRINT_COLLECTIONS = frozenset(("eq", "ne", "printf", "quote", "squote", "toString", "join"))
+_ITEM_SIZE = 64  # the memory that an item of a new list takes, in characters
+
 
 class Filled(Source):
     """A template's output. Positions in it lead back to the template."""
@@ -43,7 +46,7 @@ class _Run:
         self.result = Filled(template)
         self.values = values
         self.parts: list[str] = []
-        self.length = self.steps = self.offset = 0
+        self.length = self.steps = self.work = self.offset = 0
 
     def error(self, message: str, fix: str, code: Code = Code.CHART_TEMPLATE) -> InputError:
         return InputError(code, Position(self.result.template, self.offset), message, fix)
@@ -54,6 +57,13 @@ class _Run:
             megabytes = limits.TEMPLATE_OUTPUT >> 20
             message = f"the template makes more than {megabytes} MiB or takes {limits.TEMPLATE_STEPS:,} steps"
             raise self.error(message, "check its loops", Code.OVER_LIMIT)
+
+    def handle(self, size: int) -> None:
+        """Text that is never written still costs time, and memory if a variable keeps it."""
+        self.work += size
+        if self.work > limits.TEMPLATE_WORK:
+            message = f"the template's functions handle more than {limits.TEMPLATE_WORK >> 20} MiB of text"
+            raise self.error(message, "check its loops and variables", Code.OVER_LIMIT)
 
     def write(self, text: str, *, is_copy: bool) -> None:
         self.spend(len(text))
@@ -101,12 +111,17 @@ class _Run:
         arguments = [self.evaluate(argument, scope) for argument in expression.arguments]
         if expression.function == "index" and len(arguments) > 1 and arguments[0] is self.values:
             self.result.keys_read.add(printed(arguments[1]))
+        for argument in arguments:
+            if isinstance(argument, str) or expression.function in _PRINT_COLLECTIONS:
+                self.handle(len(str(argument)))
         try:
             value = FUNCTIONS[expression.function](*arguments)
         except (ArithmeticError, AttributeError, IndexError, TypeError, ValueError):
             message = f"{expression.function} cannot take these arguments"
             raise self.error(message, "check their number and types, and that each has a value") from None
-        self.spend(len(value) if isinstance(value, str) else 0)
+        size = len(value) if isinstance(value, str) else 0
+        self.spend(size)
+        self.handle(len(value) * _ITEM_SIZE if expression.function == "splitList" else size)
         return value
 
     def field(self, field: Field, scope: Scope) -> Any:

@@ -71,6 +71,9 @@ class _Parser:
     def scan(self) -> Iterator[Text | list[str]]:
         """Text, and the tokens of each action. `self.offset` follows the action."""
         text, cursor = self.source.text, 0
+        if text.count("{{") > limits.TEMPLATE_STEPS // 4:  # an action and the text before it take up to four
+            message = f"the template is too long to fill in {limits.TEMPLATE_STEPS:,} steps"
+            raise InputError(Code.OVER_LIMIT, Position(self.source, 0), message, "use range for what repeats")
         while opening := _OPEN.search(text, cursor):
             before = text[cursor : opening.start()]
             yield Text(cursor, before.rstrip(" \t\r\n") if opening[1] else before)
@@ -80,6 +83,8 @@ class _Parser:
             while not comment and (match := _TOKEN.match(text, cursor)) and not match["close"]:
                 tokens.append(match["token"])
                 cursor = match.end()
+                if len(tokens) > limits.NESTING:
+                    raise self.error("this action is too long", "simplify the template")
             if match is None:
                 raise self.error("this action is not closed, or holds something that is not Go template syntax")
             cursor = match.end()
@@ -108,8 +113,8 @@ class _Parser:
         return nodes, []
 
     def action(self, tokens: list[str], depth: int) -> Action:
-        if depth > limits.NESTING or len(tokens) > limits.NESTING:
-            raise self.error("this action is too long or too deeply nested", "simplify the template")
+        if depth > limits.NESTING:
+            raise self.error("this action is too deeply nested", "simplify the template")
         offset = self.offset
         keyword = tokens.pop(0) if tokens[:1] in (["if"], ["with"], ["range"]) else ""
         variables: list[str] = []

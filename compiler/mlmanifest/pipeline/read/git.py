@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from mlmanifest.diagnostics import Position
+from mlmanifest.diagnostics import Code, InputError, Position
 from mlmanifest.kube.expansion import env_literal
 from mlmanifest.model import Pod, in_main
 
@@ -23,12 +23,26 @@ class Remote(NamedTuple):
 
 
 def parse_remote(url: str) -> Remote:
+    """Job names hash the address that this gives, so it can never take more out of one."""
     url = url.strip()
     if match := re.fullmatch(r"(?i)(https?://)([^/:@]*)(:[^/]*)?@(.*)", url):
         scheme, user, password, rest = match.groups()
         if password:
             return Remote(scheme + rest, False, user, True)
     return Remote(url, bool(re.match(r"ssh://|[\w.-]+@[\w.-]+:", url)), None, False)
+
+
+def checked_remote(url: str, at: Position) -> Remote:
+    """Refuse an address in which a password, or its end, is left because of an `@` or a `/` that is not encoded."""
+    remote = parse_remote(url)
+    if match := re.fullmatch(r"(?is)https?://([^/]*)(?:/.*)?@[^/@]+/.*", remote.url):
+        start = match[1]
+        is_host = re.fullmatch(r"(?i)([^:]*@)?([\w.-]+\.([a-z]{2,}|\d+)|localhost|\[.*\])(:\d+)?", start)
+        if not is_host and (remote.has_password or ":" in start):
+            message = "this address holds a password that cannot be told from the rest, and must not reach Git"
+            fix = "write it as https://USER:****@HOST/PATH, with %40 for an @ in USER, and use a Secret"
+            raise InputError(Code.CREDENTIAL, at, message, fix)
+    return remote
 
 
 def secret_fix(secret: str, *keys: str) -> str:

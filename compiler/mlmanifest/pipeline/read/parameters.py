@@ -10,6 +10,7 @@ from mlmanifest import limits
 from mlmanifest.diagnostics import Code, InputError, Position, Report
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model.options import Options
+from mlmanifest.pipeline.read.filled_text import FilledText
 
 _PLACEHOLDER = re.compile(r"\{\{ ?([A-Za-z_][\w.:-]*) ?\}\}")
 
@@ -21,6 +22,7 @@ class Parameters:
         self.values = values
         self.swept = swept
         self.report = report
+        self.filled = FilledText()
         self.used: set[str] = set()
         self._by_every_job: set[str] = set()
         self._by_this_job: set[str] = set()
@@ -48,7 +50,7 @@ class Parameters:
                 return match[0]
             self.used.add(name)
             self._by_this_job.add(name)
-            return escape(value)
+            return escape(self.filled.add(value, at))
 
         return _PLACEHOLDER.sub(replace, text)
 

@@ -13,6 +13,7 @@ from mlmanifest.kube.quantity import amount
 from mlmanifest.kube.value_formats import DNS_LABEL, SUBDOMAIN, Format, is_extended_resource
 from mlmanifest.pipeline.verify.rules import (
     Rules,
+    all_of,
     between,
     each,
     exactly_one,
@@ -22,6 +23,7 @@ from mlmanifest.pipeline.verify.rules import (
     refused,
     repeated,
 )
+from mlmanifest.pipeline.verify.secrets import secrets_in_command
 
 _HOST = r"(?:[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?|\[[0-9a-fA-F:]+\])"
 _PART = r"[a-z0-9]++(?:(?:[._]|__|-+)[a-z0-9]++)*"
@@ -202,7 +204,7 @@ def _resize_policies(policies: list[Any]) -> Iterator[Finding]:
 
 
 RULES: Rules = {
-    "Container": _container,
+    "Container": all_of(_container, secrets_in_command),
     "Container.name": in_format(DNS_LABEL),
     "Container.image": in_format(IMAGE, may_be_empty=True),
     "Container.resizePolicy": _resize_policies,
@@ -227,7 +229,7 @@ RULES: Rules = {
     "Probe.terminationGracePeriodSeconds": between(1),
     "Lifecycle.stopSignal": refused("stopSignal is an alpha feature"),
     "LifecycleHandler": lambda handler: exactly_one(handler, (*_HANDLERS, "sleep")),
-    "ExecAction": needs("command"),
+    "ExecAction": all_of(needs("command"), secrets_in_command),
     "GRPCAction.port": port_number,
     "HTTPGetAction.port": port_reference,
     "TCPSocketAction.port": port_reference,

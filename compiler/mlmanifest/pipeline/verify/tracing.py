@@ -15,6 +15,7 @@ from mlmanifest.pipeline.targets.objects import Built
 from mlmanifest.pipeline.verify.arguments import argument_findings
 from mlmanifest.pipeline.verify.cluster import ClaimUse, claim_uses, fit_findings
 from mlmanifest.pipeline.verify.operators import operator_findings
+from mlmanifest.pipeline.verify.secrets import secrets_in_command
 from mlmanifest.pipeline.verify.structure import STRUCTURAL, checker
 
 
@@ -36,6 +37,11 @@ def verify(built: Built, bundle: Bundle, report: Report) -> list[ClaimUse]:
         for pod, role in traced:
             findings += (finding.under(*pod.path) for finding in fit_findings(pod.template["spec"], role))
             uses += claim_uses(data, pod, role, bundle)
+        if entrypoint := dig(data, "spec", "entrypoint"):
+            findings += (
+                found._replace(path=("spec", "entrypoint")) for found in secrets_in_command({"args": [entrypoint]})
+            )
+        findings += (found.under("spec", "trainer") for found in secrets_in_command(dig(data, "spec", "trainer") or {}))
     for finding in findings:
         _report(finding, built, traced, report)
     return uses

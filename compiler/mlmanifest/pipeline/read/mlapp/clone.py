@@ -6,7 +6,7 @@ from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.expansion import env_from_secret, env_literal, literal
 from mlmanifest.kube.names import dns_label
 from mlmanifest.model.pod import VOLUME_GROUP
-from mlmanifest.pipeline.read.git import GIT_IMAGE, parse_remote, secret_fix
+from mlmanifest.pipeline.read.git import GIT_IMAGE, checked_remote, secret_fix
 from mlmanifest.pipeline.read.mlapp.scope import App
 from mlmanifest.resources import template_text
 
@@ -14,7 +14,7 @@ from mlmanifest.resources import template_text
 def clone_container(name: str, volume: Map, revision: str | None, needed: list[str], app: App) -> Json:
     """`name` is that of the pod's volume. The clone fails unless it has the paths that are `needed`."""
     repo, report = volume["gitRepo"], app.context.report
-    remote = parse_remote(repo["repository"])
+    remote = checked_remote(repo["repository"], repo.where("repository"))
     values = {
         "REPOSITORY": remote.url,
         "REVISION": revision or repo.get("revision"),

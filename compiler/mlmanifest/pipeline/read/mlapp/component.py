@@ -175,7 +175,10 @@ class Component:
         marked = re.sub(r"\{\{ *\.(\w+) *\}\}", lambda use: f"\0{use[1]}\0" if use[1] in peer_lists else use[0], text)
         try:
             filled = fill(Source(name, marked), visible)
-        except InputError:
+            self.app.context.parameters.filled.add(filled.text, at)
+        except InputError as error:
+            if error.code is Code.OVER_LIMIT:
+                raise InputError(error.code, at, error.message, error.fix) from None
             filled = None
         if filled is None or NO_VALUE in filled.text or not filled.keys_read.isdisjoint(peer_lists):
             message = f"{name} is not a template that can be filled, and is kept as written"

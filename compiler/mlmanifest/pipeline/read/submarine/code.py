@@ -9,7 +9,7 @@ from mlmanifest.kube.expansion import env_from_secret, env_literal
 from mlmanifest.kube.names import dns_label
 from mlmanifest.model import in_main
 from mlmanifest.model.pod import VOLUME_GROUP
-from mlmanifest.pipeline.read.git import GIT_IMAGE, parse_remote, secret_fix
+from mlmanifest.pipeline.read.git import GIT_IMAGE, checked_remote, secret_fix
 
 _SSH_SECRET = "git-creds"
 
@@ -27,7 +27,8 @@ def read_code(code: Map, name: str, report: Report) -> tuple[Json, dict[str, Any
         if any(code.values()):
             report.add(Code.NO_EFFECT, code.at, "code has no url, so nothing is fetched", "add code.git.url")
         return None
-    remote, at = parse_remote(holder["url"]), holder.where("url")
+    at = holder.where("url")
+    remote = checked_remote(holder["url"], at)
     if "://" not in remote.url and not remote.is_ssh:
         raise InputError(
             Code.BAD_VALUE, at, "the repository's address has no scheme", "start it with https:// or ssh://"

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from mlmanifest import limits
 from mlmanifest.diagnostics import Code, InputError, Position, listing, suggestion
 from mlmanifest.documents.conform import SNAKE_OR_CAMEL, conform, find_key
 from mlmanifest.documents.nodes import Map, Seq, overlay
@@ -12,6 +13,8 @@ from mlmanifest.pipeline.read.submarine.dialects import read_experiment
 from mlmanifest.pipeline.read.submarine.resources import resource_items
 from mlmanifest.pipeline.schemas import shape_of
 
+# Where nothing closes the braces, the rest of the line is taken whole, or each later pair would search it again.
+_PLACEHOLDER = re.compile(r"\{\{(?:(.+?)\}\}|.*)")
 _ROLE_PARAMETER = re.compile(r"spec\.([^.]+)\.(replicas|resourceMap\.(?:cpu|memory))")
 
 
@@ -98,11 +101,13 @@ class _Filler:
     def __init__(self, values: Map, context: Context) -> None:
         self.values = values
         self.report = context.report
+        self.filled = context.parameters.filled
         self.used: set[str] = set()
+        self.unknown = 0
 
     def use(self, name: str) -> str:
         self.used.add(name)
-        return str(self.values[name])
+        return self.filled.add(str(self.values[name]), self.values.where(name))
 
     def fill(self, node: Any, path: str, at: Position) -> Any:
         if isinstance(node, Map):
@@ -116,14 +121,26 @@ class _Filler:
             for item, item_at in zip(node, node.items_at, strict=True):
                 items.put(self.fill(item, path, item_at), item_at)
             return items
-        if node and re.search(r"\{\{.+?\}\}", node):
-            return re.sub(r"\{\{(.+?)\}\}", lambda match: self.placeholder(match[1], path, at), node)
+        if node:
+            filled = _PLACEHOLDER.sub(lambda match: self.placeholder(match, path, at), node)
+            if any(_PLACEHOLDER.findall(node)):
+                return filled
         return self.use(path) if path in self.values else node
 
-    def placeholder(self, name: str, path: str, at: Position) -> str:
+    def placeholder(self, match: re.Match[str], path: str, at: Position) -> str:
+        name = match[1]
+        if name is None:
+            if match[0].count("{{") > limits.UNCLOSED_BRACES:
+                message = f"more than {limits.UNCLOSED_BRACES:,} {{{{ on this line are never closed"
+                raise InputError(Code.OVER_LIMIT, at, message, "close each placeholder with }}")
+            return match[0]
         for candidate in (f"{path}:{name}", name):
             if candidate in self.values:
                 return self.use(candidate)
+        self.unknown += 1
+        if self.unknown > limits.PROBLEMS:
+            message = f"more than {limits.PROBLEMS} placeholders have no parameter, so the rest is not read"
+            raise InputError(Code.OVER_LIMIT, at, message, "declare them under parameters")
         self.report.add(
             Code.PARAMETER, at, f"{{{{{name}}}}} is not a parameter of the template", suggestion(name, self.values)
         )

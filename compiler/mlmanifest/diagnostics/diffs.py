@@ -1,0 +1,23 @@
+"""A unified diff that is fit for a log."""
+
+import re
+
+from mlmanifest.diagnostics.credentials import redact
+
+
+def redacted_diff(diff: str, old: str, new: str) -> str:
+    """The lines come from the redacted files, as the name that marks a value as secret may lie outside the hunk."""
+    before, after = (redact(text, by_name=True).splitlines() for text in (old, new))
+    lines: list[str] = []
+    in_hunks, old_index, new_index = False, 0, 0
+    for line in diff.splitlines():
+        sign = line[:1]
+        if hunk := re.fullmatch(r"@@ -(\d+)\S* \+(\d+)\S* @@", line):
+            in_hunks, old_index, new_index = True, int(hunk[1]) - 1, int(hunk[2]) - 1
+        elif in_hunks:
+            in_old, in_new = sign != "+", sign != "-"
+            versions = before[old_index : old_index + in_old] + after[new_index : new_index + in_new]
+            line = sign + max(versions, key=lambda text: text.count("*"))
+            old_index, new_index = old_index + in_old, new_index + in_new
+        lines.append(line)
+    return "".join(f"{line}\n" for line in lines)
