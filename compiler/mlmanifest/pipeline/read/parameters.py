@@ -11,6 +11,7 @@ from mlmanifest.diagnostics import Code, InputError, Position, Report
 from mlmanifest.documents.data import mentions
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model.options import Options
+from mlmanifest.pipeline.read.filled_text import FilledText
 
 _PLACEHOLDER = re.compile(r"\{\{ ?([A-Za-z_][\w.:-]*) ?\}\}")
 
@@ -22,6 +23,7 @@ class Parameters:
         self.values = values
         self.swept = swept
         self.report = report
+        self.filled = FilledText()
         self.used: set[str] = set()
         self.read: set[str] = set()
         """Those that a reader used, and that so name runs."""
@@ -66,7 +68,7 @@ class Parameters:
                 self.report.add(Code.PLACEHOLDER_KEPT, at, message, f"set params.{name}, or check the spelling")
             elif takes(name):
                 self.used.add(name)
-                return escape(value)
+                return escape(self.filled.add(value, at))
             self._kept.add(name)
             return match[0]
 
