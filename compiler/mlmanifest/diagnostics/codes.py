@@ -158,6 +158,12 @@ class Code(Enum):
         "A job depends on a ConfigMap or a parameter that is not in its name. An edit of it starts no new run.",
     )
     DATA_UNGUARDED = 236, "warning", "An object holds data, and its own annotations let a GitOps tool delete it."
+    FILES_REFUSED = (
+        237,
+        "error",
+        "An Experiment's files cannot be mounted: they are too much for a ConfigMap, or lie outside the repository.",
+    )
+    REVISION_MOVES = 238, "note", "The code's revision is not a commit, so ranks and retries may see different code."
 
     # Placing on a cluster
     PROFILE = 301, "error", "A profile cannot be found, extends itself, or contradicts itself."

@@ -1,10 +1,12 @@
 """Documents: ordinary dicts, lists and strings that remember where they were written."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from mlmanifest import limits
 from mlmanifest.diagnostics import Code, InputError, Position
+from mlmanifest.documents.data import FieldPath, entries
 
 
 class Bare(str):
@@ -127,3 +129,27 @@ def check_characters(value: str, at: Position) -> None:
     if "\0" in value or (not value.isascii() and re.search("[\ud800-\udfff]", value)):
         message = "this text holds NUL or half of a surrogate pair, which no container can be given"
         raise InputError(Code.NOT_TEXT, at, message, "remove it; in an argument, check that the text is UTF-8")
+
+
+Change = Callable[[str, FieldPath, Position | None], str]
+
+
+def with_braces_changed(node: Any, change: Change, path: FieldPath = (), at: Position | None = None) -> Any:
+    """A copy in which each key and text with braces went through `change`. A document keeps its positions."""
+    if isinstance(node, str):
+        return change(node, path, at) if "{{" in node else node
+    if isinstance(node, Map):
+        mapping = Map(node.at)
+        for key, value in node.items():
+            key_at, value_at = node.key_at(key), node.where(key)
+            if (new_key := with_braces_changed(key, change, path, key_at)) in mapping:
+                raise duplicate_key(mapping, new_key, key_at)
+            mapping.put(new_key, with_braces_changed(value, change, (*path, key), value_at), key_at, value_at)
+        return mapping
+    if isinstance(node, Seq):
+        items = Seq(node.at)
+        for index, item in enumerate(node):
+            items.put(with_braces_changed(item, change, (*path, index), node.where(index)), node.where(index))
+        return items
+    changed = {key: with_braces_changed(value, change, (*path, key)) for key, value in entries(node)}
+    return changed if isinstance(node, dict) else list(changed.values()) if isinstance(node, list) else node

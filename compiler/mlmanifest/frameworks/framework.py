@@ -9,7 +9,7 @@ from mlmanifest.kube.kinds import PodSet
 from mlmanifest.launchers import TORCH_LAUNCHERS
 from mlmanifest.launchers.site import Site
 from mlmanifest.model import Job, Role
-from mlmanifest.model.peers import Group, Hosts, Wiring
+from mlmanifest.model.peers import Group, Hosts, Wiring, node_variables
 from mlmanifest.model.workload import PLAIN, Restart
 
 
@@ -104,6 +104,14 @@ class Framework:
     def variables(self, job: Job, group: Group, hosts: Hosts) -> Wiring:
         """What Training Operator gives the pods, for the targets that lack it."""
         return Wiring({}, {})
+
+    def node_variables(self, job: Job, group: Group, hosts: Hosts) -> Wiring:
+        """Those that the job asks for besides, and that no operator sets."""
+        if not job.has_node_variables:
+            return Wiring({}, {})
+        wanted = node_variables(job.pods, job.processes_in(group.role), self.leader(job, hosts)[0], group.first_rank)
+        given = self.variables(job, group, hosts).values
+        return wanted._replace(values={name: value for name, value in wanted.values.items() if name not in given})
 
     @property
     def launchers(self) -> Collection[str]:

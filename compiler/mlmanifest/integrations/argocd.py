@@ -11,7 +11,7 @@ from mlmanifest.pipeline import Settings
 from mlmanifest.pipeline.load.discovery import PROJECT_FILE, Input, discover
 from mlmanifest.pipeline.read.recognition import Outline
 from mlmanifest.pipeline.settings import option_block, parse_assignment
-from mlmanifest.pipeline.specs import Spec, open_unit
+from mlmanifest.pipeline.specs import Spec, open_unit, open_units
 from mlmanifest.project.outputs import Output, Request, load_project, with_flags
 
 _VARIABLE = "ARGOCD_APP_PARAMETERS"
@@ -41,7 +41,7 @@ def is_ours(environment: Mapping[str, str]) -> bool:
         return False
     report = Report()
     inputs = discover(["."], report)
-    specs = [spec for item in inputs for spec in open_unit(item, report).all_specs(report)]
+    specs = [spec for unit in open_units(inputs, report) for spec in unit.all_specs(report)]
     if any(map(_is_unmistakable, specs)):
         return True
     # A broken spec matches too, so that its error is shown.

@@ -3,8 +3,16 @@
 import re
 from typing import Any
 
+from mlmanifest.documents.data import FieldPath
+
 # Many images lack bash, and many commands need it.
 _BEST_SHELL = 'command -v bash >/dev/null && exec bash -c "$0"; exec /bin/sh -c "$0"'
+
+STRICT_SHELL = (
+    'command -v bash >/dev/null && exec bash -eo pipefail -c "$0"; '
+    '(set -o pipefail) 2>/dev/null && exec /bin/sh -eo pipefail -c "$0"; exec /bin/sh -ec "${1:-$0}"'
+)
+"""Runs its first argument so that any failure ends it. A shell with no pipefail gets the second, if there is one."""
 
 
 def literal(text: str) -> str:
@@ -41,3 +49,9 @@ def shell_command(script: str) -> list[str]:
     """A container command that runs `script` in bash if the image has it, else in /bin/sh."""
     # A leading hyphen would be taken for an option of the shell.
     return ["/bin/sh", "-c", _BEST_SHELL, literal(f" {script}" if script.startswith(("-", "+")) else script)]
+
+
+def is_expanded(path: FieldPath) -> bool:
+    """Whether the kubelet rewrites `$(NAME)` there."""
+    fields = [step for step in path if isinstance(step, str)]
+    return fields[-2:] == ["env", "value"] or fields[-1:] in (["command"], ["args"], ["subPathExpr"])

@@ -112,7 +112,8 @@ _ROWS = (
     Kind("PodGroup", "scheduling.volcano.sh/v1beta1", comes_first=True),
     Kind("Deployment", "apps/v1", _ONE_TEMPLATE),
     Kind("HorizontalPodAutoscaler", "autoscaling/v2"),
-    *(Kind(name, "v1") for name in ("ConfigMap", "PersistentVolumeClaim", "Service")),
+    Kind("ConfigMap", "v1", comes_first=True),
+    *(Kind(name, "v1") for name in ("PersistentVolumeClaim", "Service")),
 )
 KINDS = {kind.name: kind for kind in _ROWS}
 TRAINING_KINDS = tuple(kind.name for kind in _ROWS if kind.api_version == TRAINING_OPERATOR)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from mlmanifest.kube.expansion import shell_command
+from mlmanifest.kube.expansion import STRICT_SHELL, shell_command
 from mlmanifest.launchers.programs import ASSIGNMENT, SHELLS, Call, call_of, name_of, shell_arguments
 from mlmanifest.launchers.shell import Compound, Kind, Pipeline, parse
 from mlmanifest.launchers.tokens import UNKNOWN, Token, UnreadableError
@@ -69,6 +69,8 @@ class Reading:
         self.root = self._started(call_of(words, env), 0)
 
     def _started(self, call: Call, depth: int) -> Call | Block:
+        if call.program in SHELLS and len(call.args) > 2 and call.args[1].text == STRICT_SHELL:
+            call = call._replace(program="bash", args=[Word("-eo"), Word("pipefail"), Word("-c"), call.args[2]])
         if call.program in SHELLS:
             options, operands = shell_arguments(call.args)
             if operands and not options.get("c"):

@@ -30,12 +30,20 @@ class Pipeline(NamedTuple):
 
 def parse(text: str) -> list[Pipeline]:
     """Raises `UnreadableError`."""
-    return _Parser(text).pipelines("")
+    return _Parser(text, tokens_of(text)).pipelines("")
+
+
+def stages_in(text: str) -> list[list[tuple[int, int]]]:
+    """For each pipeline of several commands, where each starts and ends. Raises `UnreadableError`."""
+    parser = _Parser(text, tokens_of(text, keeps_redirections=True))
+    parser.pipelines("")
+    return [spans for spans in parser.spans if len(spans) > 1]
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
-        self.text, self.tokens, self.index, self.depth = text, tokens_of(text), 0, 0
+    def __init__(self, text: str, tokens: list[Token]) -> None:
+        self.text, self.tokens, self.index, self.depth = text, tokens, 0, 0
+        self.spans: list[list[tuple[int, int]]] = []
 
     @property
     def next(self) -> Token:
@@ -70,15 +78,25 @@ class _Parser:
     def pipeline(self) -> Pipeline:
         first, start = self.index, self.next.start
         is_negated = self.take("!")
-        commands = [self.command()]
+        spans: list[tuple[int, int]] = []
+        commands = [self.stage(spans)]
         while self.take("|", "|&"):
             self.skip_lines()
-            commands.append(self.command())
+            commands.append(self.stage(spans))
+        self.spans.append(spans)
         last, joint = self.tokens[self.index - 1], self.next.raw
         if not self.take(";", "\n", "&", "&&", "||") and (joint not in _CLOSING or self.index == first):
             raise UnreadableError
         raw = self.text[start : last.start + len(last.raw)] if last.start >= start else ""
         return Pipeline(commands, joint if joint in ("&", "&&", "||") else ";", is_negated, raw)
+
+    def stage(self, spans: list[tuple[int, int]]) -> list[Token] | Compound:
+        start, command = self.next.start, self.command()
+        while self.next.parts == ():  # the redirections of a compound command
+            self.index += 1
+        last = self.tokens[self.index - 1]
+        spans.append((start, last.start + len(last.raw)))
+        return command
 
     def command(self) -> list[Token] | Compound:
         self.depth += 1

@@ -44,7 +44,7 @@ class Token(NamedTuple):
     """A backslash that was meant to continue a line escapes a blank instead."""
 
 
-def tokens_of(text: str) -> list[Token]:
+def tokens_of(text: str, *, keeps_redirections: bool = False) -> list[Token]:
     tokens: list[Token] = []
     delimiters: list[str] = []
     at = _after_blanks(text, 0)
@@ -54,6 +54,7 @@ def tokens_of(text: str) -> list[Token]:
         if redirect := _REDIRECT.match(text, at):
             target = _word(text, _after_blanks(text, redirect.end()))
             at = target.start + len(target.raw)
+            tokens += [Token(text[redirect.start() : at], redirect.start(), ())] * keeps_redirections
             if redirect[1] in ("<<", "<<-"):
                 delimiters.append("".join(part.text for part in target.parts or ()))
         else:

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from mlmanifest.kube.names import dns_label, short_hash
+from mlmanifest.kube.names import dns_label, short_hash, slug
 from mlmanifest.model.declaration import Naming
 from mlmanifest.model.options import Options
 
@@ -39,6 +39,10 @@ def digest(name: str, identity: Identity, options: Options) -> str:
         "run": (options.run or 1) - 1 or None,
     }
     return short_hash(_canonical_json(_without_absent(written)), _DIGITS)
+
+
+def stem_of(name: str, swept: dict[str, str]) -> str:
+    return "-".join(filter(None, [name, *(slug(f"{key}-{value}") for key, value in swept.items())]))
 
 
 def run_name(stem: str, hashed: str, roles: Iterable[tuple[str, int]]) -> str:

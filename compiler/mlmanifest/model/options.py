@@ -5,7 +5,7 @@ from typing import Any
 
 from mlmanifest.diagnostics import Position
 from mlmanifest.documents.data import Json
-from mlmanifest.documents.nodes import Map, overlay
+from mlmanifest.documents.nodes import Map, Seq, overlay
 from mlmanifest.model.declaration import (
     SECONDS,
     SWITCH,
@@ -25,6 +25,22 @@ OPTIONS_KEY = "x-mlmanifest"
 _HASHED, _APPLIED = Naming.HASHED, Naming.APPLIED
 _WORDS = {"type": "array", "items": {"type": "string"}}
 _SPARED = "Request and limit of each pod; the same pods are spared."
+
+
+_ROWS = {"type": ["object", "array"], "items": map_of({"type": "string"}).schema, "minItems": 1}
+
+
+def _columns(values: Map, key: str) -> Map:
+    """The values of each swept parameter, in whichever form the sweep is written."""
+    if not isinstance(rows := values.get(key), Seq):
+        return values.child(key)
+    columns = Map(rows.at)
+    for row in rows:
+        for name, value in row.items():
+            if name not in columns:
+                columns.put(name, Seq(row.at), row.key_at(name))
+            columns[name].put(value, row.where(name))
+    return columns
 
 
 class WorkspaceOptions(Block):
@@ -97,12 +113,20 @@ class Options(Block):
         Value[str | None]({"type": "string", "x-choices": "frameworks"}),
         "MLApp and Submarine: the kind of distributed job.",
         _HASHED,
-        formats=("mlapp", "submarine"),
+        formats=("mlapp", "submarine", "experiment"),
     )
     params = Option(
         map_of(), "Submarine template parameters, chart values, and the text for each `{{name}}`.", _APPLIED
     )
-    sweep = Option(map_of(_WORDS | {"minItems": 1}), "Lists of parameter values. Each combination is a job.", _APPLIED)
+    sweep = Option(
+        Value(map_of(_WORDS | {"minItems": 1}).schema | _ROWS, _columns),
+        "Lists of parameter values, of which each combination is a job; or a list of maps, for chosen combinations.",
+        _APPLIED,
+    )
+    target = Option(
+        Value[str | None]({"type": "string", "x-choices": "targets"}),
+        "Overrides the profile's target, and yields to `--target` and the project file.",
+    )
     queue = Option(text("subdomain"), "A queue of the profile's scheduler.", needs_job=True)
     priority = Option(text("subdomain"), "A WorkloadPriorityClass under Kueue, else a PriorityClass.", needs_job=True)
     deadline = Option(SECONDS, "How long the job may run: `90m`, `12h`, `1d12h`, or seconds.", needs_job=True)

@@ -40,6 +40,9 @@ class Wiring(NamedTuple):
     first_pod: dict[str, str] | None = None
     """Variables that differ in the pod of the group whose index is 0."""
 
+    def plus(self, other: "Wiring") -> "Wiring":
+        return self._replace(values=self.values | other.values, counters=self.counters | other.counters)
+
 
 def group_of(role: Role, first_rank: int = 0) -> Group:
     return Group(role.name.lower(), role, role.replicas, ((role, role.replicas),), first_rank, role.first_index)
@@ -53,3 +56,9 @@ def hosts_of(groups: list[Group], network: Network) -> Hosts:
             hosts.setdefault(role.name, []).extend(network.host(group.name, start + index) for index in range(pods))
             start += pods
     return hosts
+
+
+def node_variables(pods: int, processes: str, host: str = "localhost", rank: int = 0) -> Wiring:
+    """The names that most launchers read, and that any command can pass on as flags."""
+    values = {"NNODES": str(pods), "NPROC_PER_NODE": processes, "MASTER_ADDR": host, "MASTER_PORT": "29500"}
+    return Wiring(values, {"NODE_RANK": rank})

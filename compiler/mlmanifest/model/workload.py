@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from mlmanifest.diagnostics import Position
 from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
+from mlmanifest.kube.gpus import gpus_of
 from mlmanifest.model.identity import Identity
 from mlmanifest.model.options import Options
 from mlmanifest.model.pod import Pod
@@ -81,6 +82,25 @@ class Driver(NamedTuple):
     metadata: Json | None
 
 
+class Mounted(NamedTuple):
+    """A file or a folder of the repository, as it is to appear in a pod."""
+
+    path: str
+    files: dict[str, bytes]
+    """By their paths in the folder. A single file has the empty path."""
+    names: dict[str, str]
+    """For each of those, where it was read from."""
+    at: Position
+
+
+class FileMap(NamedTuple):
+    """An immutable ConfigMap that belongs to one job or service."""
+
+    name: str
+    texts: dict[str, str]
+    binaries: dict[str, str]
+
+
 class Written(NamedTuple):
     """The limits that a spec, or the server that it was written for, gave Training Operator."""
 
@@ -121,6 +141,9 @@ class Job(NamedTuple):
     min_available: int | None = None
     scheduling: Scheduling = Scheduling()
     log_dir: str | None = None
+    files: FileMap | None = None
+    has_node_variables: bool = False
+    """Whether its pods get `NNODES` and its like, whatever the framework."""
     folder: str | None = None
     """The folder of a store that is named after its spec."""
     as_written: dict[str, str] = {}  # noqa: RUF012
@@ -129,6 +152,12 @@ class Job(NamedTuple):
     @property
     def pods(self) -> int:
         return sum(role.replicas for role in self.roles)
+
+    def processes_in(self, role: Role) -> str:
+        """For each pod of the role: as the spec says, or else one for each GPU."""
+        if self.processes and (self.processes.isdigit() or self.processes == "cpu"):
+            return self.processes
+        return str(role.options.gpus or gpus_of(role.pod.main) or self.processes or 1)
 
     @property
     def is_create_once(self) -> bool:
@@ -148,6 +177,9 @@ class Service(NamedTuple):
     is_rolling: bool = False
     """Whether old and new pods may overlap. Otherwise they would compete for a volume or a GPU."""
     autoscale: dict[str, int] | None = None
+    files: FileMap | None = None
+    is_supervised: bool = False
+    """Whether SIGTERM is passed through its shell. A change of the command would restart an existing service."""
 
 
 class Claim(NamedTuple):

@@ -37,7 +37,9 @@ class Budget:
     def spend_on(self, bundle: Bundle, at: Position, times: int = 1) -> None:
         for job in bundle.jobs:
             self.spend(times, times * _size_of(job), at)
-        others = [service.role.pod.template for service in bundle.services] + [item.data for item in bundle.passthrough]
+        others: list[Any] = [(service.role.pod.template, service.files) for service in bundle.services] + [
+            item.data for item in bundle.passthrough
+        ]
         for data in others:
             self.spend(times, times * len(repr(data)), at)
 
@@ -68,4 +70,4 @@ def _size_of(job: Job) -> int:
     lists_peers = job.framework == "tensorflow" or any(role.peer_prefix for role in job.roles)
     addresses = job.pods * len(job.roles) * _ADDRESS if lists_peers else job.pods
     pods = sum(len(repr(role.pod.template)) + _options_size(role.options) for role in job.roles)
-    return addresses + pods + len(repr((job.driver, job.labels, job.annotations)))
+    return addresses + pods + len(repr((job.driver, job.labels, job.annotations, job.files)))

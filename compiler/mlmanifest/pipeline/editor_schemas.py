@@ -22,6 +22,7 @@ _SUBMARINE = {
     "submarine-submission": "submission",
 }
 SPEC_SCHEMAS = {
+    "experiment": "experiment.json",
     "mlapp": "mlapp.json",
     **{name: f"submarine.json#/$defs/{definition}" for name, definition in _SUBMARINE.items()},
     "ray": "ray.json",

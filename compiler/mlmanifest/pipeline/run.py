@@ -16,7 +16,7 @@ from mlmanifest.pipeline.load.profiles import load_profile
 from mlmanifest.pipeline.read import recognition
 from mlmanifest.pipeline.read.context import Catalog
 from mlmanifest.pipeline.settings import Settings
-from mlmanifest.pipeline.specs import Spec, Unit, open_unit, with_catalog
+from mlmanifest.pipeline.specs import Spec, Unit, open_units, with_catalog
 from mlmanifest.pipeline.targets.table import DEFAULT_TARGET, TARGETS
 from mlmanifest.pipeline.unit import Compiled, Shared, compile_unit, option_blocks
 from mlmanifest.pipeline.verify import report_shared_claims, report_sharing
@@ -26,6 +26,7 @@ Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 # The formats that only accompany a spec, with the message and fix for a run that has nothing else.
 _NO_WORKLOAD = {
+    recognition.DEFAULTS.name: ("these are Defaults only, with no workload", "give the Experiment that extends them"),
     recognition.ENVIRONMENT.name: (
         "this is an environment only, with no workload",
         "give it together with the spec that names it",
@@ -76,7 +77,7 @@ def compile_paths(
 ) -> Compilation:
     """`given` are specs that come from no file. `exclude` are directories not to scan."""
     report = Report()
-    opened = [open_unit(item, report) for item in discover(paths, report, exclude)]
+    opened = open_units(discover(paths, report, exclude), report)
     files = groupby(given, lambda spec: spec.origin)
     units, catalog = with_catalog([Unit(origin, specs=tuple(specs)) for origin, specs in files] + opened)
     compiled: list[Compiled] = []
@@ -118,7 +119,7 @@ def _prepare(settings: Settings, catalog: Catalog, report: Report) -> Shared:
             Code.USAGE, place_named("--namespace", settings.namespace), "this is not a valid namespace", DNS_LABEL.fix
         )
     overrides = option_blocks(tuple((block, block.at) for block in settings.overrides), report)
-    return Shared(profile, target, settings.namespace, overrides, settings.is_unattended, catalog, {})
+    return Shared(profile, target, settings.namespace, overrides, settings.is_unattended, catalog, {}, settings.target)
 
 
 def _require_workload(compiled: list[Compiled], first_path: str) -> None:

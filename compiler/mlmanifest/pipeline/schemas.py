@@ -13,7 +13,8 @@ from mlmanifest.documents.shape import Library, Shape
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube.kinds import kind_named
 from mlmanifest.kube.value_formats import FORMATS
-from mlmanifest.model.options import options_schema
+from mlmanifest.model.options import Options, options_schema
+from mlmanifest.pipeline.targets.table import TARGETS
 from mlmanifest.resources import SCHEMAS
 from mlmanifest.schedulers import SCHEDULERS
 
@@ -21,6 +22,7 @@ from mlmanifest.schedulers import SCHEDULERS
 _CHOICES = {
     "frameworks": [name for name, framework in FRAMEWORKS.items() if framework.roles and framework.is_portable],
     "schedulers": list(filter(None, SCHEDULERS)),
+    "targets": list(TARGETS),
 }
 
 
@@ -33,6 +35,10 @@ def _with_choices(schema: Json) -> Json:
 def _document(file: str) -> Json:
     text = json.dumps(options_schema()) if file == "options.json" else (SCHEMAS / file).read_bytes()
     document: Json = json.loads(text, object_hook=_with_choices)
+    if file == "experiment.json":  # every option is one of its keys
+        options = _document("options.json")
+        shared = {option.key: options["properties"][option.key] for option in Options.declared if not option.formats}
+        return document | {"properties": document["properties"] | shared, "$defs": options["$defs"]}
     return document
 
 

@@ -9,9 +9,9 @@ from mlmanifest.pipeline.link import link
 from mlmanifest.pipeline.load.discovery import discover
 from mlmanifest.pipeline.load.profiles import load_profile
 from mlmanifest.pipeline.read.parameters import combinations
-from mlmanifest.pipeline.read.recognition import MLAPP
+from mlmanifest.pipeline.read.recognition import EXPERIMENT, MLAPP
 from mlmanifest.pipeline.settings import Settings
-from mlmanifest.pipeline.specs import open_unit, with_catalog
+from mlmanifest.pipeline.specs import open_units, with_catalog
 from mlmanifest.pipeline.unit import Shared, option_blocks, read_spec
 
 
@@ -24,19 +24,29 @@ class SpecJob(NamedTuple):
     is_done: bool
     is_only_job: bool
     """Whether its spec is of a sort that has one job, however it is edited."""
+    is_flat: bool
+    """Whether its options stand at its top level."""
 
 
 def spec_jobs(paths: Iterable[str], settings: Settings, exclude: Iterable[str]) -> Iterator[SpecJob]:
     """Of specs that are known to compile, so nothing is reported."""
     report = Report()
-    units, catalog = with_catalog([open_unit(item, report) for item in discover(paths, report, exclude)])
+    units, catalog = with_catalog(open_units(discover(paths, report, exclude), report))
     profile = load_profile(settings.profile, settings.profile_at, report, settings.base)
     shared = Shared(profile, "", settings.namespace, [], settings.is_unattended, catalog, {})
-    for spec in (spec for unit in units for spec in unit.all_specs(report) if spec.format.reader):
+    for spec in (spec for unit in units for spec in unit.all_specs(report) if spec.format.is_workload):
         written = Options(option_blocks(spec.blocks, report), spec.document.at)
         for parameters in combinations(written, report):
             bundle, options = read_spec(spec, shared, written, parameters)
             for job in link(bundle, options).jobs:
                 namespace = shared.namespace or job.namespace or shared.profile.values.get("namespace") or ""
                 is_only_job = not options.sweep and spec.format is not MLAPP
-                yield SpecJob(spec.document.at, job.name, job.stem, namespace, options.is_done(job.stem), is_only_job)
+                yield SpecJob(
+                    spec.document.at,
+                    job.name,
+                    job.stem,
+                    namespace,
+                    options.is_done(job.stem),
+                    is_only_job,
+                    spec.format is EXPERIMENT,
+                )

@@ -1,15 +1,20 @@
 """The specs that the inputs hold."""
 
+import os
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report, Source, place_named
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model.options import OPTIONS_KEY
 from mlmanifest.pipeline.load.chart import Chart, load_chart
+from mlmanifest.pipeline.load.defaults import extended
 from mlmanifest.pipeline.load.discovery import Input
+from mlmanifest.pipeline.load.files import is_own_kind, named_in
 from mlmanifest.pipeline.load.text import parse_documents, read_source
 from mlmanifest.pipeline.read import recognition
 from mlmanifest.pipeline.read.context import Catalog
+from mlmanifest.pipeline.read.experiment.placeholders import UNFILLED
 from mlmanifest.pipeline.read.recognition import Format, Found, classify, may_be_referred_to, resembles_spec
 
 _TOOL_GROUPS = ("kustomize.", "mlmanifest.dev/", "argoproj.io/")
@@ -73,9 +78,40 @@ def specs_in(source: Source, item: Input, report: Report) -> tuple[Spec, ...]:
         )
     for spec in found:
         if spec.format is None:
-            fix = "check its top-level keys: an MLApp has kind, Submarine has meta and spec, Ray has entrypoint"
-            report.add(Code.UNKNOWN_FORMAT, spec.at, "this is not an MLApp, Submarine, Ray or Kubeflow spec", fix)
-    return tuple(Spec(spec.format, spec.document, spec.blocks, item) for spec in found if spec.format)
+            fix = "check its keys: an Experiment or MLApp has kind, Submarine has meta and spec, Ray has entrypoint"
+            report.add(
+                Code.UNKNOWN_FORMAT,
+                spec.at,
+                "this is not a spec of any known format",
+                fix,
+            )
+    specs = (Spec(spec.format, spec.document, spec.blocks, item) for spec in found if spec.format)
+    return tuple(_resolved(spec) if spec.format is recognition.EXPERIMENT else spec for spec in specs)
+
+
+def _resolved(spec: Spec) -> Spec:
+    """An Experiment with its Defaults. The options that say what its placeholders are become a block."""
+    document = extended(spec.document)
+    block = document.without(*(document.keys() - UNFILLED))
+    return spec._replace(document=document.without(*UNFILLED), blocks=((block, document.at), *spec.blocks))
+
+
+def open_units(items: Iterable[Input], report: Report) -> list[Unit]:
+    """A file that an Experiment mounts is no spec, unless it was named or is of our own kinds."""
+    reports = {item: Report() for item in items}
+    units = [open_unit(item, own) for item, own in reports.items()]
+    own_kinds = (recognition.EXPERIMENT, recognition.DEFAULTS)
+    maps = [spec.document.child("files") for unit in units for spec in unit.specs if spec.format in own_kinds]
+    mounted = named_in(
+        (path, files.where(key)) for files in maps for key, path in files.items() if isinstance(path, str)
+    )
+    for index, (item, own) in enumerate(reports.items()):
+        is_mounted = any(maps) and not item.is_named and mounted.fullmatch(os.path.realpath(item.path))
+        if is_mounted and not is_own_kind(item.path):
+            units[index] = Unit(item)
+        else:
+            report.extend(own.diagnostics)
+    return units
 
 
 def _is_ours(found: Found) -> bool:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from functools import cache, partial
-from math import prod
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Code, Diagnostic, InputError, Position, Report
@@ -15,13 +14,14 @@ from mlmanifest.model.options import OPTIONS_KEY, Options
 from mlmanifest.model.profile import Profile
 from mlmanifest.pipeline.budget import Budget, check_tasks
 from mlmanifest.pipeline.emit.manifest import Manifest, manifest_of
+from mlmanifest.pipeline.experiments import ExperimentReader
 from mlmanifest.pipeline.idle_options import Taken, report_idle_options
 from mlmanifest.pipeline.link import link
 from mlmanifest.pipeline.place import place
 from mlmanifest.pipeline.read import recognition
 from mlmanifest.pipeline.read.context import Catalog, Context
 from mlmanifest.pipeline.read.mount_parameters import fill_mounts
-from mlmanifest.pipeline.read.parameters import Parameters, combinations
+from mlmanifest.pipeline.read.parameters import Parameters, combinations, count_combinations
 from mlmanifest.pipeline.schemas import shape_of
 from mlmanifest.pipeline.specs import Spec, Unit
 from mlmanifest.pipeline.targets.objects import Built, file_of
@@ -50,6 +50,8 @@ class Shared(NamedTuple):
     catalog: Catalog
     claims: dict[tuple[Any, ...], Manifest]
     """The sound claims met so far. Most specs ask for the same few."""
+    forced_target: str | None = None
+    """One that a spec cannot override."""
 
 
 class Compiled(NamedTuple):
@@ -85,7 +87,7 @@ def compile_unit(unit: Unit, shared: Shared) -> Compiled:
     budget = Budget()
     for spec in _within_budget(unit.all_specs(report), shared, report):
         compiled.formats.setdefault(spec.format.name, spec.document.at)
-        if spec.format.reader and not budget.is_spent:
+        if spec.format.is_workload and not budget.is_spent:
             report.extend(_SpecCompiler(spec, shared, compiled, budget).diagnostics())
     compiled.diagnostics.extend(report.diagnostics)
     return compiled
@@ -105,7 +107,7 @@ def _within_budget(specs: tuple[Spec, ...], shared: Shared, report: Report) -> t
     with report.catching():
         Budget().spend(len(specs), 0, specs[-1].document.at)
         for spec in specs:
-            if spec.format.reader:
+            if spec.format.is_workload:
                 _SpecCompiler(spec, shared, _nothing_compiled(), budget).foresee()
         return specs
     return ()
@@ -115,6 +117,9 @@ class _SpecCompiler:
     def __init__(self, spec: Spec, shared: Shared, compiled: Compiled, budget: Budget) -> None:
         self.spec, self.shared, self.compiled, self.budget = spec, shared, compiled, budget
         self.report, self.taken, self.ignored = Report(), Taken({spec.format.family}), set[str]()
+        self.experiment = (
+            ExperimentReader(spec.document, self.report) if spec.format is recognition.EXPERIMENT else None
+        )
 
     def diagnostics(self) -> list[Diagnostic]:
         """Compile the spec, and give what it does not ignore."""
@@ -126,6 +131,7 @@ class _SpecCompiler:
             for parameters in combinations(options, report):
                 self.run_stages(options, parameters, unread)
                 self.taken.parameters |= parameters.used
+            blocks = [self.experiment.own_options, *blocks] if self.experiment else blocks
             if blocks and report.errors == before:
                 report_idle_options(Options(blocks, at), self.taken, report)
         self.compiled.taken.add(self.taken)
@@ -152,10 +158,11 @@ class _SpecCompiler:
         if parameters.are_given:
             report_placeholders(bundle, partial(parameters.left_in, spec=self.spec.document.at.source.text), report)
         if verify_jobs(bundle, report):
-            verify_launches(bundle, shared.target, report)
+            target = shared.forced_target or options.target or shared.target
+            verify_launches(bundle, target, report)
             self.note_unasked(bundle, options)
             self.emit_claims(bundle)
-            for built in build(bundle, shared.target, report):
+            for built in build(bundle, target, report):
                 if manifest := self.verified_manifest(built, bundle):
                     self.compiled.manifests.append((manifest, built.at))
 
@@ -176,7 +183,10 @@ class _SpecCompiler:
         self.ignored |= options.ignored
         check_tasks(document, options)
         context = Context(options, parameters, self.report, shared.catalog, path, shared.is_unattended)
-        bundle = form.reader(document, context) if form.reader else Bundle()
+        if self.experiment:
+            bundle, options = self.experiment.read(context), context.options
+        else:
+            bundle = form.reader(document, context) if form.reader else Bundle()
         parameters.filled.check()  # a reader goes on after a task that fails
         self.taken.roles |= context.role_names
         self.taken.has_jobs |= bool(bundle.jobs)
@@ -190,7 +200,7 @@ class _SpecCompiler:
             bundle, _ = self.read(options, next(combinations(options, self.report)))
         except (InputError, StopIteration):
             return
-        self.budget.spend_on(bundle, at, prod(len(set(values)) for values in options.sweep.values()))
+        self.budget.spend_on(bundle, at, count_combinations(options))
 
     def chart_blocks(self, found: recognition.Found) -> list[Map]:
         blocks = option_blocks(found.blocks, self.report)

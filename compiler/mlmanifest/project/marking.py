@@ -26,9 +26,13 @@ class Mark(NamedTuple):
     stems: dict[str, int]
     """Each with its rank among the spec's jobs that are not done, which keeps two branches' entries apart."""
     is_only_job: bool
+    is_flat: bool
+    """Whether the spec's options stand at its top level."""
 
     def refusal(self, report: Report, cause: str) -> None:
-        fix = f"give this spec alone '{OPTIONS_KEY}: {{{_DONE}: [{listing(self.stems)}]}}', and run mlmanifest render"
+        done = f"{_DONE}: [{listing(self.stems)}]"
+        text = done if self.is_flat else f"{OPTIONS_KEY}: {{{done}}}"
+        fix = f"give this spec alone '{text}', and run mlmanifest render"
         report.add(Code.CANNOT_RETIRE, self.at, f"{_DONE} cannot be written here: {cause}", fix)
 
 
@@ -78,17 +82,19 @@ def _maps_in(node: Any, steps: FieldPath) -> Iterator[tuple[Map, FieldPath]]:
 def _splices(spec: Map | None, at: Position, mark: Mark, expected: dict[str, Any]) -> list[Splice]:
     """Also changes `expected`, the spec as data, to what must be read afterwards."""
     key = next((key for key in expected if key.lower().replace("_", "-") == OPTIONS_KEY), OPTIONS_KEY)
-    block = dig(spec, key)
+    is_flat = mark.is_flat and key not in expected
+    block = spec if is_flat else dig(spec, key)
     done, stems = dig(block, _DONE), list(mark.stems)
     listed = list(done) if isinstance(done, Seq) else []
     value = True if mark.is_only_job and not isinstance(done, Seq) else [*listed, *stems]
-    expected[key] = (expected.get(key) or {}) | {_DONE: value if value is True else _InAnyOrder(value)}
+    added = {_DONE: value if value is True else _InAnyOrder(value)}
+    expected |= added if is_flat else {key: (expected.get(key) or {}) | added}
     if spec is None:
         return editing.append_document(at.source, {key: {_DONE: value}})
     if not isinstance(block, Map):
         return editing.set_key(spec, at, key, {_DONE: value})
-    at = editing.opening(spec, key)
-    if editing.is_alias(at):
+    at = at if is_flat else editing.opening(spec, key)
+    if not is_flat and editing.is_alias(at):
         return editing.extend_alias(at, _DONE, value)
     # A list that lies before this block came by an alias or a merge, and is another spec's too.
     if isinstance(done, Seq) and done.at.offset >= at.offset:

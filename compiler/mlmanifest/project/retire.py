@@ -103,7 +103,7 @@ def marks_for(chosen: list[Entry], entries: list[Entry]) -> list[Mark]:
     for spec, own in pending.items():
         if stems := {entry.stem: rank for rank, entry in enumerate(own) if (spec, entry.stem) in wanted}:
             job = own[0].runs[0][1]
-            found.append(Mark(job.at, stems, job.is_only_job))
+            found.append(Mark(job.at, stems, job.is_only_job, job.is_flat))
     return found
 
 

@@ -1,9 +1,9 @@
 """Stage 3: give each job the name of its run."""
 
 from mlmanifest.kube import marks
-from mlmanifest.kube.names import dns_label, label_value, slug
+from mlmanifest.kube.names import dns_label, label_value
 from mlmanifest.model import Bundle, Job
-from mlmanifest.model.identity import digest, run_name
+from mlmanifest.model.identity import digest, run_name, stem_of
 from mlmanifest.model.options import Options
 
 
@@ -16,7 +16,7 @@ def _named(job: Job, options: Options) -> Job:
     if job.identity is None:
         return job._replace(stem=dns_label(job.name))
     hashed, swept = digest(job.name, job.identity, options), job.identity.swept
-    stem = "-".join(filter(None, [job.name, *(slug(f"{key}-{value}") for key, value in swept.items())]))
+    stem = stem_of(job.name, swept)
     labels = {marks.SWEEP_PREFIX + (label_value(key) or "value"): label_value(value) for key, value in swept.items()}
     return job._replace(
         name=run_name(stem, hashed, job.identity.sizes),

@@ -74,9 +74,8 @@ class _Placer:
             retries = role.options.retries
             roles.append(role if retries is None else role._replace(retries=retries))
         given = [role.retries or 0 for role in roles if role.options.retries is not None]
-        return _with_processes(job, options)._replace(
+        return _with_processes(job._replace(roles=tuple(roles)), options)._replace(
             namespace=self.namespace(job.namespace),
-            roles=tuple(roles),
             labels=self.labels(job.labels) | own,
             annotations=annotations,
             retries=max(given, default=job.retries),
@@ -104,6 +103,10 @@ def _with_processes(job: Job, options: Options) -> Job:
             message = f"{option.key} applies only to PyTorch jobs"
             raise InputError(Code.OPTION_CONFLICT, options.where(option), message, fix)
     job = job._replace(processes=options.nproc_per_node or job.processes)
+    if job.has_node_variables and FRAMEWORKS[job.framework].is_elastic and not job.processes:
+        # Left to itself, torchrun on a pod with no GPU starts a process for each CPU of the node.
+        counts = set(map(job.processes_in, job.roles))
+        job = job._replace(processes=counts.pop() if len(counts) == 1 else None)
     if not (wanted := options.elastic):
         return job
     at, elastic = options.where(Options.elastic), job.elastic or Elastic()

@@ -1,11 +1,15 @@
-"""What both formats need to know about a git address."""
+"""Git addresses, and the container that clones one."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, InputError, Position
-from mlmanifest.kube.expansion import env_literal
+from mlmanifest.documents.data import Json
+from mlmanifest.kube.expansion import env_from_secret, env_literal, literal
 from mlmanifest.model import Pod, in_main
+from mlmanifest.model.pod import VOLUME_GROUP
+from mlmanifest.resources import template_text
 
 GIT_IMAGE = "registry.k8s.io/git-sync/git-sync:v4.5.1"
 
@@ -48,6 +52,27 @@ def checked_remote(url: str, at: Position) -> Remote:
 def secret_fix(secret: str, *keys: str) -> str:
     sources = " ".join(f"--from-file={key}=FILE" for key in keys)
     return f"kubectl create secret generic {secret} {sources}".rstrip()
+
+
+def cloning(name: str, volume: str, values: dict[str, str | None], secret: str, needed: Iterable[str] = ()) -> Json:
+    """`values` are the script's variables. The clone fails unless it has the paths that are `needed`."""
+    remote = parse_remote(values["REPOSITORY"] or "")
+    keys = secret_keys(remote) if secret else {}
+    return {
+        "name": name,
+        "image": GIT_IMAGE,
+        "command": ["/bin/sh", "-c", literal(template_text("scripts/git_clone.sh")), "sh", *map(literal, needed)],
+        "env": [env_literal(key, value) for key, value in values.items() if value]
+        + [env_from_secret(variable, secret, key) for variable, key in keys.items()],
+        "volumeMounts": [{"name": volume, "mountPath": "/git"}],
+        # ssh refuses to run as a user that the image does not know.
+        "securityContext": {"runAsUser": VOLUME_GROUP} if remote.is_ssh else None,
+    }
+
+
+def secret_keys(remote: Remote) -> dict[str, str]:
+    """By the variable of the clone that each fills."""
+    return {"SSH_KEY": "ssh", "KNOWN_HOSTS": "known_hosts"} if remote.is_ssh else {"GIT_TOKEN": "token"}
 
 
 def with_checkout_trusted(pod: Pod, at: Position) -> Pod:

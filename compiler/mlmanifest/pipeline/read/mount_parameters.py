@@ -6,20 +6,17 @@ a reader has listed what names the run, and with a swept value only where the jo
 
 import copy
 from collections.abc import Callable, Container
-from typing import Any
 
 from mlmanifest.diagnostics import Code, Position
-from mlmanifest.documents.data import FieldPath, entries
-from mlmanifest.documents.nodes import Map, Seq, duplicate_key
-from mlmanifest.kube.expansion import literal
+from mlmanifest.documents.data import FieldPath
+from mlmanifest.documents.nodes import with_braces_changed
+from mlmanifest.kube.expansion import is_expanded, literal
 from mlmanifest.kube.names import slug
 from mlmanifest.model import Bundle, Job, Pod, Role
 from mlmanifest.model.options import Options
 from mlmanifest.pipeline.read.parameters import Parameters
 
 _OF_MOUNTS = {"volumes", "volumeMounts", "workingDir"}
-
-Change = Callable[[str, FieldPath, Position | None], str]
 
 
 def fill_mounts(bundle: Bundle, parameters: Parameters, free: Callable[[], Container[str]]) -> Bundle:
@@ -53,8 +50,8 @@ class _Filler:
             return self.text(text, path, at or role.at)
 
         if options.mounts:
-            options.values[Options.mounts.key] = _changed(options.mounts, in_option)
-        options.patches = [_changed(patch, in_option) for patch in options.patches]
+            options.values[Options.mounts.key] = with_braces_changed(options.mounts, in_option)
+        options.patches = [with_braces_changed(patch, in_option) for patch in options.patches]
         moved: dict[str, str] = {}
 
         def in_mount(text: str, path: FieldPath, _: Position | None) -> str:
@@ -62,13 +59,13 @@ class _Filler:
                 return text
             return moved.setdefault(text, self.text(text, path, role.pod.blame(path)))
 
-        pod = _following(role.pod._replace(template=_changed(role.pod.template, in_mount)), moved)
+        pod = _following(role.pod._replace(template=with_braces_changed(role.pod.template, in_mount)), moved)
         return role._replace(
             pod=pod, options=options, for_run=lambda pod, digest: _following(role.for_run(pod, digest), moved)
         )
 
     def text(self, text: str, path: FieldPath, at: Position) -> str:
-        escape = literal if _is_expanded(path) else str
+        escape = literal if is_expanded(path) else str
         filled = self.parameters.fill_some(text, at, escape, lambda name: self.takes(name, at))
         if filled != text and not self.swept.keys().isdisjoint(self.parameters.named_in(text)):
             self.as_written[filled] = text
@@ -101,35 +98,8 @@ def _following(pod: Pod, moved: dict[str, str]) -> Pod:
     """`pod` with the filled paths also where a reader copied them, as into an MLApp's `<VOLUME>_DIR`."""
 
     def follow(text: str, path: FieldPath, _: Position | None) -> str:
-        for written in sorted(moved, key=len, reverse=True) if _is_expanded(path) else ():
+        for written in sorted(moved, key=len, reverse=True) if is_expanded(path) else ():
             text = text.replace(literal(written), literal(moved[written]))
         return text
 
-    return pod._replace(template=_changed(pod.template, follow)) if moved else pod
-
-
-def _is_expanded(path: FieldPath) -> bool:
-    """Whether the kubelet rewrites `$(NAME)` there."""
-    fields = [step for step in path if isinstance(step, str)]
-    return fields[-2:] == ["env", "value"] or fields[-1:] in (["command"], ["args"], ["subPathExpr"])
-
-
-def _changed(node: Any, change: Change, path: FieldPath = (), at: Position | None = None) -> Any:
-    """A copy in which each key and text with braces went through `change`. A document keeps its positions."""
-    if isinstance(node, str):
-        return change(node, path, at) if "{{" in node else node
-    if isinstance(node, Map):
-        mapping = Map(node.at)
-        for key, value in node.items():
-            key_at, value_at = node.key_at(key), node.where(key)
-            if (new_key := _changed(key, change, path, key_at)) in mapping:
-                raise duplicate_key(mapping, new_key, key_at)
-            mapping.put(new_key, _changed(value, change, (*path, key), value_at), key_at, value_at)
-        return mapping
-    if isinstance(node, Seq):
-        items = Seq(node.at)
-        for index, item in enumerate(node):
-            items.put(_changed(item, change, (*path, index), node.where(index)), node.where(index))
-        return items
-    changed = {key: _changed(value, change, (*path, key)) for key, value in entries(node)}
-    return changed if isinstance(node, dict) else list(changed.values()) if isinstance(node, list) else node
+    return pod._replace(template=with_braces_changed(pod.template, follow)) if moved else pod

@@ -2,14 +2,14 @@
 
 import copy
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from math import prod
 
 from mlmanifest import limits
 from mlmanifest.diagnostics import Code, InputError, Position, Report
 from mlmanifest.documents.data import mentions
-from mlmanifest.documents.nodes import Map
+from mlmanifest.documents.nodes import Map, Seq, overlay
 from mlmanifest.model.options import Options
 from mlmanifest.pipeline.read.filled_text import FilledText
 
@@ -29,6 +29,8 @@ class Parameters:
         """Those that a reader used, and that so name runs."""
         self.are_given = bool(values)
         """Whether the spec has any, in its options or of its own."""
+        self.are_spent = False
+        """Whether every text was filled before the reader saw it, so that the braces that are left are text."""
         self._kept: set[str] = set()
         self._by_every_job: set[str] = set()
         self._by_this_job: set[str] = set()
@@ -58,7 +60,7 @@ class Parameters:
 
     def fill_some(self, text: str, at: Position, escape: Callable[[str], str], takes: Callable[[str], bool]) -> str:
         """Replace the placeholders that `takes` agrees to. It reports those that it does not."""
-        if not self.values or "{{" not in text:
+        if not self.values or self.are_spent or "{{" not in text:
             return text
 
         def replace(match: re.Match[str]) -> str:
@@ -96,19 +98,36 @@ class Parameters:
         return self._by_this_job | self._by_every_job
 
 
-def combinations(options: Options, report: Report) -> Iterator[Parameters]:
-    params, sweep = options.params, options.sweep
-    if not sweep:
-        yield Parameters(params, {}, report)
-        return
+def _rows(options: Options) -> tuple[int, Iterable[Map]]:
+    """The sweep's combinations, and their number, which is known before they are made."""
+    sweep = options.sweep
+    if isinstance(rows := options.values.get(Options.sweep.key), Seq):
+        distinct = {frozenset(row.items()): row for row in rows}
+        return len(distinct), distinct.values()
     choices = {name: dict(zip(values, values.items_at, strict=True)) for name, values in sweep.items()}
-    if (size := prod(map(len, choices.values()))) > limits.SWEEP_JOBS:
+
+    def row_of(chosen: tuple[str, ...]) -> Map:
+        row = Map(sweep.at)
+        for name, value in zip(choices, chosen, strict=True):
+            row.put(name, value, sweep.key_at(name), choices[name][value])
+        return row
+
+    return prod(map(len, choices.values())), map(row_of, product(*choices.values()))
+
+
+def count_combinations(options: Options) -> int:
+    return _rows(options)[0]
+
+
+def combinations(options: Options, report: Report) -> Iterator[Parameters]:
+    if not options.sweep:
+        yield Parameters(options.params, {}, report)
+        return
+    size, rows = _rows(options)
+    if size > limits.SWEEP_JOBS:
         message = f"the sweep has {min(size, 10**18):,} combinations; the limit is {limits.SWEEP_JOBS:,}"
         raise InputError(
             Code.OVER_LIMIT, options.where(Options.sweep), message, "sweep fewer values, or split the spec"
         )
-    for chosen in product(*choices.values()):
-        swept, values = dict(zip(choices, chosen, strict=True)), params.without()
-        for name, value in swept.items():
-            values.put(name, value, sweep.key_at(name), choices[name][value])
-        yield Parameters(values, swept, report)
+    for row in rows:
+        yield Parameters(overlay(options.params, row), dict(row), report)

@@ -38,11 +38,28 @@ class Format(NamedTuple):
     name: str
     matches: Callable[[Outline], object]
     reader: Callable[[Map, Context], Bundle] | None = None
-    """None for a document that only serves other specs."""
+    """None for a document that only serves other specs, and for an Experiment, which needs more than a reader has."""
     family: str = ""
     """What the declaration of a format-specific option calls it."""
     is_vague: bool = False
     """Unrelated files can have this shape, so a directory scan does not insist on it."""
+
+    @property
+    def is_workload(self) -> bool:
+        return self.reader is not None or self.family == _EXPERIMENT
+
+
+_EXPERIMENT = "experiment"
+
+
+def _is_own_kind(doc: Outline) -> bool:
+    """With a slip in its first two lines too, so that it gets an error and is not skipped."""
+    kind = doc.text("kind").lower()
+    if doc.has("spec", "meta"):  # Katib's has one
+        return kind == _EXPERIMENT and doc.text("apiversion").startswith("mlmanifest.dev/")
+    is_named = kind in (_EXPERIMENT, "defaults")
+    has_keys = doc.has("command", "extends", "serve", "image")
+    return (is_named or has_keys) if "mlmanifest" in doc.text("apiversion") else is_named and has_keys
 
 
 def _is_kubeflow(doc: Outline) -> bool:
@@ -90,7 +107,11 @@ SUBMISSION = Format(
     is_vague=True,
 )
 MLAPP = Format("mlapp", _is_mlapp, app.read, "mlapp")
+DEFAULTS = Format("defaults", lambda doc: _is_own_kind(doc) and doc.text("kind").lower() == "defaults")
+EXPERIMENT = Format(_EXPERIMENT, _is_own_kind, family=_EXPERIMENT)
 FORMATS = (
+    DEFAULTS,
+    EXPERIMENT,
     MLAPP,
     Format("kubeflow", _is_kubeflow, kubeflow.read),
     KUBERNETES,
@@ -152,7 +173,7 @@ FORMATS = (
     ),
 )
 _SPEC_WORDS = re.compile(
-    r"(?i)MLApp|x-mlmanifest|ReplicaSpecs|kubeflow\.org|library_?Spec|task_?Specs|experiment_?Spec|runtime_env"
+    r"(?i)MLApp|x-mlmanifest|mlmanifest\.dev/v1|ReplicaSpecs|kubeflow\.org|library_?Spec|task_?Specs|experiment_?Spec|runtime_env"
     r"|\b(?:framework|env_?Vars|uix|entrypoint|docker_?Image)\W?\s*:|\bmeta\W?\s*:|cpu=\d"
 )
 
@@ -163,8 +184,10 @@ def resembles_spec(text: str) -> bool:
 
 
 def may_be_referred_to(text: str) -> bool:
-    """Whether a file can hold a Submarine environment, template or submission. It errs towards yes."""
+    """Whether a file can name other files, or hold what Submarine specs refer to. It errs towards yes."""
     text = text.lower().replace("_", "")
+    if "mlmanifest" in text and ("files" in text or "extends" in text):
+        return True
     return any(word in text for word in ("dockerimage", "kernelspec", "experimentspec", "params", "\\u", "\\x"))
 
 

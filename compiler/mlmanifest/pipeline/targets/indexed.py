@@ -12,7 +12,7 @@ from mlmanifest.model.peers import Group, Network, Wiring, group_of, hosts_of
 from mlmanifest.pipeline.targets.attempts import report_deadline, with_restart_policy
 from mlmanifest.pipeline.targets.migration import check_portable, ported_pod, with_ported_rendezvous
 from mlmanifest.pipeline.targets.objects import Built, companion_metadata, of_job
-from mlmanifest.pipeline.targets.wiring import peer_lists, wired
+from mlmanifest.pipeline.targets.wiring import own_variables, wired
 from mlmanifest.schedulers import SCHEDULERS
 
 INDEX_FIELD = "metadata.annotations['batch.kubernetes.io/job-completion-index']"
@@ -93,24 +93,18 @@ def finished(
     adjust: Callable[[Wiring], Wiring] | None = None,
 ) -> list[Role]:
     """Each group's role with its final pod. `patch` and `adjust` are the target's own additions."""
-    hosts, roles = hosts_of(groups, network), []
+    framework, hosts, roles = FRAMEWORKS[job.framework], hosts_of(groups, network), []
     job = with_ported_rendezvous(job, network, hosts)
     for group in groups:
         role = group.role
         pod = ported_pod(job, role, network, hosts, report) if job.imported else role.pod
         if role.port:
             pod = pod.add(in_main({"ports": [{"name": "cluster-port", "containerPort": role.port}]}), role.at)
-        operator, peers = FRAMEWORKS[job.framework].variables(job, group, hosts), peer_lists(job, group, hosts)
-        operator = adjust(operator) if adjust else operator
-        pod = wired(
-            pod,
-            group,
-            network,
-            Wiring(operator.values | peers.values, operator.counters | peers.counters, operator.first_pod),
-            everywhere=bool(job.imported),
-        )
+        operator = framework.variables(job, group, hosts)
+        wiring = (adjust(operator) if adjust else operator).plus(own_variables(job, group, hosts))
+        pod = wired(pod, group, network, wiring, everywhere=bool(job.imported))
         pod = pod.add(merge({"metadata": {"labels": {marks.RUN_LABEL: job.name}}}, patch or {}), role.at)
-        restart = role.restart or FRAMEWORKS[job.framework].restart
+        restart = role.restart or framework.restart
         roles.append(with_restart_policy(job, role._replace(pod=pod, replicas=group.pods, restart=restart)))
     return roles
 

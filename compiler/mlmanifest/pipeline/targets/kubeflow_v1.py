@@ -1,5 +1,7 @@
 """The `kubeflow-v1` target: Training Operator's kinds."""
 
+from itertools import takewhile
+
 from mlmanifest.diagnostics import Report
 from mlmanifest.documents.binder import render
 from mlmanifest.documents.data import Json
@@ -11,7 +13,7 @@ from mlmanifest.model.peers import JOB, Network, group_of, hosts_of
 from mlmanifest.pipeline.targets.attempts import with_pod_deadline
 from mlmanifest.pipeline.targets.objects import Built, job_metadata, of_job
 from mlmanifest.pipeline.targets.run_policy import report_hazards, restart_policy, run_policy
-from mlmanifest.pipeline.targets.wiring import peer_lists, wired
+from mlmanifest.pipeline.targets.wiring import own_variables, wired
 
 _NETWORK = Network(
     "metadata.labels['training.kubeflow.org/job-name']",
@@ -42,8 +44,10 @@ def _role(job: Job, role: Role, framework: Framework) -> Role:
     pod = role.pod
     if role.port:
         pod = pod.add(in_main({"ports": [{"name": framework.port_name, "containerPort": role.port}]}), role.at)
-    if role.peer_prefix:
-        group, hosts = group_of(role), hosts_of([group_of(peer) for peer in job.roles], _NETWORK)
-        pod = wired(pod, group, _NETWORK, peer_lists(job, group, hosts))
+    if role.peer_prefix or job.has_node_variables:
+        earlier = takewhile(lambda peer: peer is not role, framework.ranked(job))
+        group = group_of(role, sum(peer.replicas for peer in earlier))
+        hosts = hosts_of([group_of(peer) for peer in job.roles], _NETWORK)
+        pod = wired(pod, group, _NETWORK, own_variables(job, group, hosts))
     pod = with_pod_deadline(pod, job.deadline).with_main_named(framework.container or pod.main_name)
     return role._replace(pod=pod, restart=restart_policy(job, role))

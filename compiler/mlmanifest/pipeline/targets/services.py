@@ -16,6 +16,9 @@ def build_service(service: Service) -> list[Built]:
     ]
     if service.ports:
         objects.append(Built(render("service", metadata=metadata, selector=selector, ports=service.ports), at, file))
+    if service.files:
+        named = metadata | {"name": service.files.name}
+        objects.append(Built(render("config_map", metadata=named, files=service.files), at, file))
     if service.autoscale:
         objects.append(Built(render("autoscaler", metadata=metadata, autoscale=service.autoscale), at, file))
     return objects

@@ -5,7 +5,7 @@ import posixpath
 from mlmanifest.kube.expansion import literal
 from mlmanifest.launchers.programs import call_of
 from mlmanifest.launchers.words import OPAQUE, Word
-from mlmanifest.model import Job, Role
+from mlmanifest.model import Job, Role, Service
 from mlmanifest.resources import template_text
 
 _SHELLS = ("sh", "bash", "dash", "ash")
@@ -16,6 +16,10 @@ _DEAF = ("flock", "xargs", "time", "conda")
 def supervised(job: Job) -> Job:
     """The kubelet signals only the container's first process. An imported job keeps its command."""
     return job if job.imported else job._replace(roles=tuple(map(_supervised, job.roles)))
+
+
+def supervised_service(service: Service) -> Service:
+    return service._replace(role=_supervised(service.role)) if service.is_supervised else service
 
 
 def _supervised(role: Role) -> Role:

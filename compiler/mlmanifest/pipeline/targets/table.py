@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from mlmanifest.diagnostics import Report
+from mlmanifest.documents.binder import render
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.model import Bundle, Job
 from mlmanifest.pipeline.targets import batch, jobset, kubeflow_v1, ray_job, trainer_v2
-from mlmanifest.pipeline.targets.objects import Built
+from mlmanifest.pipeline.targets.objects import Built, companion_metadata, file_of
 from mlmanifest.pipeline.targets.services import build_passthrough, build_service
-from mlmanifest.pipeline.targets.signals import supervised
+from mlmanifest.pipeline.targets.signals import supervised, supervised_service
 
 DEFAULT_TARGET = "kubeflow-v1"
 Builder = Callable[[Job, Report], list[Built]]
@@ -25,10 +26,13 @@ def build(bundle: Bundle, target: str, report: Report) -> list[Built]:
     """All but the claims, which specs share."""
     objects = list(map(build_passthrough, bundle.passthrough))
     for service in bundle.services:
-        objects += build_service(service)
+        objects += build_service(supervised_service(service))
     for job in bundle.jobs:
         with report.catching():
             objects += _builder(job, target)(supervised(job), report)
+        if job.files:
+            metadata = companion_metadata(job._replace(name=job.files.name))
+            objects.append(Built(render("config_map", metadata=metadata, files=job.files), job.at, file_of(job)))
     return objects
 
 

@@ -13,7 +13,12 @@ from mlmanifest.model import Job, Pod
 from mlmanifest.model.peers import INDEX, INDEX_VARIABLE, JOB, JOB_VARIABLE, Group, Hosts, Network, Wiring
 
 
-def peer_lists(job: Job, group: Group, hosts: Hosts) -> Wiring:
+def own_variables(job: Job, group: Group, hosts: Hosts) -> Wiring:
+    """What the job's format promises, on every target."""
+    return _peer_lists(job, group, hosts).plus(FRAMEWORKS[job.framework].node_variables(job, group, hosts))
+
+
+def _peer_lists(job: Job, group: Group, hosts: Hosts) -> Wiring:
     """MLApp's contract: `<ROLE>_HOSTS`, `<ROLE>_NODES` and `REPLICA_INDEX`."""
     lists: dict[str, list[str]] = {}
     framework = FRAMEWORKS[job.framework]

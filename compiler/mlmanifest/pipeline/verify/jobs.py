@@ -36,7 +36,8 @@ def _report_replaced_variables(job: Job, report: Report) -> None:
         pod = group.role.pod
         if not (env := pod.main.get("env")):
             continue
-        wiring = framework.variables(job, group, hosts_of(groups, _ANY_NETWORK))
+        hosts = hosts_of(groups, _ANY_NETWORK)
+        wiring = framework.variables(job, group, hosts).plus(framework.node_variables(job, group, hosts))
         for index, entry in enumerate(env):
             name = entry.get("name", "")
             if name in wiring.counters or wiring.values.get(name, entry.get("value")) != entry.get("value"):

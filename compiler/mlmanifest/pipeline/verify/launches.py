@@ -100,8 +100,11 @@ def _report(mistakes: Iterable[Mistake], command: Command, report: Report) -> No
 def _given(job: Job, role: Role, target: str) -> dict[str, str]:
     """The framework's variables on this target. Addresses and ranks differ by pod, so only their names are known."""
     framework = FRAMEWORKS[job.framework]
-    wiring = framework.variables(job, group_of(role), {peer.name: [UNKNOWN] for peer in job.roles})
+    group, hosts = group_of(role), {peer.name: [UNKNOWN] for peer in job.roles}
+    wiring = framework.variables(job, group, hosts).plus(framework.node_variables(job, group, hosts))
     given = wiring.values | dict.fromkeys(wiring.counters, UNKNOWN)
+    if len({job.processes_in(peer) for peer in job.roles}) > 1 and "NPROC_PER_NODE" in given:
+        given["NPROC_PER_NODE"] = UNKNOWN
     has_policy = False
     if target == "trainer-v2" and framework.is_elastic and not gpus_of(role.pod.main):
         with suppress(InputError):  # building says why

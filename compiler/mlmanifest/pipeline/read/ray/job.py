@@ -19,7 +19,7 @@ from mlmanifest.pipeline.read.ray.runtime_env import CLIENT_KEYS, clean_runtime_
 from mlmanifest.pipeline.schemas import shape_of
 
 _DEFAULT_IMAGE = "rayproject/ray:2.52.0"
-_DEFAULT_MEMORY = "4Gi"
+DEFAULT_MEMORY = "4Gi"
 _DRIVER_KEYS = ("entrypoint_num_cpus", "entrypoint_num_gpus", "entrypoint_resources", "metadata")
 
 
@@ -63,7 +63,7 @@ def _read(document: Map, context: Context) -> Bundle:
         "driver": driver,
         "ray": {"workingDir": option.working_dir, "workers": option.workers},
     }
-    program = Driver(entrypoint, runtime_env, _version(roles[0], context), *driver.values())
+    program = Driver(entrypoint, runtime_env, version_of(roles[0], context), *driver.values())
     return Bundle(name, [Job(name, None, at, "ray", tuple(roles), {}, context.identity(values, roles), driver=program)])
 
 
@@ -86,7 +86,7 @@ def _report_driver_fields(document: Map, context: Context) -> None:
         )
 
 
-def _version(head: Role, context: Context) -> str | None:
+def version_of(head: Role, context: Context) -> str | None:
     image = head.options.image or head.pod.main["image"]
     at = head.options.where(Options.image) if head.options.image else head.pod.blame(("spec", "containers", 0, "image"))
     # Only Ray's own images are tagged with Ray's version.
@@ -147,7 +147,7 @@ class _Cluster:
 
     def pod(self, image: str, memory: str, gpus: int) -> Pod:
         sources = {"cpu": "NUM_CPUS", "memory": memory, "ephemeral-storage": "RAY_EPHEMERAL_STORAGE"}
-        defaults = {"cpu": str(max(self.driver_cpus, 1)), "memory": _DEFAULT_MEMORY}
+        defaults = {"cpu": str(max(self.driver_cpus, 1)), "memory": DEFAULT_MEMORY}
         amounts: Json = {
             name: value
             for name, variable in sources.items()

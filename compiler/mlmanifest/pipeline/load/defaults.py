@@ -1,0 +1,76 @@
+"""An Experiment with the Defaults that it extends."""
+
+import os
+from typing import Any
+
+from mlmanifest.diagnostics import Code, InputError
+from mlmanifest.documents.nodes import Map, Seq
+from mlmanifest.model.merge import MERGE_KEYS, UNIONS
+from mlmanifest.model.options import OPTIONS_KEY, Options
+from mlmanifest.pipeline.load.text import read_map
+
+_MOST_FILES = 20
+
+
+def extended(document: Map) -> Map:
+    """Every value keeps the file and the line that set it."""
+    chain, seen = [document], [os.path.realpath(document.at.source.name)]
+    while (written := chain[-1].get("extends")) is not None:
+        at = chain[-1].where("extends")
+        if not isinstance(written, str):
+            raise InputError(Code.BAD_VALUE, at, "extends must be one path", "let that file extend the next")
+        path = os.path.normpath(os.path.join(os.path.dirname(at.source.name), written))
+        if not os.path.isfile(path):
+            message, fix = f"there is no file {path}", "write the path relative to the file that names it"
+            raise InputError(Code.UNREADABLE, at, message, fix)
+        if os.path.realpath(path) in seen or len(seen) > _MOST_FILES:
+            names = " -> ".join([*(node.at.source.name for node in chain), path])
+            message = f"these files extend each other in a circle, or more than {_MOST_FILES} deep: {names}"
+            raise InputError(Code.BAD_VALUE, at, message, "remove one extends")
+        seen.append(os.path.realpath(path))
+        chain.append(read_map(path, "a Defaults file"))
+        if (chain[-1].get("apiVersion"), chain[-1].get("kind")) != ("mlmanifest.dev/v1", "Defaults"):
+            fix = "start it with apiVersion: mlmanifest.dev/v1 and kind: Defaults"
+            raise InputError(Code.BAD_VALUE, at, f"{path} is not a Defaults file", fix)
+        if OPTIONS_KEY in chain[-1]:
+            message = "a Defaults file has its options at the top level"
+            raise InputError(Code.UNKNOWN_FIELD, chain[-1].key_at(OPTIONS_KEY), message, "move them there")
+    merged = Map(document.at)
+    for node in reversed(chain):
+        merged = _merged(merged.without("apiVersion", "kind"), node.without("extends"), is_patch=False)
+    return merged
+
+
+def _merged(base: Map, top: Map, *, is_patch: bool) -> Map:
+    """A null that finds nothing to delete stays, since in a pod patch it deletes from the pod."""
+    result = base.without()
+    result.at = top.at
+    for key, value in top.items():
+        old = base.get(key)
+        if value is None and old is not None:
+            result = result.without(key)
+            continue
+        result.take(top, key)
+        if isinstance(value, Map) and isinstance(old, Map):
+            result[key] = _merged(old, value, is_patch=is_patch or key == Options.pod.key)
+        elif is_patch and isinstance(value, Seq) and isinstance(old, Seq) and (key in MERGE_KEYS or key in UNIONS):
+            result[key] = _merged_items(old, value, MERGE_KEYS.get(key))
+    return result
+
+
+def _merged_items(base: Seq, top: Seq, key: str | None) -> Seq:
+    """As patches of a pod merge, so that a job's `main` adds to the team's."""
+
+    def identity(item: Any) -> str:
+        return repr(item.get(key, item) if key and isinstance(item, Map) else item)
+
+    result, indexes = Seq(top.at), {identity(item): index for index, item in enumerate(base)}
+    result.extend(base)
+    result.items_at.extend(base.items_at)
+    for item, at in zip(top, top.items_at, strict=True):
+        index = indexes.pop(identity(item), None)
+        if index is None:
+            result.put(item, at)
+        elif isinstance(item, Map) and isinstance(base[index], Map):
+            result[index], result.items_at[index] = _merged(base[index], item, is_patch=True), at
+    return result

@@ -1,0 +1,95 @@
+"""The `files` of an Experiment, read from its repository."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from mlmanifest import limits
+from mlmanifest.diagnostics import Code, InputError, Position
+from mlmanifest.documents.nodes import Map
+from mlmanifest.model.workload import Mounted
+from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX, PROJECT_FILE, SUFFIXES
+from mlmanifest.pipeline.load.text import read_source
+
+_OUR_KIND = re.compile(r"""apiVersion["']?\s*:\s*["']?mlmanifest\.dev/""")
+
+
+def path_of(written: str, at: Position) -> str:
+    return os.path.normpath(os.path.join(os.path.dirname(at.source.name), written))
+
+
+def named_in(files: Iterable[tuple[str, Position]]) -> re.Pattern[str]:
+    """Matches the real paths that these entries may stand for, whatever their placeholders become."""
+    parts = (re.split(r"\{\{.*?\}\}", os.path.realpath(path_of(*entry))) for entry in files)
+    choices = {"[^/]*".join(map(re.escape, pieces)) for pieces in parts}
+    return re.compile(f"(?:{'|'.join(sorted(choices)) or '(?!)'})(?:/.*)?")
+
+
+def is_own_kind(path: str) -> bool:
+    with suppress(InputError):
+        return path.lower().endswith(SUFFIXES) and _OUR_KIND.search(read_source(path).text) is not None
+    return False
+
+
+def repository_of(spec: str) -> Path:
+    """The checkout that holds the spec, or else its project, or else the current folder."""
+    folders = Path(os.path.abspath(spec)).parents
+    checkouts = [folder for folder in folders if (folder / ".git").exists()]
+    # A submodule has a file for its .git, and belongs to the checkout around it.
+    whole = [folder for folder in checkouts if not (folder / ".git").is_file() or not _is_submodule(folder, checkouts)]
+    projects = [folder for folder in folders if (folder / PROJECT_FILE).is_file()]
+    return next(iter(whole or projects), Path.cwd() if Path.cwd() in folders else folders[0]).resolve()
+
+
+def _is_submodule(folder: Path, checkouts: list[Path]) -> bool:
+    return folder != checkouts[-1] and b"/modules/" in (folder / ".git").read_bytes()
+
+
+def read_files(files: Map, repository: Path) -> list[Mounted]:
+    mounted, size, count = [], 0, 0
+    for mount, written in files.items():
+        at = files.where(mount)
+        root, found = Path(path_of(written, at)), Mounted(mount, {}, {}, files.key_at(mount))
+        try:
+            for path in _files_in(root, repository, at, ()):
+                with path.open("rb") as file:
+                    content = file.read(limits.MOUNTED_BYTES + 1)
+                if path != root and is_own_kind(str(path)):
+                    continue  # else each edit of the spec would be a new run, even `done`
+                size, count = size + len(content), count + 1
+                if size > limits.MOUNTED_BYTES or count > limits.MOUNTED_FILES:
+                    most = f"{limits.MOUNTED_BYTES >> 10} KiB or {limits.MOUNTED_FILES:,} files"
+                    message = f"with {path} ({path.stat().st_size:,} bytes), the files come to more than {most}"
+                    raise InputError(
+                        Code.FILES_REFUSED, at, message, "name fewer files; put code in the image, and data on a volume"
+                    )
+                inner = "/".join(path.relative_to(root).parts)
+                found.files[inner], found.names[inner] = content, str(path)
+        except OSError as error:
+            fix = "write the path relative to the file that names it, and check that you may read it"
+            raise InputError(Code.UNREADABLE, at, f"cannot read {error.filename}: {error.strerror}", fix) from None
+        if not found.files:
+            fix = "check the path; hidden files, specs and __pycache__ are left out"
+            raise InputError(Code.FILES_REFUSED, at, f"the folder {root} holds no file to mount", fix)
+        mounted.append(found)
+    return mounted
+
+
+def _files_in(path: Path, repository: Path, at: Position, above: tuple[Path, ...]) -> Iterator[Path]:
+    real = Path(os.path.realpath(path))
+    if not real.is_relative_to(repository) or ".git" in real.relative_to(repository).parts:
+        message = f"{path} {'leads' if path.is_symlink() else 'lies'} outside the repository, so no other clone has it"
+        raise InputError(Code.FILES_REFUSED, at, message, "copy it into the repository, or mount it with `mounts`")
+    if real in above or re.search("[\ud800-\udfff]", path.name):
+        message = f"{path} is a link to a folder above it, or its name is not UTF-8"
+        raise InputError(Code.FILES_REFUSED, at, message, "remove or rename it")
+    if not path.is_dir():
+        if path.exists() and not path.is_file():
+            raise InputError(Code.FILES_REFUSED, at, f"{path} is neither a file nor a folder", "remove it")
+        yield path
+    elif not (path / OUTPUT_INDEX).exists():
+        for entry in sorted(path.iterdir()):
+            if not entry.name.startswith(".") and entry.name not in ("__pycache__", PROJECT_FILE):
+                yield from _files_in(entry, repository, at, (*above, real))

@@ -1,0 +1,99 @@
+"""A filled and conformed Experiment as the model."""
+
+import shlex
+
+from mlmanifest.diagnostics import Code, InputError
+from mlmanifest.documents.nodes import Map
+from mlmanifest.frameworks import FRAMEWORKS
+from mlmanifest.kube.expansion import env_literal, literal
+from mlmanifest.model import Bundle, Job, Pod, Role, Service, in_main
+from mlmanifest.model.options import SIZES
+from mlmanifest.model.peers import node_variables
+from mlmanifest.model.workload import Driver
+from mlmanifest.pipeline.read.context import Context
+from mlmanifest.pipeline.read.experiment.code import with_code
+from mlmanifest.pipeline.read.experiment.command import words_of
+from mlmanifest.pipeline.read.experiment.files import Files
+from mlmanifest.pipeline.read.experiment.serve import served
+from mlmanifest.pipeline.read.ray.job import DEFAULT_MEMORY, version_of
+
+
+class Workload:
+    def __init__(self, document: Map, context: Context, files: Files, name: str) -> None:
+        self.document, self.context, self.files, self.name = document, context, files, name
+        self.framework = context.options.framework or document.get("framework", "pytorch")
+        self.nodes: int = document.get("nodes", 1)
+        command = document.get("command", [])
+        self.command: str | list[str] = command.strip() if isinstance(command, str) else command
+        self.at = document.key_at("kind")
+
+    def job(self, run: str) -> Bundle:
+        """`run` is the name that the job will get."""
+        document, context, files = self.document, self.context, f"{run}-files"
+        if not self.command:
+            raise InputError(Code.MISSING_FIELD, self.at, "the Experiment has no command", "set command")
+        roles = [self.role(name, replicas, files) for name, replicas in self.sizes().items()]
+        values = {"framework": self.framework, "nodes": self.nodes, "command": self.command}
+        values |= {"format": "experiment", "code": document.get("code"), "files": self.files.digests}
+        identity = context.identity(values, roles)
+        job = Job(self.name, document.get("namespace"), self.at, self.framework, tuple(roles), {}, identity)._replace(
+            retries=0,
+            fetches_code="code" in document,
+            waits_for_all=True,
+            files=self.files.config_map(files),
+            has_node_variables=True,
+        )
+        return Bundle(self.name, [self.on_ray(job) if self.framework == "ray" else job])
+
+    def sizes(self) -> dict[str, int]:
+        framework = FRAMEWORKS[self.framework]
+        if self.framework == "mpi":
+            return {"Launcher": 1, "Worker": self.nodes}
+        if self.framework == "ray" or (framework.single_role and not self.context.options.elastic):
+            first, others = framework.roles
+            return {first: 1} | ({others: self.nodes - 1} if self.nodes > 1 else {})
+        return {"Worker" if framework.roles else "node": self.nodes}
+
+    def role(self, name: str, replicas: int, files: str) -> Role:
+        document = self.document
+        options = self.context.role_options(name, spared=SIZES if name == "Launcher" else ())
+        container = {} if options.image else {"image": self.context.no_image("the Experiment", self.at, "image")}
+        pod = Pod.of(in_main(container), self.at)
+        # Ray's pods and MPI's workers wait to be given their work.
+        if self.command and self.framework != "ray" and (self.framework, name) != ("mpi", "Worker"):
+            pod = pod.add(in_main({"command": list(map(literal, words_of(self.command)))}), document.where("command"))
+        if "code" in document:
+            pod = with_code(pod, document["code"], self.context.report)
+        return Role(name, replicas, self.files.mounted_in(pod, files), self.at, options)
+
+    def on_ray(self, job: Job) -> Job:
+        """KubeRay tells Ray the size of a pod from its limits, so it must have some."""
+        size = {"cpu": "1", "memory": DEFAULT_MEMORY}
+        patch = in_main({"resources": {"requests": size, "limits": size}})
+        head, *workers = (role._replace(pod=role.pod.add(patch, self.at)) for role in job.roles)
+        head, workers = self.alone(head, self.nodes), [role._replace(max_replicas=role.replicas) for role in workers]
+        driver = Driver(shlex.join(words_of(self.command)), {}, version_of(head, self.context), None, None, None, None)
+        return job._replace(
+            at=self.document.where("command"), roles=(head, *workers), driver=driver, has_node_variables=False
+        )
+
+    def alone(self, role: Role, nodes: int) -> Role:
+        """The variables of a pod that runs the command by itself."""
+        processes = self.context.options.nproc_per_node or str(role.options.gpus or 1)
+        values = node_variables(nodes, processes).values | {"NODE_RANK": "0"}
+        if self.framework == "pytorch":
+            values |= {f"PET_{name}": value for name, value in values.items()}
+        env = [env_literal(name, value) for name, value in values.items()]
+        return role._replace(pod=role.pod.add(in_main({"env": env}), self.at))
+
+    def service(self, name: str) -> Bundle:
+        """`name` has the swept values. The files' name changes with them, which restarts the pods."""
+        document, files = self.document, f"{name}-files-{self.files.digest}"
+        if self.framework in ("ray", "mpi"):
+            message = f"a server's pods stand alone, so it cannot use {self.framework}"
+            raise InputError(Code.OPTION_CONFLICT, document.where("framework"), message, "remove framework")
+        role = self.alone(self.role("server", self.nodes, files), 1)
+        pod, ports = served(role.pod, document["serve"])
+        is_rolling = not (role.options.gpus or role.options.mounts or role.options.patches)
+        service = Service(name, document.get("namespace"), role._replace(pod=pod), {}, ports, is_rolling)
+        return Bundle(name, services=[service._replace(files=self.files.config_map(files), is_supervised=True)])
