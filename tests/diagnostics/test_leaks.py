@@ -110,7 +110,7 @@ def test_a_doubtful_value_in_a_command_is_a_warning(line, holder):
     [
         *("--token $T", "--token=$(cat /t)", 'HF_TOKEN="${T}"', "HF_TOKEN=`cat t`", "--token '' x", "--token --fast"),
         *("--use_auth_token t.py", "--pad_token PAD", "--max-tokens 5", "--private-key ~/.ssh/id", "token word"),
-        *("-c 'f(token=t)'", "--image-pull-secret regcred", "OPENAI_API_KEY=EMPTY", "--token=true"),
+        *("-c 'f(token=t)'", "--image-pull-secret regcred", "OPENAI_API_KEY=EMPTY", "--token=true", "password=%s"),
     ],
 )
 def test_references_and_switches_in_a_command_pass(words):

@@ -43,7 +43,7 @@ _ASSIGNED = (
     rf"""(?i)(?<![\w.(-])(?<!, )(?P<name>(?P<flag>--?)?[\w.-]{{0,80}}?{_SECRET_WORD}|Authorization: Bearer(?= ))"""
     r"""(?:=|(?(flag)|(?<=Bearer))[ \t]+(?:\\\n\s*)?(?![-#]))["'\\]{0,8}(?P<value>[^\s"'\\;&|<>`]+)"""
 )
-_NOT_LITERAL = r"(?:\.\.?|~)/.*|\w+://.*|[\w./-]+\.(?:pem|key|json|txt|ya?ml)|[\w.]+[(\[].*|\*+|FILE|VALUE|EMPTY"
+_NOT_LITERAL = r"(?:\.\.?|~)/.*|\w+://.*|[\w./-]+\.(?:pem|key|json|txt|ya?ml)|[\w.]+[(\[].*|\*+|%s.*|FILE|VALUE|EMPTY"
 # Switches, and the tokens of a tokenizer.
 _OTHER_NAME = (
     r"(?i)(?:^|[._-])(?:(?:use|no|add|ask|with|skip|max|min|num|per)[_-]|pull.?secret|(?:[be]o[st]|pad|unk|mask|sep|cls"
