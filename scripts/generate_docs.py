@@ -39,7 +39,11 @@ def fields(reference: str) -> str:
                 names.setdefault(child["description"], []).append(f"`{prefix}{name}`")
             visit(child, f"{prefix}{name}.")
 
-    visit(LIBRARY.resolve(reference)[2], "")
+    schema = LIBRARY.resolve(reference)[2]
+    if reference == "experiment.json":  # the options have a table of their own
+        shared = {option.key for option in Options.declared if not option.formats}
+        schema = {"properties": {key: child for key, child in schema["properties"].items() if key not in shared}}
+    visit(schema, "")
     return table(["Field", "Effect"], ((", ".join(keys), text) for text, keys in names.items()))
 
 
@@ -72,6 +76,9 @@ def input_limits() -> str:
         "Unknown keys and wrong values in a document": f"{limits.PROBLEMS}",
         "Replicas of a role": f"{limits.REPLICAS:,}",
         "Combinations of a sweep": f"{limits.SWEEP_JOBS:,}",
+        "An Experiment's `files`, before [they are measured as JSON](formats/experiment.md#files)": (
+            f"{limits.MOUNTED_BYTES >> 10} KiB and {limits.MOUNTED_FILES:,} files"
+        ),
         "Roles of an MLApp task": f"{limits.ROLES}",
         "Jobs and other objects of a file, counting each for each combination": f"{limits.JOBS_PER_FILE:,}",
         "Text of all pods of a file, as estimated before they are built": f"{limits.OUTPUT_PER_FILE >> 20} MiB",
@@ -107,6 +114,9 @@ def inputs_by_target() -> str:
         "Ray job": "examples/ray-job.json",
     }
     texts = {title: (ROOT / path).read_text() for title, path in files.items()}
+    own = {"apiVersion": "mlmanifest.dev/v1", "kind": "Experiment", "image": "a", "command": "a", "nodes": 2}
+    frameworks = LIBRARY.resolve("experiment.json")[2]["properties"]["framework"]["enum"]
+    texts = {f"Experiment, `{name}`": json.dumps(own | {"framework": name}) for name in frameworks} | texts
     texts |= {kind: _smallest_job(FRAMEWORK_OF_KIND[kind]) for kind in TRAINING_KINDS}
 
     def cell(text: str, target: str) -> str:

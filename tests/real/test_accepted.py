@@ -7,7 +7,7 @@ import pytest
 import cases
 from cases import every_golden_case
 from corpus_files import each_file, with_samples
-from harness import ROOT, SHARED, TARGETS, compiled, experiment, one, rendered, save
+from harness import ROOT, SHARED, TARGETS, compiled, experiment, one, own, rendered, save
 
 
 @pytest.fixture
@@ -88,3 +88,20 @@ def test_submarines_export_is_refused_without_our_repair(shared, cluster):
     path = shared / "samples/pytorchjob-export.json"
     export, imported = json.loads(path.read_text()), one(rendered(path), "PyTorchJob")
     assert 'unknown field "spec.backoffLimit"' in cluster.rejections(json.dumps(imported | {"spec": export["spec"]}))[0]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_an_experiment_of_every_framework(target, rejections, here):
+    save("src/deep/a.py", "print(1)\n")
+    (here / "src/w.bin").write_bytes(b"\0\xff")
+    keys = {"nodes": 3, "gpus": 2, "files": {"/app": "src"}, "code": {"git": "https://example.com/a.git"}}
+    frameworks = ("pytorch", "jax", "tensorflow", "xgboost", "ray", "none")
+    specs = [own(name=name + "-long" * 20, framework=name, **keys) for name in frameworks]
+    assert rejections([*specs, own(serve={"port": 80, "health": "/"}, **keys)], target=target) == []
+
+
+def test_the_most_files_that_are_let_through_can_be_applied(cluster, here):
+    save("src/a.txt", "<" * 40_900)
+    assert cluster.rejections(compiled(own(files={"/app": "src"}), target="batch").text) == []
+    save("src/a.txt", "<" * 41_000)
+    assert not compiled(own(files={"/app": "src"})).ok

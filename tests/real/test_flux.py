@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from harness import TARGETS, cli, experiment, load, mlapp, rendered, require, role, save, shell
+from cases import AWKWARD
+from harness import TARGETS, cli, experiment, load, mlapp, own, rendered, require, role, save, shell
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +25,10 @@ def built(text):
 
 def contents(objects):
     return {
-        (item["kind"], item["metadata"]["name"]): (item["metadata"].get("annotations"), item["spec"])
+        (item["kind"], item["metadata"]["name"]): (
+            item["metadata"].get("annotations"),
+            item.get("spec") or item["data"],
+        )
         for item in objects
     }
 
@@ -45,6 +49,15 @@ def test_substitution_leaves_a_command_alone(here):
     assert cli("render", "specs", "-o", "deploy/main").exit_code == 0
     text = cli("integration", "flux", "kustomization").stdout + "  postBuild: {substitute: {RANK: gone}}\n"
     assert contents(built(text)) == contents(rendered(here / "specs"))
+
+
+def test_substitution_leaves_the_values_and_files_of_an_experiment_alone(here):
+    save("specs/own/c/all.txt", "\n".join(text for text in AWKWARD if text.isprintable()))
+    env = {f"A{index}": text for index, text in enumerate(AWKWARD) if "\r" not in text}
+    save("specs/own/job.yaml", own(command="echo ${RANK} $$ | cat", env=env, files={"/c": "c"}))
+    assert cli("render", "specs/own", "-o", "deploy/main").exit_code == 0
+    text = cli("integration", "flux", "kustomization").stdout + "  postBuild: {substitute: {RANK: gone, A: gone}}\n"
+    assert contents(built(text)) == contents(rendered(here / "specs/own"))
 
 
 def test_a_run_holds_back_no_later_commit():

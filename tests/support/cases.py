@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import ROOT, experiment, kubeflow, mlapp, role
+from harness import ROOT, experiment, kubeflow, mlapp, own, role
 
 AWKWARD = [
     *("yes", "n", "Y", "off", "~", "null", "010", "089", "0o10", "0x1F", "0b11", "1_000", "1e-4", "1234e56"),
@@ -56,6 +56,7 @@ POD_OPTIONS_PROFILE = {
 CLUSTERS = ROOT / "examples/gitops/clusters"
 LLM = ROOT / "examples/llm-finetune.yaml"
 EVERY_FORMAT = [
+    own(),
     experiment(),
     mlapp(role()),
     {"entrypoint": "x"},

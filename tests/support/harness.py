@@ -35,6 +35,13 @@ def experiment(name="job", *, cmd="python train.py", env=None, framework="PyTorc
     return spec | ({"x-mlmanifest": options} if options else {})
 
 
+def own(kind="Experiment", **keys):
+    """A spec in our own format. None leaves a key out."""
+    usual = {"name": "job", "image": "example.com/train:1", "command": "torchrun train.py"}
+    keys = {"apiVersion": "mlmanifest.dev/v1", "kind": kind} | (usual if kind == "Experiment" else {}) | keys
+    return {key: value for key, value in keys.items() if value is not None}
+
+
 def role(name="worker", **fields):
     return {"name": name, "replicas": 1, "image": "example.com/train:1", "command": "python train.py", **fields}
 

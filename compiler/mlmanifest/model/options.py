@@ -111,7 +111,7 @@ class Options(Block):
     )
     framework = Option(
         Value[str | None]({"type": "string", "x-choices": "frameworks"}),
-        "MLApp and Submarine: the kind of distributed job.",
+        "MLApp, Submarine and Experiments: the kind of distributed job.",
         _HASHED,
         formats=("mlapp", "submarine", "experiment"),
     )
@@ -155,7 +155,7 @@ class Options(Block):
         "Ray: `workingDir` (an archive URL), `entrypoint`, `workers` (a count) and `version` (if the image's tag "
         "does not say).",
         _APPLIED,
-        formats=("ray",),
+        formats=("ray", "experiment"),
     )
     roles = Option(
         map_of({"$ref": "#/$defs/role"}),

@@ -135,14 +135,11 @@ def _report_credentials(name: str, content: bytes, report: Report) -> None:
         at = Position(source, offset)
         offset += len(line) + 1
         if what := has_shape and known_shape(line):
-            report.add(
-                Code.CREDENTIAL, at, f"this line holds {what}, which would be copied into a ConfigMap", _SECRET_FIX
-            )
-            return
+            raise InputError(Code.CREDENTIAL, at, f"this line holds {what}, and would go into a ConfigMap", _SECRET_FIX)
         for key, is_sure in assigned_secrets(_SETTING.sub("=", line)).items() if is_settings else ():
             message = (
                 f"{key} {'is given a credential' if is_sure else 'looks like a secret'}, and goes into a ConfigMap"
             )
             report.add(Code.CREDENTIAL if is_sure else Code.SECRET_LIKE, at, message, _SECRET_FIX)
     if has_shape:
-        report.add(Code.CREDENTIAL, place_named(name), f"this file holds {has_shape}", _SECRET_FIX)
+        raise InputError(Code.CREDENTIAL, place_named(name), f"this file holds {has_shape}", _SECRET_FIX)

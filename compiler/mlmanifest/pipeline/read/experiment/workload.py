@@ -72,7 +72,10 @@ class Workload:
         patch = in_main({"resources": {"requests": size, "limits": size}})
         head, *workers = (role._replace(pod=role.pod.add(patch, self.at)) for role in job.roles)
         head, workers = self.alone(head, self.nodes), [role._replace(max_replicas=role.replicas) for role in workers]
-        driver = Driver(shlex.join(words_of(self.command)), {}, version_of(head, self.context), None, None, None, None)
+        # Ray has a shell of its own, which is strict enough for a single program.
+        is_single = isinstance(self.command, str) and set(self.command).isdisjoint("\n;|&")
+        entrypoint = str(self.command) if is_single else shlex.join(words_of(self.command))
+        driver = Driver(entrypoint, {}, version_of(head, self.context), None, None, None, None)
         return job._replace(
             at=self.document.where("command"), roles=(head, *workers), driver=driver, has_node_variables=False
         )

@@ -1,0 +1,2 @@
+layers: 4
+note: "$HOME and {{lr}} stay"

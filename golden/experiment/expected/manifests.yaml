@@ -1,0 +1,341 @@
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: default
+  labels:
+    app.kubernetes.io/managed-by: mlmanifest
+  annotations:
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  accessModes:
+  - ReadWriteMany
+  resources:
+    requests:
+      storage: 100Gi
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: chat
+  labels:
+    app.kubernetes.io/managed-by: mlmanifest
+    mlmanifest.dev/component: chat
+spec:
+  replicas: 1
+  revisionHistoryLimit: 1
+  selector:
+    matchLabels:
+      mlmanifest.dev/component: chat
+  strategy:
+    type: Recreate
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/managed-by: mlmanifest
+        mlmanifest.dev/component: chat
+    spec:
+      containers:
+      - name: main
+        image: registry.example.com/train:1
+        command:
+        - vllm
+        - serve
+        - /checkpoints/sft-lr-1e-5
+        env:
+        - name: NNODES
+          value: "1"
+        - name: NPROC_PER_NODE
+          value: "1"
+        - name: MASTER_ADDR
+          value: localhost
+        - name: MASTER_PORT
+          value: "29500"
+        - name: NODE_RANK
+          value: "0"
+        - name: PET_NNODES
+          value: "1"
+        - name: PET_NPROC_PER_NODE
+          value: "1"
+        - name: PET_MASTER_ADDR
+          value: localhost
+        - name: PET_MASTER_PORT
+          value: "29500"
+        - name: PET_NODE_RANK
+          value: "0"
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /health
+            port: 8000
+          periodSeconds: 10
+          timeoutSeconds: 5
+        ports:
+        - name: http
+          containerPort: 8000
+        readinessProbe:
+          httpGet:
+            path: /health
+            port: 8000
+          periodSeconds: 10
+          timeoutSeconds: 5
+        resources:
+          limits:
+            nvidia.com/gpu: "1"
+        startupProbe:
+          failureThreshold: 360
+          httpGet:
+            path: /health
+            port: 8000
+          periodSeconds: 10
+          timeoutSeconds: 5
+        volumeMounts:
+        - name: mlmanifest-shm
+          mountPath: /dev/shm
+        - name: store-default
+          mountPath: /checkpoints
+      enableServiceLinks: false
+      nodeSelector:
+        nvidia.com/gpu.present: "true"
+      tolerations:
+      - key: nvidia.com/gpu
+        effect: NoSchedule
+        operator: Exists
+      volumes:
+      - name: mlmanifest-shm
+        emptyDir:
+          medium: Memory
+      - name: store-default
+        persistentVolumeClaim:
+          claimName: default
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: chat
+  labels:
+    app.kubernetes.io/managed-by: mlmanifest
+    mlmanifest.dev/component: chat
+spec:
+  ports:
+  - name: http
+    port: 8000
+    targetPort: 8000
+  selector:
+    mlmanifest.dev/component: chat
+  type: ClusterIP
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: sft-lr-1e-5-8f6deb45-files
+  labels:
+    app.kubernetes.io/managed-by: mlmanifest
+    mlmanifest.dev/job: sft-lr-1e-5
+    mlmanifest.dev/run: sft-lr-1e-5-8f6deb45
+    sweep.mlmanifest.dev/lr: "1e-5"
+  annotations:
+    kustomize.toolkit.fluxcd.io/ssa: IfNotPresent
+data:
+  config_small.yaml: |
+    layers: 4
+    note: "$HOME and {{lr}} stay"
+immutable: true
+---
+apiVersion: jobset.x-k8s.io/v1alpha2
+kind: JobSet
+metadata:
+  name: sft-lr-1e-5-8f6deb45
+  labels:
+    app.kubernetes.io/managed-by: mlmanifest
+    mlmanifest.dev/job: sft-lr-1e-5
+    mlmanifest.dev/run: sft-lr-1e-5-8f6deb45
+    sweep.mlmanifest.dev/lr: "1e-5"
+  annotations:
+    kustomize.toolkit.fluxcd.io/ssa: IfNotPresent
+    kustomize.toolkit.fluxcd.io/substitute: disabled
+spec:
+  failurePolicy:
+    maxRestarts: 2
+    restartStrategy: BlockingRecreate
+    rules:
+    - name: deadline
+      action: FailJobSet
+      onJobFailureReasons:
+      - DeadlineExceeded
+    - name: preempted
+      action: RestartJobSetAndIgnoreMaxRestarts
+      onJobFailureReasons:
+      - PodFailurePolicy
+  network:
+    enableDNSHostnames: true
+    publishNotReadyAddresses: true
+  replicatedJobs:
+  - name: node
+    replicas: 1
+    template:
+      spec:
+        backoffLimit: 0
+        completionMode: Indexed
+        completions: 2
+        parallelism: 2
+        podFailurePolicy:
+          rules:
+          - action: FailJob
+            onPodConditions:
+            - status: "True"
+              type: DisruptionTarget
+        template:
+          metadata:
+            labels:
+              app.kubernetes.io/managed-by: mlmanifest
+              mlmanifest.dev/job: sft-lr-1e-5
+              mlmanifest.dev/run: sft-lr-1e-5-8f6deb45
+              sweep.mlmanifest.dev/lr: "1e-5"
+          spec:
+            initContainers:
+            - name: clone
+              image: registry.k8s.io/git-sync/git-sync:v4.5.1
+              command:
+              - /bin/sh
+              - -c
+              - |
+                set -eu
+                # The checkout appears whole or not at all, so a restart can skip it or start over.
+                if [ ! -d "$DESTINATION" ]; then
+                  rm -rf "$DESTINATION.partial"
+                  if [ -n "${SSH_KEY:-}" ]; then
+                    keys=$$(mktemp -d)
+                    (umask 077; printf '%s\n' "$SSH_KEY" >"$keys/id"; printf '%s\n' "$KNOWN_HOSTS" >"$keys/hosts")
+                    export GIT_SSH_COMMAND="ssh -i $keys/id -o UserKnownHostsFile=$keys/hosts -o StrictHostKeyChecking=yes"
+                  fi
+                  umask 000
+                  helper='!f() { printf "username=%s\npassword=%s\n" "${GIT_USER:-}" "${GIT_TOKEN:-}"; }; f'
+                  git -c "credential.helper=$helper" clone --quiet -- "$REPOSITORY" "$DESTINATION.partial"
+                  [ -z "${REVISION:-}" ] || git -C "$DESTINATION.partial" checkout --quiet "$REVISION" --
+                  mv "$DESTINATION.partial" "$DESTINATION"
+                fi
+                # The kubelet would mount an empty folder for a subPath that is not there.
+                for path in "$@"; do
+                  [ -e "${DESTINATION%/*}/$path" ] || { echo "the checkout has no $path; check the volume's subPath" >&2; exit 1; }
+                done
+              - sh
+              env:
+              - name: REPOSITORY
+                value: https://example.com/lab/train.git
+              - name: REVISION
+                value: "3f2a9c1"
+              - name: DESTINATION
+                value: /git/checkout
+              - name: GIT_USER
+                value: git
+              - name: GIT_TOKEN
+                valueFrom:
+                  secretKeyRef:
+                    name: git-token
+                    key: token
+              volumeMounts:
+              - name: mlmanifest-code
+                mountPath: /git
+            containers:
+            - name: main
+              image: registry.example.com/train:1
+              command:
+              - torchrun
+              - train.py
+              - --config
+              - /config/small.yaml
+              - --lr
+              - "1e-5"
+              - --out
+              - /checkpoints/sft-lr-1e-5
+              env:
+              - name: MLM_JOB
+                valueFrom:
+                  fieldRef:
+                    fieldPath: "metadata.labels['jobset.sigs.k8s.io/jobset-name']"
+              - name: PYTHONUNBUFFERED
+                value: "1"
+              - name: PET_NPROC_PER_NODE
+                value: "8"
+              - name: PET_NNODES
+                value: "2"
+              - name: MASTER_ADDR
+                value: $(MLM_JOB)-node-0-0.$(MLM_JOB)
+              - name: MASTER_PORT
+                value: "23456"
+              - name: PET_MASTER_ADDR
+                value: $(MLM_JOB)-node-0-0.$(MLM_JOB)
+              - name: PET_MASTER_PORT
+                value: "23456"
+              - name: WORLD_SIZE
+                value: "16"
+              - name: NNODES
+                value: "2"
+              - name: NPROC_PER_NODE
+                value: "8"
+              - name: RANK
+                valueFrom:
+                  fieldRef:
+                    fieldPath: "metadata.annotations['batch.kubernetes.io/job-completion-index']"
+              - name: PET_NODE_RANK
+                valueFrom:
+                  fieldRef:
+                    fieldPath: "metadata.annotations['batch.kubernetes.io/job-completion-index']"
+              - name: NODE_RANK
+                valueFrom:
+                  fieldRef:
+                    fieldPath: "metadata.annotations['batch.kubernetes.io/job-completion-index']"
+              - name: GIT_CONFIG_COUNT
+                value: "1"
+              - name: GIT_CONFIG_KEY_0
+                value: safe.directory
+              - name: GIT_CONFIG_VALUE_0
+                value: "*"
+              resources:
+                limits:
+                  nvidia.com/gpu: "8"
+              volumeMounts:
+              - name: mlmanifest-code
+                mountPath: /code
+                subPath: checkout
+              - name: mlmanifest-files-0
+                mountPath: /config
+                readOnly: true
+              - name: mlmanifest-shm
+                mountPath: /dev/shm
+              - name: store-default
+                mountPath: /checkpoints
+              workingDir: /code
+            nodeSelector:
+              nvidia.com/gpu.present: "true"
+            restartPolicy: Never
+            securityContext:
+              fsGroup: 65533
+              fsGroupChangePolicy: OnRootMismatch
+            tolerations:
+            - key: nvidia.com/gpu
+              effect: NoSchedule
+              operator: Exists
+            volumes:
+            - name: mlmanifest-code
+              emptyDir: {}
+            - name: mlmanifest-files-0
+              configMap:
+                name: sft-lr-1e-5-8f6deb45-files
+                defaultMode: 493
+                items:
+                - key: config_small.yaml
+                  path: small.yaml
+            - name: mlmanifest-shm
+              emptyDir:
+                medium: Memory
+            - name: store-default
+              persistentVolumeClaim:
+                claimName: default
+  successPolicy:
+    operator: All
+    targetReplicatedJobs:
+    - node
