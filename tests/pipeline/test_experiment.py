@@ -114,10 +114,6 @@ def test_names_are_pinned(here):
         "job-962073b4",
         "nnnnnnnnnnnnnnnnnnnnnnnnnnnnnn-85069d-c49e772a",
         "job-lr-1e-5-6b011130",
-        "job-c1c53fc4",
-        "job-962073b4",
-        "nnnnnnnnnnnnnnnnnnnnnnnnnnnnnn-85069d-c49e772a",
-        "job-lr-1e-5-6b011130",
     ]
 
 
