@@ -51,15 +51,8 @@ jobs:
         if [ ! -s "$plan" ]; then
           echo "**There is no plan**, as mlmanifest failed. The workflow's log says why." >"$plan"
         fi
-        # Whole lines only, within GitHub's limits on a summary and on a comment.
-        shortened() {
-          echo "Commit $COMMIT"
-          echo
-          LC_ALL=C awk -v most="$1" '(size += length + 1) > most {cut++; next} {print}
-            END {if (cut) print "\n**" cut " more lines do not fit here.** Run mlmanifest plan to see them all."}' "$plan"
-        }
-        shortened 1000000 >>"$GITHUB_STEP_SUMMARY"
-        shortened 60000 >"$RUNNER_TEMP/comment.md"
+        # The plan is short enough for a comment.
+        printf 'Commit %s\n\n' "$COMMIT" | cat - "$plan" | tee -a "$GITHUB_STEP_SUMMARY" >"$RUNNER_TEMP/comment.md"
         exit "$status"
     - name: Comment
       # A fork's token cannot write, so its plan is only in the run's summary.

@@ -141,7 +141,7 @@ def test_an_imported_job_without_run_outlives_an_upgrade_that_the_cluster_refuse
     application = follow("imported", "deploy/imported")
     runs = application.runs()
     assert merge("deploy/imported") == {"edit": {"retried"}}
-    status = application.wait(lambda status: "immutable" in status["operationState"].get("message", ""))
+    status = application.wait(lambda status: "immutable" in status.get("operationState", {}).get("message", ""))
     assert {item["name"] for item in status["resources"] if item["status"] != "Synced"} == {"retried"}
     assert application.running() == runs
 

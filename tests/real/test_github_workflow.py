@@ -130,11 +130,11 @@ def test_a_broken_spec_replaces_the_plan_and_commands_nothing(pull):
     assert re.fullmatch(r"(?s)::stop-commands::(\w{32})\n.*obeyed.*\n::\1::\n", pull.step("Plan").stdout)
 
 
-def test_a_long_plan_is_cut_in_the_comment_and_whole_in_the_summary(pull):
+def test_a_long_plan_fits_the_comment(pull):
     save("specs/sweep.yaml", experiment("sweep", cmd="train {{seed}}", sweep={"seed": list(range(1000))}))
     assert pull.push() == [0, 0]
-    assert "more lines do not fit" in pull.comments[0]["body"]
-    assert pull.summary.count("**start**") == 1000
+    assert "Rows that do not fit here" in pull.comments[0]["body"]
+    assert len(pull.comments[0]["body"]) < 65_536
 
 
 def test_a_fork_gets_its_plan_in_the_summary(pull):
