@@ -153,3 +153,54 @@ def test_secrets_and_namespaces_are_never_emitted(kind):
         [kubeflow(), {"apiVersion": "v1", "kind": kind, "data": {"k": "aHVudGVy"}, "metadata": {"name": "s"}}]
     )
     assert "aHVudGVy" not in str(problems(text, "MLM223"))
+
+
+HEX = "9f8e7d6c5b4a39281706"
+SIGNED = f"https://a.blob.core.windows.net/c/d?sv=2022-11-02&sp=r&sig={HEX}%2Bab%3D"
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [
+        (f"""python a.py --cfg '{{"api_key": "{HEX}"}}'""", "MLM221"),
+        (f'python a.py --cfg "{{\\"lr\\": 1, \\"token\\":\\"{HEX}\\"}}"', "MLM221"),
+        (f"python a.py --cfg '{{lr: 1, api_key: {HEX}}}'", "MLM221"),
+        ("""python a.py --cfg "{'password': '9f8e7d'}" """, "MLM222"),
+        ("curl -u bob:9f8e7d https://example.com", "MLM222"),
+        (["curl", "https://example.com", "--user", f"bob:{HEX}"], "MLM221"),
+        (f"curl -fsSLu 'bob:{HEX}' https://example.com", "MLM221"),
+        (f"curl -H 'X-Api-Key: {HEX}' https://example.com", "MLM221"),
+        (f"aws configure set aws_secret_access_key {HEX}{HEX}", "MLM221"),
+        (["aws", "configure", "set", "aws_secret_access_key", HEX], "MLM221"),
+        (f"azcopy copy '{SIGNED}' /data", "MLM222"),
+        (f"wget 'https://example.com/d?X-Amz-Expires=60&X-Amz-Signature={HEX}'", "MLM222"),
+    ],
+)
+def test_other_ways_to_pass_a_credential(command, code, here):
+    for result in outputs(experiment(cmd=command)):
+        assert code in result.stderr
+        assert "9f8e7d" not in result.stderr
+
+
+def test_a_signed_address_in_a_variable():
+    assert HEX not in str(problems(experiment(env={"DATA": SIGNED}), "MLM222"))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        """python a.py --cfg '{"eos_token": "end", "max_token": "9", "api_key": "$KEY", "token": null}'""",
+        """python -c 'login({"token": token})'""",
+        'curl -u "${NAME:-bob}:$PASSWORD" https://example.com:8443/a',
+        "curl -u $LOGIN https://example.com; docker run -u me:staff x",
+        'aws configure set aws_secret_access_key "$KEY"',
+        "wget 'https://example.com/d?sv=2022&sig='$SIG",
+    ],
+)
+def test_what_only_resembles_those(command):
+    assert [item for item in complaints(experiment(cmd=command)) if item.code in ("MLM221", "MLM222")] == []
+
+
+@pytest.mark.parametrize(("value", "code", "words"), [("letmein", "MLM222", "looks like"), (HEX, "MLM221", "is given")])
+def test_a_message_keeps_its_own_words(value, code, words):
+    assert f"--password {words} a" in problems(experiment(cmd=f"python a.py --password {value}"), code)[0].message

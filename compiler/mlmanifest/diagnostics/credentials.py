@@ -38,10 +38,32 @@ _SECRET_WORD = (
 _SWITCH = r"true|false|none|null|yes|no|auto"
 _NOT_A_SECRET = rf"(?i){_SWITCH}|\d{{1,5}}|[/$<\[{{].*"
 
-# In a command: NAME=value, --name=value, --name value, or an HTTP header.
+_NAME = rf"[\w.-]{{0,80}}?{_SECRET_WORD}"
+_LITERAL = r"""["'\\]{0,8}(?P<value>[^\s"'\\;&|<>`]+)"""
+_GAP = r"""[\s"',\\]{1,40}(?:- ["']?)?"""  # between two words of a command, also where it is a list
+_PROSE = r"(?:is|looks|and|has|holds|needs) "  # after a flag in a message
+_SIGNED = r"(?i)[?&;](?P<name>sig|X-(?:Amz|Goog)-Signature)=(?P<value>[A-Z0-9][\w%+/=-]{19,})"
+# The ways in which a command gets a secret, each with literal hints.
+_NAME_HINTS = ("pass", "pwd", "secret", "token", "key", "bearer")
 _ASSIGNED = (
-    rf"""(?i)(?<![\w.(-])(?<!, )(?P<name>(?P<flag>--?)?[\w.-]{{0,80}}?{_SECRET_WORD}|Authorization: Bearer(?= ))"""
-    r"""(?:=|(?(flag)|(?<=Bearer))[ \t]+(?:\\\n\s*)?(?![-#]))["'\\]{0,8}(?P<value>[^\s"'\\;&|<>`]+)"""
+    (  # NAME=value, --name=value, --name value, or a bearer token
+        _NAME_HINTS,
+        rf"""(?i)(?<![\w.(-])(?<!, )(?P<name>(?P<flag>--?)?{_NAME}|Authorization: Bearer(?= ))"""
+        rf"""(?:=|(?(flag)|(?<=Bearer))[ \t]+(?:\\\n\s*)?(?![-#]|{_PROSE})){_LITERAL}""",
+    ),
+    (  # a JSON or YAML map, where a bare word may well be a script's variable
+        _NAME_HINTS,
+        rf"""(?i)[{{,]\s{{0,40}}["'\\]{{0,8}}(?P<name>{_NAME})["'\\]{{0,8}} ?: ?"""
+        r"""(?:["'\\]{1,8}|(?=[a-z]{0,40}\d)(?=[a-z0-9]{16}))(?P<value>[^\s"'\\,}]+)""",
+    ),
+    (_NAME_HINTS, rf"(?i)(?:-H|--header){_GAP}(?P<name>{_NAME}): ?{_LITERAL}"),
+    (_NAME_HINTS, rf"(?i)\bconfig(?:ure)?{_GAP}set{_GAP}(?P<name>{_NAME}){_GAP}(?!-){_LITERAL}"),
+    (
+        ("curl",),
+        rf"""\bcurl\b[^|;]{{0,500}}?[\s"'](?P<name>-[fsSLkv]*[uU]|--(?:proxy-)?user)(?:{_GAP}|=)?"""
+        rf"""(?:\{{[^\s}}]{{0,80}}\}}|[^\s:{{]){{0,200}}+:(?!//){_LITERAL}""",
+    ),
+    (("sig",), _SIGNED),
 )
 _NOT_LITERAL = r"(?:\.\.?|~)/.*|\w+://.*|[\w./-]+\.(?:pem|key|json|txt|ya?ml)|[\w.]+[(\[].*|\*+|%s.*|FILE|VALUE|EMPTY"
 # Switches, and the tokens of a tokenizer.
@@ -96,8 +118,12 @@ def _is_secret_name(name: str) -> bool:
 
 
 def looks_secret(name: str, value: str) -> bool:
-    """Whether a variable is named like a secret, and holds more than a switch, a path or a reference."""
-    return bool(value and _is_secret_name(name) and not re.fullmatch(_NOT_A_SECRET, value))
+    """Whether a variable is named like a secret, and holds more than a switch, a path or a reference.
+
+    A signed address is one under any name.
+    """
+    is_named = value and _is_secret_name(name) and not re.fullmatch(_NOT_A_SECRET, value)
+    return bool(is_named or ("://" in value and re.search(_SIGNED, value)))
 
 
 def assigned_secrets(command: str) -> dict[str, bool]:
@@ -108,14 +134,16 @@ def assigned_secrets(command: str) -> dict[str, bool]:
         is_generated = len(value) >= 16 and any(
             len(re.findall(r"\d+", part)) > 1 for part in re.findall("[A-Za-z0-9]{12,}", value)
         )
+        if match.re.pattern == _SIGNED:  # it may be published on purpose, as those of open data sets are
+            name, is_generated = "the address's signature", False
         found[name] = found.get(name) or is_generated or name in _SERVICE_VARIABLES
     return found
 
 
 def _assignments(text: str) -> Iterator[re.Match[str]]:
     lower = text.lower()
-    if any(hint in lower for hint in ("pass", "pwd", "secret", "token", "key", "bearer")):
-        for match in re.finditer(_ASSIGNED, text):
+    for form in (form for hints, form in _ASSIGNED if any(hint in lower for hint in hints)):
+        for match in re.finditer(form, text):
             is_literal = not any(re.fullmatch(pattern, match["value"]) for pattern in (_NOT_A_SECRET, _NOT_LITERAL))
             if is_literal and not re.search(_OTHER_NAME, match["name"]):
                 yield match
