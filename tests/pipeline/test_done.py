@@ -42,3 +42,9 @@ def test_a_list_does_not_choose_the_tasks(here):
     assert "MLM211" in cli("render", "app.yaml", "-o", "out").stderr
     save("app.yaml", app(done=True))
     assert cli("render", "app.yaml", "-o", "out").exit_code == 0
+
+
+@pytest.mark.parametrize("entry", ["sft-lr1", "sft-lr-1-0a1b2c3d"])
+def test_no_name_is_suggested_that_is_listed_already(entry):
+    (found,) = problems(sweep(done=["sft-lr-1", entry]), "MLM620")
+    assert found.fix == "remove it; sft-lr-1 is listed already"

@@ -224,3 +224,18 @@ def test_plan_knows_that_a_snapshot_is_not_pruned(project):
     assert cli("render").exit_code == 0
     save("specs/c.yaml", experiment("c"))
     assert [(change["action"], change["name"]) for change in plan()["changes"]] == [("leave", "s")]
+
+
+def test_a_stray_file_that_no_kustomization_keeps_out(project):
+    output = {"paths": ["specs"], "profile": "profile.yaml", "dir": "deploy", "kustomization": False}
+    save("mlmanifest.yaml", {"outputs": [output]})
+    shutil.copy("deploy/jobs/a.yaml", "deploy/jobs/a copy.yaml")
+    assert "a copy.yaml:1:1: warning MLM614" in cli("render").stderr
+
+
+def test_check_does_not_promise_a_render_that_would_be_refused(project):
+    save("specs/a.yaml", experiment("a", run=2))
+    assert "updates them" in cli("check").stderr
+    save("profile.yaml", {"namespace": "elsewhere", "ignore": ["MLM405"]})
+    result = cli("check")
+    assert (result.exit_code, "updates them" in result.stderr, "--restart" in result.stderr) == (1, False, True)

@@ -177,3 +177,36 @@ def test_markdown_fits_a_comment_and_keeps_the_deletions(project):
     assert len(markdown) < 65_000
     assert "| **delete** | PyTorchJob | `lab/b-" in markdown
     assert re.search(r"do not fit here: \d+ start", markdown)
+
+
+def test_a_run_that_has_ended_is_not_said_to_be_killed(project):
+    save_dump(jobs_in(a=FINISHED, b=RUNNING))
+    save("specs/a.yaml", experiment("a", done=True))
+    for style in ("text", "json", "markdown"):
+        assert "killed" not in cli("plan", "--live", "live.json", "--format", style).stdout
+
+
+@pytest.fixture
+def two_clusters(project):
+    save("mlmanifest.yaml", {"outputs": [{"paths": ["specs"], "dir": f"out/{name}"} for name in "xy"]})
+    assert cli("render").exit_code == 0
+    save_dump(jobs_in("out/x", a=FINISHED, b=FINISHED), "x.json")
+    save_dump(jobs_in("out/y", a=FINISHED, b=RUNNING), "y.json")
+
+
+def test_each_cluster_is_dumped_into_its_own_file(two_clusters):
+    os.remove("specs/b.yaml")
+    asked = re.findall(r"add --live (\S+) after: .* > (\S+)", cli("plan").stdout)
+    assert asked == [(f"out/{name}=live-out-{name}.json", f"live-out-{name}.json") for name in "xy"]
+
+
+def test_a_directory_may_be_named_as_in_the_project_file(two_clusters, monkeypatch):
+    monkeypatch.chdir("specs")
+    plans = live_plans("out/x=../x.json", "../out/y=../y.json")
+    assert [plan["live"]["runs"][1]["state"] for plan in plans] == ["finished", "running"]
+
+
+def test_retire_finished_is_advised_only_for_what_it_would_retire(two_clusters):
+    warnings = cli("plan", "--live", "out/x=x.json", "--live", "out/y=y.json").stderr
+    assert re.findall(r"cluster: (.)-\w+\n.*with: mlmanifest retire --finished", warnings) == ["a", "a"]
+    assert re.search(r"cluster: b-\w+\n.*every directory", warnings)

@@ -123,3 +123,26 @@ def test_a_plan_shows_no_secret(make, project):
     for style in ("text", "json", "markdown"):
         result = cli("plan", "--format", style)
         assert ("start" in result.stdout, "hunter" in result.stdout + result.stderr) == (True, False)
+
+
+@pytest.mark.parametrize("target", ["kubeflow-v1", "batch"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda command: experiment("a", cmd=command),
+        lambda command: {
+            "apiVersion": "mlmanifest.dev/v1",
+            "kind": "Experiment",
+            "name": "a",
+            "image": "a:1",
+            "command": command,
+        },
+    ],
+)
+def test_a_command_is_shown_as_it_was_written(make, target, project):
+    save("profile.yaml", {"target": target})
+    save("specs/a.yaml", make("python train.py"))
+    assert cli("render", "--restart").exit_code == 0
+    save("specs/a.yaml", make("python b.py $(date) | tee log"))
+    shown = {field.partition("command: ")[2] for field in plan()["changes"][0]["fields"] if "command: " in field}
+    assert shown == {"python train.py -> python b.py $(date) | tee log"}

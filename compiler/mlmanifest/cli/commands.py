@@ -100,7 +100,8 @@ def plan(
     if "-" in dumps and "-" in flags["paths"]:
         raise click.UsageError("Standard input can hold the spec or the dump, but not both.")
     with Console(style, is_strict=strict, owns_stdout=True).running() as out:
-        show_plans(_compile(request_of(flags), "plan", out), out, base, dumps, fail_on_delete=fail_on_delete)
+        compiled, is_whole = _compile(request_of(flags), "plan", out), not (flags["paths"] or flags["directory"])
+        show_plans(compiled, out, base, dumps, is_whole_project=is_whole, fail_on_delete=fail_on_delete)
 
 
 @main.command()

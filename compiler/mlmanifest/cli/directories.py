@@ -6,13 +6,13 @@ import click
 
 from mlmanifest.cli import console
 from mlmanifest.cli.console import DRIFT, Console
-from mlmanifest.diagnostics import Code, place_named
+from mlmanifest.diagnostics import Code, Report, place_named
 from mlmanifest.diagnostics.diffs import redacted_diff
 from mlmanifest.diagnostics.printing import log_line, workflow_command
 from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX
 from mlmanifest.pipeline.run import Compilation
 from mlmanifest.project import git
-from mlmanifest.project.absence import report_unproven_removals
+from mlmanifest.project.absence import report_stale_submodules, report_unproven_removals, report_unseen_output
 from mlmanifest.project.directory import is_manifest_file
 from mlmanifest.project.guards import guard
 from mlmanifest.project.layout import Layout, differences, layout_of
@@ -28,6 +28,8 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def layouts_of(compiled: Compiled, out: Console) -> list[Layout]:
     layouts = [layout_of(output, compilation, out.report) for output, compilation in compiled]
     for layout, (output, compilation) in zip(layouts, compiled, strict=True):
+        report_unseen_output(layout, out.report)
+        report_stale_submodules(layout, output, out.report)
         report_unproven_removals(layout, output.paths, compilation.result.skipped, out.report)
     if not out.report.errors and not any(compilation.result.inputs for _, compilation in compiled):
         for layout in layouts:
@@ -74,8 +76,8 @@ def write(compiled: Compiled, out: Console, *, may_restart: bool, is_hook: bool)
 
 
 def compare(compiled: Compiled, out: Console) -> None:
-    found = []
-    for layout in layouts_of(compiled, out):
+    found, layouts = [], layouts_of(compiled, out)
+    for layout in layouts:
         for path, state, diff in differences(layout):
             file = os.path.relpath(path, layout.directory).replace(os.sep, "/")
             found.append(
@@ -92,7 +94,7 @@ def compare(compiled: Compiled, out: Console) -> None:
     if found:
         out.status = DRIFT
         counts = {state: sum(state == other for _, other, _ in found) for state in ("changed", "missing", "orphaned")}
-        out.remarks.append(
-            ", ".join(f"{count} {state}" for state, count in counts.items() if count)
-            + ". 'mlmanifest render' updates them."
-        )
+        tally = ", ".join(f"{count} {state}" for state, count in counts.items() if count)
+        guard(layouts, refusals := Report(), may_restart=False)
+        out.remarks.append(f"{tally}. 'mlmanifest render' {'would refuse:' if refusals.errors else 'updates them.'}")
+        out.remarks += [f"{item.file}: {item.message}. Fix: {item.fix}" for item in refusals.diagnostics]

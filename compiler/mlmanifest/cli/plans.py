@@ -6,31 +6,46 @@ from mlmanifest.cli import console
 from mlmanifest.cli.console import DRIFT, Console
 from mlmanifest.cli.directories import Compiled, layouts_of
 from mlmanifest.diagnostics import Code, Report, place_named
-from mlmanifest.project import git, plan_printing
+from mlmanifest.project import plan_printing, retire
 from mlmanifest.project.guards import Transition, guard_claims, needs_restart
-from mlmanifest.project.live import dump_command, some, standings_of
+from mlmanifest.project.live import Standings, dump_command, dump_file, some, standings_of
+from mlmanifest.project.moves import trees_at
 from mlmanifest.project.plan import plan_of
 from mlmanifest.project.plan_printing import Review
 from mlmanifest.project.state import state_of
 
 
 def show_plans(
-    compiled: Compiled, out: Console, base: str | None, dumps: Sequence[str], *, fail_on_delete: bool
+    compiled: Compiled,
+    out: Console,
+    base: str | None,
+    dumps: Sequence[str],
+    *,
+    is_whole_project: bool,
+    fail_on_delete: bool,
 ) -> None:
     plans, runs, transitions = [], {}, []
-    for layout in layouts_of(compiled, out):
-        old = state_of((git.tree_at(base, layout.directory, out.report) if base else layout.old).files)
+    layouts = layouts_of(compiled, out)
+    trees = trees_at(base, layouts, out.report, with_dropped=is_whole_project) if base else {}
+    for layout in layouts:
+        old = state_of(trees.pop(layout.directory, layout.old).files)
         new = state_of(layout.files)
         guard_claims(old, new, layout.directory, out.report)
         transitions.append(Transition(layout, old, new))
         plans.append(plan_of(layout.directory, old, new))
         runs[layout.directory] = old.runs | new.runs
+    for dropped, tree in trees.items():
+        plans.append(plan_of(dropped, old := state_of(tree.files), state_of({})))
+        runs[dropped] = old.runs
     if out.has_failed:
         return
     live = standings_of(runs, dumps, out.report) if dumps else {}
-    reviews = [Review(plan, dump_command(runs[plan.directory].values()), live.get(plan.directory)) for plan in plans]
-    for review in reviews:
-        _warn_of_finished_runs(review, out.report)
+    reviews = []
+    for plan in plans:
+        file = dump_file(plan.directory, runs)
+        flag = f"{plan.directory}={file}" if len(plans) > 1 else file
+        reviews.append(Review(plan, dump_command(runs[plan.directory].values(), file), flag, live.get(plan.directory)))
+    _warn_of_finished_runs(reviews, compiled if is_whole_project else [], live, out.report)
     _print(reviews, out)
     if not base:  # against a commit, the render may well have been made already
         out.remarks += [f"render will need --restart: {message}" for _, message, _ in needs_restart(transitions)]
@@ -39,12 +54,25 @@ def show_plans(
         out.remarks.append(f"A run{' that has not ended' * bool(dumps)} would be deleted, and --fail-on-delete is set.")
 
 
-def _warn_of_finished_runs(review: Review, report: Report) -> None:
-    staying = [(row.name, review.standing(row)) for row in review.rows if row.action != "delete"]
-    if finished := [name for name, standing in staying if standing and standing.state == "finished"]:
-        message = f"these runs have finished, and would start again on a rebuilt cluster: {some(finished)}"
-        fix = "take them out with: mlmanifest retire --finished --live FILE"
-        report.add(Code.WOULD_RUN_AGAIN, place_named(review.plan.directory), message, fix)
+def _warn_of_finished_runs(
+    reviews: list[Review], project: Compiled, live: dict[str, Standings], report: Report
+) -> None:
+    staying = {
+        (review.plan.directory, row.namespace, row.name)
+        for review in reviews
+        for row in review.rows
+        if row.action != "delete" and (standing := review.standing(row)) and standing.state == "finished"
+    }
+    entries = retire.entries_of(output for output, _ in project) if staying else []
+    retirable = {place for entry in retire.finished_everywhere(entries, live) for place in entry.places}
+    for places, fix in (
+        (staying & retirable, "take them out with: mlmanifest retire --finished --live FILE"),
+        (staying - retirable, "mark each as done once it has finished in every directory that it is rendered into"),
+    ):
+        for directory in {place[0] for place in places}:
+            names = some(name for other, _, name in places if other == directory)
+            message = f"these runs have finished, and would start again on a rebuilt cluster: {names}"
+            report.add(Code.WOULD_RUN_AGAIN, place_named(directory), message, fix)
 
 
 def _print(reviews: list[Review], out: Console) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from mlmanifest.cli.console import Console
 from mlmanifest.cli.directories import Compiled, write
-from mlmanifest.project import retire
+from mlmanifest.project import git, retire
 from mlmanifest.project.live import some
 from mlmanifest.project.marking import marked_files, replaced
 
@@ -52,3 +52,8 @@ def retire_jobs(
         out.data |= {"retired": stems, "edited": edited}
         nothing = "Those jobs are done already." if names else "No job has finished on every cluster that it is for."
         out.remarks.insert(0, f"retired {some(stems)}, in {some(edited)}" if stems else nothing)
+        for name in map(os.path.relpath, git.submodules_around(files, before[0][0].directory or ".")):
+            out.remarks.append(
+                f"{name} is a submodule: commit and push the edit there, then 'git add {name}' with the output. "
+                "Otherwise the next render of another clone starts these runs again."
+            )

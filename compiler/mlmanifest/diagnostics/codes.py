@@ -259,11 +259,29 @@ class Code(Enum):
     SPEC_UNSEEN = (
         609,
         "error",
-        "A spec that made a run cannot be seen, and may not have been deleted: its submodule is not checked out, a "
-        "sparse checkout or a broken link hides it, or it is no longer read as a spec.",
+        "A spec that made a run cannot be seen, and may not have been deleted: its submodule is not checked out or is "
+        "behind, a sparse checkout or a broken link hides it, or it is no longer read as a spec.",
     )
     RENDERED_TWICE = 610, "warning", "One project lies inside the paths of another, so both render its specs."
     BASE_AHEAD = 611, "warning", "The git ref of a plan has moved on since this branch left it."
+    OUTPUT_UNSEEN = (
+        612,
+        "error",
+        "The repository has files in the output directory that this checkout does not show, so nothing can tell "
+        "which runs a render would delete or start again.",
+    )
+    OUTPUT_MOVED = (
+        613,
+        "warning",
+        "An output directory has moved since the git ref of a plan. The plan holds only if the tool that syncs it "
+        "follows the move.",
+    )
+    STRAY_FILE = (
+        614,
+        "warning",
+        "A folder of generated manifests holds one that mlmanifest did not write. With no kustomization.yaml it is "
+        "applied, and no render updates or removes it.",
+    )
 
     # Live state and retiring
     NOT_A_JOB = (

@@ -1,6 +1,7 @@
 """Options that nothing took, which can be known only after every job was read."""
 
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from mlmanifest.diagnostics import Code, Report, suggestion
 from mlmanifest.documents.nodes import Seq
@@ -60,6 +61,14 @@ def _report_idle_done(options: Options, stems: set[str], report: Report) -> None
         if isinstance(done := written.get(Options.done.key), Seq):
             for name, at in zip(done, done.items_at, strict=True):
                 if name not in stems:
-                    stem = name.rpartition("-")[0]
-                    fix = f"write {stem}, with no hash" if stem in stems else suggestion(name, stems)
+                    fix = _done_fix(name, stems, set(done))
                     report.add(Code.NOT_A_JOB, at, f"there is no job '{name}', so this entry stops nothing", fix)
+
+
+def _done_fix(name: str, stems: set[str], listed: set[str]) -> str:
+    """A slip for a job that is listed must not be mended into the next most alike, which may be running."""
+    stem = name.rpartition("-")[0]
+    meant = [stem] if stem in stems else get_close_matches(name.lower()[:100], stems, n=1, cutoff=0.7)
+    if listed.intersection(meant):
+        return f"remove it; {meant[0]} is listed already"
+    return f"write {stem}, with no hash" if stem in stems else suggestion(name, stems - listed)

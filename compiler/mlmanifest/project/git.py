@@ -3,18 +3,25 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from mlmanifest.diagnostics import Code, InputError, Report, place_named
+from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX
 from mlmanifest.project.directory import Tree, tree_of
+
+# A hook gets these for its own repository and working directory. Anywhere else they mislead git.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
 def _git(directory: str, *arguments: str, stdin: bytes = b"") -> bytes:
     at = place_named("git " + " ".join(arguments[:5]))
+    env = {name: value for name, value in os.environ.items() if directory == "." or name not in _HOOK_VARIABLES}
     try:
-        done = subprocess.run(["git", *arguments], cwd=directory, input=stdin, capture_output=True, check=False)
+        done = subprocess.run(
+            ["git", *arguments], cwd=directory, env=env, input=stdin, capture_output=True, check=False
+        )
     except OSError as error:
         raise InputError(Code.GIT_FAILED, at, f"cannot run git: {error.strerror}", "install git") from None
     if done.returncode:
@@ -28,15 +35,18 @@ def _git(directory: str, *arguments: str, stdin: bytes = b"") -> bytes:
     return done.stdout
 
 
+def nearest_folder(path: str) -> str:
+    """`path` itself, or the first one above it that exists."""
+    real = Path(os.path.realpath(path))
+    return str(next(folder for folder in (real, *real.parents) if folder.is_dir()))
+
+
 def tree_at(ref: str, directory: str, report: Report) -> Tree:
     """An output directory as it was at `ref`, or where this branch left `REF...`; empty if it did not exist."""
-    start = target = os.path.realpath(directory)
-    while not os.path.isdir(start):
-        start = os.path.dirname(start)
-    prefix = os.path.relpath(target, start).replace(os.sep, "/") + "/"
-    listed = _git(start, "ls-tree", "-r", "-z", "--end-of-options", _commit(ref, start, prefix, report), prefix).split(
-        b"\0"
-    )
+    start = nearest_folder(directory)
+    prefix = os.path.relpath(os.path.realpath(directory), start).replace(os.sep, "/") + "/"
+    listed = _git(start, "ls-tree", "-r", "-z", "--end-of-options", _commit(ref, start), prefix).split(b"\0")
+    _report_base_ahead(ref, start, prefix, report)
     blobs = [(entry.split()[2], os.fsdecode(entry.partition(b"\t")[2])) for entry in listed if b" blob " in entry[:12]]
     data = _git(start, "cat-file", "--batch", stdin=b"".join(blob + b"\n" for blob, _ in blobs))
 
@@ -51,26 +61,67 @@ def tree_at(ref: str, directory: str, report: Report) -> Tree:
     return tree_of(contents(), f"{ref}:{directory}")
 
 
-def _commit(ref: str, folder: str, prefix: str, report: Report) -> str:
+def vanished_outputs(ref: str, near: str) -> list[str]:
+    """The rendered directories that the repository around `near` had at `ref`, and no longer has."""
+    top = os.fsdecode(_git(nearest_folder(near), "rev-parse", "--show-toplevel")).removesuffix("\n")
+    names = _git(top, "ls-tree", "-r", "-z", "--name-only", "--end-of-options", _commit(ref, top)).split(b"\0")
+    indexes = (os.path.join(top, name) for name in map(os.fsdecode, names) if os.path.basename(name) == OUTPUT_INDEX)
+    missing = {index for index in indexes if not os.path.exists(index)}
+    return [os.path.dirname(index) for index in missing.difference(left_out_of_checkout(top))] if missing else []
+
+
+def _commit(ref: str, folder: str) -> str:
     if ref.endswith("..."):
         return _git(folder, "merge-base", "--end-of-options", ref.removesuffix("..."), "HEAD").decode().strip()
-    with suppress(InputError):  # a tree, or a shallow clone
-        if _git(folder, "rev-list", "-1", "--end-of-options", f"HEAD..{ref}", "--", prefix):
-            message = f"{ref} has changes to this directory that your branch lacks, and they show here as undone"
-            report.add(Code.BASE_AHEAD, place_named("--base", ref), message, f"pass --base {ref}... to see only yours")
+    if ends := re.fullmatch(r"([^:]*?)\.{2,3}([^:]*)", ref):
+        fix = f"write --base {ends[1] or ends[2]}..., for the commit at which this branch left it"
+        raise InputError(Code.GIT_FAILED, place_named("--base", ref), "this is a range, and not one commit", fix)
     return ref
 
 
+def _report_base_ahead(ref: str, folder: str, prefix: str, report: Report) -> None:
+    with suppress(InputError):  # a tree, or a shallow clone
+        if not ref.endswith("...") and _git(folder, "rev-list", "-1", "--end-of-options", f"HEAD..{ref}", "--", prefix):
+            message = f"{ref} has changes to this directory that your branch lacks, and they show here as undone"
+            report.add(Code.BASE_AHEAD, place_named("--base", ref), message, f"pass --base {ref}... to see only yours")
+
+
 def is_submodule(folder: str) -> bool:
-    """Of an empty folder. An exported tree has no repository to ask, but still has its .gitmodules."""
+    """Of a folder that is not checked out. An exported tree has no repository to ask, but still has its .gitmodules."""
     for parent in Path(folder).parents:
         with suppress(OSError):
             path = re.escape(Path(folder).relative_to(parent).as_posix())
             if re.search(rf"(?m)^\s*path\s*=\s*{path}\s*$", (parent / ".gitmodules").read_text(errors="replace")):
                 return True
+    return _recorded_commit(folder) is not None
+
+
+def _recorded_commit(folder: str) -> str | None:
+    """The one at which the repository around a submodule has it."""
+    parent, name = os.path.split(folder)
     with suppress(InputError):
-        return _git(os.path.dirname(folder), "ls-files", "-s", "--", os.path.basename(folder)).startswith(b"160000")
+        entry, _, path = _git(parent, "ls-files", "-s", "-z", "--", name).partition(b"\0")[0].partition(b"\t")
+        if entry.startswith(b"160000") and os.fsdecode(path) == name:
+            return entry.split()[1].decode()
+    return None
+
+
+def is_behind(submodule: str) -> bool:
+    """Whether it lacks the commit that is recorded for it, as after a pull. One that is only ahead does not."""
+    if recorded := _recorded_commit(submodule):
+        try:
+            _git(submodule, "merge-base", "--is-ancestor", recorded, "HEAD")
+        except InputError:  # also if that commit was never fetched
+            return True
     return False
+
+
+def submodules_around(paths: Iterable[str], directory: str) -> list[str]:
+    """The checked-out submodules that hold any of `paths`, and do not hold `directory` too."""
+    folders = {folder for path in map(Path, map(os.path.realpath, paths)) for folder in (path, *path.parents)}
+    output = Path(os.path.realpath(directory))
+    roots = (folder for folder in folders if not output.is_relative_to(folder) and os.path.exists(folder / ".git"))
+    return sorted(root for root in map(str, roots) if _recorded_commit(root))
 
 
 def left_out_of_checkout(folder: str) -> list[str]:
@@ -84,5 +135,10 @@ def left_out_of_checkout(folder: str) -> list[str]:
 
 def untracked(paths: list[str]) -> list[str]:
     """Those of these files that the next commit would leave out."""
-    tracked = {os.path.abspath(os.fsdecode(name)) for name in _git(".", "ls-files", "-z").split(b"\0")}
-    return [path for path in paths if os.path.isfile(path) and os.path.abspath(path) not in tracked]
+    names = _git(".", "ls-files", "-z", "--recurse-submodules", ":/").split(b"\0")
+    tracked = {os.path.abspath(os.fsdecode(name)) for name in names}
+    return [
+        path
+        for path in paths
+        if os.path.isfile(path) and tracked.isdisjoint((os.path.abspath(path), os.path.realpath(path)))
+    ]

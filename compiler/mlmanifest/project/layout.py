@@ -139,6 +139,11 @@ def _report_foreign(layout: Layout, report: Report) -> None:
         elif is_listed:
             message = f"this file is not in the generated {KUSTOMIZATION}, so it is not applied"
             report.add(Code.FILE_NOT_LISTED, at, message, "move it to an overlay that lists it and this directory")
+        elif is_manifest_file(file) and KUSTOMIZATION not in layout.old.foreign:
+            message = "mlmanifest did not write this file, yet it is applied, and no render updates or removes it"
+            report.add(
+                Code.STRAY_FILE, at, message, f"delete it; or if it is meant, move it up into {layout.directory}"
+            )
 
 
 def differences(layout: Layout) -> Iterator[tuple[str, str, str]]:

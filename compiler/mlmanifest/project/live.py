@@ -1,6 +1,7 @@
 """Where a directory's runs stand in the cluster, as far as a dump proves it."""
 
 import os
+import re
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -32,14 +33,20 @@ class Standing(NamedTuple):
 Standings = dict[Key, Standing]
 
 
-def dump_command(runs: Collection[Run]) -> str | None:
+def dump_file(directory: str, directories: Collection[str]) -> str:
+    """A name for its dump that no other directory's would overwrite."""
+    words = re.findall(r"\w+", directory) if len(directories) > 1 else []
+    return "-".join(["live", *words]) + ".json"
+
+
+def dump_command(runs: Collection[Run], file: str) -> str | None:
     """The command that lists every object which says how these runs stand."""
     kinds = sorted({f"{run.kind.lower()}s.{KINDS[run.kind].group}" for run in runs if run.kind})
     if not kinds:
         return None
     namespace, *others = {run.namespace for run in runs}
     scope = ["--all-namespaces"] if others else ["-n", namespace] if namespace else []
-    return shlex.join(["kubectl", "get", ",".join(kinds), *scope, "-o", "json"]) + " > live.json"
+    return shlex.join(["kubectl", "get", ",".join(kinds), *scope, "-o", "json"]) + f" > {file}"
 
 
 def standings_of(runs: dict[str, dict[Key, Run]], given: Sequence[str], report: Report) -> dict[str, Standings]:
@@ -60,7 +67,7 @@ def standings_of(runs: dict[str, dict[Key, Run]], given: Sequence[str], report: 
             for key, run in own.items()
         }
         if unknown := [run for key, run in own.items() if found[directory][key].state == "unknown"]:
-            fix = f"on that directory's cluster, run: {dump_command(list(own.values()))}"
+            fix = f"on that directory's cluster, run: {dump_command(own.values(), dump_file(directory, runs))}"
             if shared or file is None:
                 fix = f"give each directory the dump of its own cluster, as in --live {directory}=FILE"
             message = f"no dump shows the state of these runs of {directory}: {some(run.name for run in unknown)}"
@@ -74,16 +81,23 @@ def some(names: Iterable[str]) -> str:
 
 
 def _files_for(directories: Collection[str], given: Sequence[str]) -> dict[str | None, str]:
-    by_path = {os.path.realpath(directory): directory for directory in directories}
     files: dict[str | None, str] = {}
     for text in given:
         left, equals, right = text.partition("=")
-        directory = by_path.get(os.path.realpath(left)) if equals else None
+        directory = _directory_named(left, directories) if equals else None
         if directory in files:
             fix = f"join one cluster's dumps into one file, or write DIR=FILE, where DIR is {some(directories)}"
             raise InputError(Code.USAGE, place_named("--live", text), "a directory can have only one dump", fix)
         files[directory] = right if directory else text
     return files
+
+
+def _directory_named(name: str, directories: Collection[str]) -> str | None:
+    """By its path from here, or by the end of its path, as the project file has it."""
+    exact = [directory for directory in directories if os.path.realpath(directory) == os.path.realpath(name)]
+    ending = os.sep + os.path.normpath(name)
+    found = exact or [directory for directory in directories if os.path.abspath(directory).endswith(ending)]
+    return found[0] if len(found) == 1 else None
 
 
 def _also_among(keys: Iterable[Key], others: Iterable[Key]) -> set[Key]:

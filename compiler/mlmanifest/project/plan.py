@@ -10,6 +10,7 @@ from mlmanifest.documents.data import FieldPath, Json, dig, texts_in
 from mlmanifest.kube import marks
 from mlmanifest.kube.kinds import kind_named, pod_sets
 from mlmanifest.project.state import Run, State, size_of
+from mlmanifest.project.wrappers import as_written
 
 # These follow from a run's name, so they change with it and never explain it.
 _DERIVED = ("env.BUILD_ID", "substitute")
@@ -198,6 +199,7 @@ def _flat(objects: list[Json], name: str) -> dict[str, str]:
                 )
                 visit(inner, path.removesuffix(".containers") if is_main else f"{path}.{label}", (*steps, index), pods)
         else:
+            node = as_written(node) if steps[-1] == "command" else node
             text = " ".join(map(str, node)) if isinstance(node, list) else str(node)
             flat[path.replace(name, "<run>").lstrip(".")] = text.replace(name, "<run>")
 

@@ -16,16 +16,22 @@ _MOST_MARKDOWN = 60_000  # bytes; a GitHub comment holds 65,536 characters, and 
 _COLOURS = {"start": "green", "create": "green", "delete": "red", "remove": "red", "keep": None}
 _HINTS = {"leave": "to delete its data", "no-restart": "to recreate it", "edit": "to recreate it"}
 _PROSE = re.compile(r"(?:[A-Za-z ,;'-]|: )*")
-_ASK = "To see which runs are at work, add --live live.json after:"
 
 
 class Review(NamedTuple):
     plan: Plan
     dump_command: str | None
+    dump_flag: str
+    """What to give to --live after that command."""
     live: Standings | None = None
 
     def standing(self, change: Change) -> Standing | None:
         return (self.live or {}).get((change.namespace, change.name, change.kind))
+
+    def summary(self, change: Change) -> str:
+        standing = self.standing(change)
+        is_harmless = change.action == "delete" and standing and standing.state in ENDED
+        return "it is not running, so no work is stopped" if is_harmless else change.summary
 
     @property
     def _deleted(self) -> list[Standing | None]:
@@ -62,7 +68,7 @@ class Review(NamedTuple):
         name, standing = f"{change.namespace}/{change.name}".lstrip("/"), self.standing(change)
         state = [] if self.live is None else [standing.state if standing else "-"]
         sizes = [str(change.pods or "-"), str(change.gpus or "-")]
-        return [change.action, change.kind, name, *state, *sizes, change.summary]
+        return [change.action, change.kind, name, *state, *sizes, self.summary(change)]
 
     @property
     def totals(self) -> str:
@@ -74,7 +80,8 @@ class Review(NamedTuple):
             doubt = f", and up to {self.gpus_unknown} from runs whose state is unknown" * bool(self.gpus_unknown)
             return [self.totals, f"Runs: {tally(self.live)}. GPUs taken from running work: {self.gpus_taken}{doubt}."]
         if self.dump_command and self.plan.changes:
-            return [self.totals, f"{_ASK} {show(self.dump_command)}"]
+            ask = f"To see which runs are at work, add --live {show(self.dump_flag)} after: {show(self.dump_command)}"
+            return [self.totals, ask]
         return [self.totals]
 
 
@@ -176,6 +183,7 @@ def as_data(review: Review) -> dict[str, Any]:
     }
     if review.live is not None:
         for change, fields in zip(plan.changes, data["changes"], strict=True):
+            fields["summary"] = review.summary(change)
             fields["state"] = standing.state if (standing := review.standing(change)) else None
         runs = [
             {"kind": kind, "name": name, "namespace": namespace, "state": standing.state, "gpus": standing.gpus}

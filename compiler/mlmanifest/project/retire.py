@@ -8,7 +8,7 @@ from mlmanifest.diagnostics import Code, Report, place_named, suggestion
 from mlmanifest.pipeline import Result
 from mlmanifest.pipeline.emit.manifest import Manifest, stream_of
 from mlmanifest.pipeline.spec_jobs import SpecJob, spec_jobs
-from mlmanifest.project.live import some, standings_of
+from mlmanifest.project.live import Standings, some, standings_of
 from mlmanifest.project.marking import Mark
 from mlmanifest.project.outputs import Output
 from mlmanifest.project.state import state_of
@@ -75,11 +75,15 @@ def named(entries: list[Entry], words: Iterable[str], report: Report) -> list[En
 
 
 def finished(entries: list[Entry], compiled: Compiled, dumps: Sequence[str], report: Report) -> list[Entry]:
-    """Those that have finished in every directory that they are rendered into."""
     runs = {output.directory or "": state_of(_files(result)).runs for output, result in compiled}
+    return finished_everywhere(entries, standings_of(runs, dumps, report))
+
+
+def finished_everywhere(entries: list[Entry], live: dict[str, Standings]) -> list[Entry]:
+    """Those that have finished in every directory that they are rendered into."""
     ended = {
         (directory, namespace, name)
-        for directory, standings in standings_of(runs, dumps, report).items()
+        for directory, standings in live.items()
         for (namespace, name, _), standing in standings.items()
         if standing.state == "finished"
     }
