@@ -60,7 +60,7 @@ _ASSIGNED = (
     (_NAME_HINTS, rf"(?i)\bconfig(?:ure)?{_GAP}set{_GAP}(?P<name>{_NAME}){_GAP}(?!-){_LITERAL}"),
     (
         ("curl",),
-        rf"""\bcurl\b[^|;]{{0,500}}?[\s"'](?P<name>-[fsSLkv]*[uU]|--(?:proxy-)?user)(?:{_GAP}|=)?"""
+        rf"""\bcurl\b(?:(?!curl )[^|;]){{0,500}}?[\s"'](?P<name>-[fsSLkv]*[uU]|--(?:proxy-)?user)(?:{_GAP}|=)?"""
         rf"""(?:\{{[^\s}}]{{0,80}}\}}|[^\s:{{]){{0,200}}+:(?!//){_LITERAL}""",
     ),
     (("sig",), _SIGNED),
