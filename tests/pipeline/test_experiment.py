@@ -209,6 +209,7 @@ def test_katibs_experiment_is_not_ours(here):
     save("specs/a.yaml", own())
     katib = {"apiVersion": "kubeflow.org/v1beta1", "kind": "Experiment", "metadata": {"name": "k"}}
     save("specs/katib.yaml", katib | {"spec": {"maxTrialCount": 1}})
+    save("specs/other.yaml", own(apiVersion="example.com/v1"))
     assert [item["kind"] for item in rendered(here / "specs")] == ["PyTorchJob"]
 
 

@@ -59,7 +59,9 @@ def _is_own_kind(doc: Outline) -> bool:
         return kind == _EXPERIMENT and doc.text("apiversion").startswith("mlmanifest.dev/")
     is_named = kind in (_EXPERIMENT, "defaults")
     has_keys = doc.has("command", "extends", "serve", "image")
-    return (is_named or has_keys) if "mlmanifest" in doc.text("apiversion") else is_named and has_keys
+    if doc.has("apiversion"):
+        return "mlmanifest" in doc.text("apiversion") and (is_named or has_keys)
+    return is_named and has_keys and not doc.has("entrypoint")
 
 
 def _is_kubeflow(doc: Outline) -> bool:
