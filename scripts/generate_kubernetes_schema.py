@@ -1,6 +1,6 @@
 """Write schemas/kubernetes.json from the OpenAPI documents of a real API server.
 
-Usage: python scripts/generate_kubernetes_schema.py CRD_DIRECTORY
+Usage: python scripts/generate_kubernetes_schema.py CRD_DIRECTORY MPI_OPERATOR_CRD
 
 Only structure is kept. A CRD spells out its own copy of the pod types, from the Kubernetes release it
 was built against. Each copy is replaced by a reference, once it is seen to lack no field.
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from control_plane import ControlPlane, control_plane, wait_for
-from mlmanifest.kube.kinds import KINDS
+from mlmanifest.kube.kinds import KINDS, MPI_OPERATOR, MPI_OPERATOR_SCHEMA
 
 Schema = dict[str, Any]
 
@@ -109,7 +109,8 @@ def fetch(plane: ControlPlane, api_version: str, kinds: list[str]) -> dict[str, 
     return dict(wait_for(published, f"the OpenAPI document of {api_version}"))
 
 
-def generate(plane: ControlPlane) -> str:
+def generate(plane: ControlPlane, mpi_plane: ControlPlane) -> str:
+    """One server cannot hold both operators' MPIJob."""
     upstream: dict[str, Schema] = {}
     roots: list[tuple[str, str]] = []
     for api_version in dict.fromkeys(kind.api_version for kind in KINDS.values()):
@@ -117,6 +118,9 @@ def generate(plane: ControlPlane) -> str:
         schemas = fetch(plane, api_version, kinds)
         upstream |= schemas
         roots += [(api_version, name) for name in schemas if name.rsplit(".", 1)[1] in kinds]
+    mpi_name = f"mpi.{MPI_OPERATOR_SCHEMA}"
+    upstream[mpi_name] = fetch(mpi_plane, MPI_OPERATOR, ["MPIJob"])["org.kubeflow.v2beta1.MPIJob"]
+    roots.append((MPI_OPERATOR, mpi_name))
     distiller = Distiller(upstream)
     for api_version, name in roots:
         distiller.define(name)
@@ -135,7 +139,12 @@ def generate(plane: ControlPlane) -> str:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) != 3:
         sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as home, control_plane(Path(home), Path(sys.argv[1])) as running:
-        OUTPUT.write_text(generate(running))
+    with (
+        tempfile.TemporaryDirectory() as home,
+        tempfile.TemporaryDirectory() as mpi_home,
+        control_plane(Path(home), Path(sys.argv[1])) as running,
+        control_plane(Path(mpi_home), Path(sys.argv[2])) as mpi_running,
+    ):
+        OUTPUT.write_text(generate(running, mpi_running))

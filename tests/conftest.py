@@ -55,6 +55,15 @@ def cluster(request, tmp_path_factory):
         yield ApiServer(plane)
 
 
+@pytest.fixture(scope="module")
+def mpi_cluster(request, tmp_path_factory):
+    """The MPI Operator's CRD has the name of Training Operator's, so it needs a server of its own."""
+    require(*PROGRAMS)
+    crd = request.getfixturevalue("shared") / "crds/extra/kubeflow.org_mpijobs_v2beta1.yaml"
+    with control_plane(tmp_path_factory.mktemp("mpi-control-plane"), crd) as plane:
+        yield ApiServer(plane)
+
+
 @pytest.fixture(params=["C, then Python", "Python alone"])
 def parsers(request, monkeypatch):
     """Runs a test with and without ruamel's C parser."""

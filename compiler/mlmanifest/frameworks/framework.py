@@ -27,6 +27,7 @@ class TrainerPolicy(NamedTuple):
 
     name: str
     processes: int | None
+    settings: Json | None = None
 
 
 class Framework:

@@ -9,6 +9,9 @@ from mlmanifest.kube import status
 EACH = "*"
 """In a path: every key of a map, or every item of a list."""
 TRAINING_OPERATOR = "kubeflow.org/v1"
+MPI_OPERATOR = "kubeflow.org/v2beta1"
+"""Its MPIJob has a schema of its own. In group, pods, names and conditions it is the MPIJob of the table."""
+MPI_OPERATOR_SCHEMA = "MPIJobV2beta1"
 
 
 class PodSet(NamedTuple):

@@ -134,7 +134,7 @@ class Options(Block):
         Value({"$ref": "#/$defs/labels"}, Map.child), "Labels on the spec's objects and pods, shared claims aside."
     )
     nproc_per_node = Option(
-        text("processes"), "PyTorch: processes per pod; a number, `auto`, `cpu` or `gpu`.", _HASHED, needs_job=True
+        text("processes"), "PyTorch, MPI: processes per pod; a number, `auto`, `cpu` or `gpu`.", _HASHED, needs_job=True
     )
     elastic = Option(
         block(ElasticOptions), "PyTorch: `min` and `max` workers, and `maxRestarts`.", _HASHED, needs_job=True

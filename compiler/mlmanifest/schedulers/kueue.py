@@ -15,7 +15,7 @@ class Kueue(Scheduler):
         return Scheduling(self.name, job.labels.get(KUEUE_QUEUE), job.labels.get(KUEUE_PRIORITY))
 
     def check(self, job: Job, queue: str | None, at: Position, known: list[str], report: Report) -> None:
-        if queue and job.framework == "mpi":
+        if queue and job.framework == "mpi" and job.imported:
             fix = "use Volcano, or a profile without a default queue"
             raise InputError(Code.OPTION_CONFLICT, at, "Kueue cannot queue a kubeflow.org/v1 MPIJob", fix)
         if known and not queue:

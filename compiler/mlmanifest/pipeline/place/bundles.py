@@ -97,6 +97,8 @@ class _Placer:
 
 
 def _with_processes(job: Job, options: Options) -> Job:
+    if job.framework == "mpi" and not job.imported and not options.elastic:
+        return job._replace(processes=options.nproc_per_node)  # the slots of a worker
     for option, is_set in ((Options.nproc_per_node, options.nproc_per_node), (Options.elastic, options.elastic)):
         if is_set and not FRAMEWORKS[job.framework].is_elastic:
             fix = "remove it; for an MLApp task, set the option framework: pytorch"

@@ -7,15 +7,17 @@ from mlmanifest.diagnostics import Code, Report
 from mlmanifest.documents.binder import render
 from mlmanifest.documents.data import Json
 from mlmanifest.frameworks import FRAMEWORKS
+from mlmanifest.frameworks.framework import TrainerPolicy
 from mlmanifest.kube.gpus import gpus_of
-from mlmanifest.model import Job, Pod
+from mlmanifest.model import Job, Pod, Role
 from mlmanifest.model.merge import merge
+from mlmanifest.model.peers import Group
 from mlmanifest.pipeline.targets.attempts import deadline_of_jobs
 from mlmanifest.pipeline.targets.indexed import arrange, finished, gang
 from mlmanifest.pipeline.targets.jobset import NETWORK, jobset_spec
 from mlmanifest.pipeline.targets.objects import Built, companion_metadata, job_metadata, of_job
 
-_NODE = "node"
+NODE = "node"
 _ANCESTOR = {"trainer.kubeflow.org/trainjob-ancestor-step": "trainer"}
 # The TrainJob's webhook refuses it until its runtime exists.
 _CREATED_FIRST = {"annotations": {"argocd.argoproj.io/sync-wave": "-1"}}
@@ -24,7 +26,7 @@ _CREATED_FIRST = {"annotations": {"argocd.argoproj.io/sync-wave": "-1"}}
 def build(job: Job, report: Report) -> list[Built]:
     job, groups = arrange(job, "trainer-v2", report)
     if len(groups) == 1:
-        groups = [groups[0]._replace(name=_NODE)]
+        groups = [groups[0]._replace(name=NODE)]
     framework = FRAMEWORKS[job.framework]
     policy = framework.trainer_policy(job, groups)
     if policy and policy.processes is None and not gpus_of(groups[0].role.pod.main):
@@ -33,8 +35,15 @@ def build(job: Job, report: Report) -> list[Built]:
     # Trainer's own PodGroup reserves resources that a failed run would keep from its queue.
     objects, patch = gang(job)
     roles = finished(job, groups, NETWORK, report, patch, framework.beside_trainer_policy if policy else None)
+    return [*objects, *runtime_and_job(job, groups, roles, policy, groups[0].pods)]
+
+
+def runtime_and_job(
+    job: Job, groups: list[Group], roles: list[Role], policy: TrainerPolicy | None, nodes: int
+) -> list[Built]:
+    """The runtime's count sizes the first group. So does `nodes`, except under the MPI policy: there, the workers."""
     roles = [role._replace(pod=_with_ports_named(role.pod)) for role in roles]
-    roles[0] = roles[0]._replace(pod=roles[0].pod.with_main_named(_NODE))
+    roles[0] = roles[0]._replace(pod=roles[0].pod.with_main_named(NODE))
     runtime = render(
         "training_runtime",
         metadata=merge(companion_metadata(job), _CREATED_FIRST),
@@ -45,12 +54,12 @@ def build(job: Job, report: Report) -> list[Built]:
     train_job = render(
         "train_job",
         metadata=job_metadata(job),
-        nodes=groups[0].pods,
+        nodes=nodes,
         processes=policy and policy.processes,
         deadline=deadline_of_jobs(job),
         suspend=job.is_suspended or None,
     )
-    return [*objects, of_job(job, runtime, tuple(roles)), of_job(job, train_job)]
+    return [of_job(job, runtime, tuple(roles)), of_job(job, train_job)]
 
 
 def _with_ports_named(pod: Pod) -> Pod:

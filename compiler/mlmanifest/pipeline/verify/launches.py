@@ -103,7 +103,11 @@ def _given(job: Job, role: Role, target: str) -> dict[str, str]:
     group, hosts = group_of(role), {peer.name: [UNKNOWN] for peer in job.roles}
     wiring = framework.variables(job, group, hosts).plus(framework.node_variables(job, group, hosts))
     given = wiring.values | dict.fromkeys(wiring.counters, UNKNOWN)
-    if len({job.processes_in(peer) for peer in job.roles}) > 1 and "NPROC_PER_NODE" in given:
+    if (
+        len({job.processes_in(peer) for peer in job.roles}) > 1
+        and "NPROC_PER_NODE" in given
+        and not framework.has_host_file
+    ):
         given["NPROC_PER_NODE"] = UNKNOWN
     has_policy = False
     if target == "trainer-v2" and framework.is_elastic and not gpus_of(role.pod.main):
