@@ -8,7 +8,7 @@ from mpi_jobs import MPI_TARGETS, ring
 FULL = {"retries": 2, "deadline": "2h", "priority": "high", "code": {"git": "https://example.com/a.git"}}
 
 
-@pytest.mark.parametrize(("target", "server"), zip(MPI_TARGETS, ("mpi_cluster", "cluster"), strict=True))
+@pytest.mark.parametrize(("target", "server"), [("kubeflow-v1", "mpi_cluster"), ("trainer-v2", "cluster")])
 @pytest.mark.parametrize("scheduler", ["kueue", "volcano"])
 @pytest.mark.parametrize("keys", [{}, FULL, {"name": "n" * 63, "nodes": 1, "gpus": 0, "nprocPerNode": 2}])
 def test_the_server_accepts_it(target, server, scheduler, keys, request, here):
