@@ -112,7 +112,8 @@ class ControlPlane:
         )
         wait_for(self._ready, f"kube-apiserver (see the logs in {self.home})")
         self.kubectl("create", "-f", str(crds)).check_returncode()
-        self.kubectl("wait", "--for=condition=Established", "crd", "--all").check_returncode()
+        # kubectl gives up at once on a CRD that is too new to have conditions.
+        wait_for(lambda: not self.kubectl("wait", "--for=condition=Established", "crd", "--all").returncode, "the CRDs")
 
     def stop(self) -> None:
         for process in reversed(self.processes):
