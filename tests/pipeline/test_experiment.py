@@ -95,6 +95,14 @@ def test_the_names_and_parameters_fill_any_text():
     assert complaints(spec) == []
 
 
+@pytest.mark.parametrize(("folder", "logdir"), [("sft/{{job.name}}", "/c"), ("sft", "/c/{{run.name}}/logs")])
+def test_a_sweep_has_one_tensorboard_above_the_folders_of_its_jobs(folder, logdir):
+    mounts = {"/c": {"storage": "default", "subPath": folder}}
+    spec = own(command="a {{lr}}", sweep={"lr": [1, 2]}, mounts=mounts, tensorboard={"logdir": logdir})
+    (board,) = one(rendered(spec), "Deployment")["spec"]["template"]["spec"]["containers"]
+    assert (board["command"][1], board["volumeMounts"][0]["subPath"]) == ("--logdir=/c", "sft")
+
+
 def test_a_value_is_filled_once():
     spec = own(env={"A": "{{a}}"}, params={"a": "{{b}}", "b": "x"}, command="train {{b}}")
     assert env_of(container_of(spec))["A"] == "{{b}}"
@@ -110,8 +118,8 @@ def test_names_are_pinned(here):
     )  # fmt: skip
     specs = [own(), own(framework="ray"), own(framework="none", command=["a", "b"], name="n" * 70), full]
     assert [name for spec in specs for name in run_names(spec)] == [
-        "job-c1c53fc4",
-        "job-962073b4",
+        "job-1d9c64c2",
+        "job-df586075",
         "nnnnnnnnnnnnnnnnnnnnnnnnnnnnnn-85069d-c49e772a",
         "job-lr-1e-5-6b011130",
     ]
@@ -121,7 +129,8 @@ def test_names_are_pinned(here):
     "keys",
     [
         {"nodes": 1, "framework": "pytorch", "run": 1},
-        {"command": "torchrun train.py\n"},
+        {"command": "torchrun  train.py\n"},
+        {"command": ["torchrun", "train.py"]},
         {"retries": 2, "deadline": "1h", "target": "batch", "namespace": "a", "labels": {"a": "b"}},
     ],
 )
@@ -196,6 +205,14 @@ def test_code_is_the_working_directory():
         ({"roles": {"Workers": {"gpus": 1}}}, "MLM209", "no role"),
         ({"code": {"git": "git@example.com:a.git"}}, "MLM204", "code.secret"),
         ({"code": {"git": "https://a:hunter2x@example.com/a.git"}}, "MLM221", "code.secret"),
+        ({"command": "# to do\n"}, "MLM204", "no command"),
+        ({"command": ["pip install a", "python a.py"]}, "MLM701", "one string"),
+        ({"command": "a {{o}} {{x}}", "params": {"o": "/c/{{x}}", "x": 1}}, "MLM216", "not filled again"),
+        ({"command": "a ${{ x }}", "params": {"x": 32}}, "MLM702", "remove the $"),
+        ({"env": {"PATH": "/x:$PATH"}}, "MLM507", "export PATH"),
+        ({"mounts": {"/c": {"claim": "a"}, "/c/": {"claim": "b"}}}, "MLM208", "/c"),
+        ({"mounts": {"/code": {"claim": "a"}}, "code": {"git": "https://example.com/a"}}, "MLM208", "/code"),
+        ({"mounts": {"/c/": {"claim": "a"}}, "files": {"/c": "a.yaml"}}, "MLM208", "/c"),
         ({"env": {"NNODES": "9"}}, "MLM214", "that value wins"),
     ],
 )

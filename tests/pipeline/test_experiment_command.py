@@ -59,3 +59,9 @@ def test_a_value_arrives_as_written(quote, run):
 def test_outside_quotes_a_value_is_split_at_blanks_and_no_more(run):
     done = run(f"{SHOW} {{{{a}}}} {{{{none}}}}", params={"a": "--b it's;$HOME *\n#c", "none": ""})
     assert json.loads(done.stdout) == ["--b", "it's;$HOME", "*", "#c", ""]
+
+
+def test_within_a_word_or_a_substitution_a_value_is_whole(run):
+    value = "-O2 -g (it's)\n$A"
+    script = f'B={{{{a}}}}; {SHOW} "$B" --b={{{{a}}}} "<$(printf %s "{{{{a}}}}")>"'
+    assert json.loads(run(script, params={"a": value}).stdout) == [value, f"--b={value}", f"<{value}>", ""]

@@ -64,6 +64,38 @@ def test_maps_merge_null_deletes_and_paths_follow_their_file():
     assert in_pod(spec) == {"/a": b"lr: 1\n"}
 
 
+def test_a_key_that_was_left_empty_warns_of_what_it_deletes():
+    save("team.yaml", own("Defaults", mounts={"/c": {"storage": "default"}}))
+    text = "apiVersion: mlmanifest.dev/v1\nkind: Experiment\nname: a\nimage: a\ncommand: a\nextends: team.yaml\n"
+    assert "team.yaml" in problems(save("a.yaml", f"{text}mounts:\n#  /d: {{claim: d}}\n"), "MLM507")[0].message
+    assert compiled(save("a.yaml", f"{text}mounts: null\n")).diagnostics == ()
+
+
+def test_a_mount_with_another_source_replaces_the_inherited_one():
+    save("team.yaml", own("Defaults", mounts={"/c": {"storage": "default", "readOnly": True}}))
+    pod = pod_of(save("a.yaml", own(extends="team.yaml", mounts={"/c": {"claim": "mine"}})))
+    assert pod["volumes"][0]["persistentVolumeClaim"]["claimName"] == "mine"
+    assert pod["containers"][0]["volumeMounts"][0]["readOnly"]
+
+
+def test_defaults_that_do_not_apply_are_no_mistake():
+    save("team.yaml", own("Defaults", retries=2, roles={"Worker": {"memory": "1Gi"}}))
+    assert compiled(save("a.yaml", own(extends="team.yaml", serve={"port": 80}))).diagnostics == ()
+
+
+@pytest.mark.parametrize("script", [b"\xef\xbb\xbf#!/bin/sh\r\n# e\r\n", b"#!/bin/sh\r\n# \xe9\r\n"])
+def test_a_script_from_windows_starts(script):
+    Path("lab/run.sh").write_bytes(script)
+    assert in_pod(saved(files={"/run.sh": "run.sh"}))["/run.sh"].startswith(b"#!/bin/sh\n# ")
+
+
+def test_in_a_program_only_a_quoted_credential_counts():
+    save("lab/configs/a.py", 'os.environ["HF_TOKEN"] = args.token\npassword = "ask"\n')
+    assert compiled(saved()).diagnostics == ()
+    save("lab/configs/a.py", f'os.environ["WANDB_API_KEY"] = "{"0a1b2" * 8}"\n')
+    assert problems(saved(), "MLM221")[0].file == "lab/configs/a.py"
+
+
 def test_a_diagnostic_points_at_the_file_that_set_the_value():
     save("lab/team.yaml", "apiVersion: mlmanifest.dev/v1\nkind: Defaults\n\ngpus: 1\ngpu: h9000\n")
     (found,) = problems(saved(extends="team.yaml"), "MLM302")
@@ -89,7 +121,7 @@ def test_files_arrive_whole_and_clutter_stays_behind():
     odd = {"w.bin": b"\0\xff\r\n", "deep_run.sh": b"other", "é b.txt": "\ufeffé".encode(), "empty": b""}
     for name, content in odd.items():
         Path("lab/configs", name).write_bytes(content)
-    for name in (".env", "__pycache__/a.pyc", ".cache/a"):
+    for name in (".env", "a.yaml~", "__pycache__/a.pyc", ".cache/a"):
         save(f"lab/configs/{name}", "x")
     save("lab/b.yaml", "b")
     files = {"/config": "configs", "/config/a.yaml": "b.yaml", "/etc/b.yaml": "b.yaml", "/opt/": "b.yaml"}

@@ -14,7 +14,7 @@ from mlmanifest.launchers.words import Word
 _FLAG = re.compile(r"--?[A-Za-z][\w-]{0,40}", re.A)
 _VARIABLE = re.compile(r"\$([A-Za-z_]\w{0,80})|\$\{([A-Za-z_]\w{0,80})(?::?-[^}$]*)?\}|\$\(([^()]{1,80})\)", re.A)
 _OPERATORS = frozenset(("&&", "||", "|", ";", "&", ">", ">>", "2>", "2>&1", "&>"))
-_STARTS_A_LINE = frozenset(("cd", "export", "source", "set", "exec", "env", "echo", "sleep", *SHELLS))
+_STARTS_A_LINE = frozenset(("cd", "export", "source", "set", "exec", "env", "echo", "sleep", "pip", *SHELLS))
 _FROM_THE_IMAGE = frozenset(("HOME", "HOSTNAME", "PATH", "PWD", "USER"))
 _RANKS = frozenset(("RANK", "NODE_RANK", "LOCAL_RANK", "NNODES", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT"))
 _NO_SHELL = "no shell reads this command"

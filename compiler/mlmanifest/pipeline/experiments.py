@@ -31,8 +31,9 @@ class ExperimentReader:
     def __init__(self, document: Map, report: Report) -> None:
         self.document, self.report = document, report
         self.own_options = Map(document.at)
-        """Its top-level options, as they were last filled."""
+        """The options that its own file sets, as they were last filled. Defaults need not all apply to it."""
         self.files: dict[tuple[tuple[str, str], ...], Files] = {}
+        self.as_written: dict[str, str] = {}
         self.swept_by_stem: dict[str, dict[str, str]] = {}
 
     @cached_property
@@ -41,7 +42,7 @@ class ExperimentReader:
 
     def read(self, context: Context) -> Bundle:
         """It leaves the complete options in `context`."""
-        parameters, given = context.parameters, context.options
+        parameters, given, self.as_written = context.parameters, context.options, {}
         written = [self.document, *(block.without(*UNFILLED) for block in given.blocks)]
         used = {name for _, text in texts_in(written) for name in Parameters.named_in(text)}
         parameters.use_everywhere(sorted(used & parameters.values.keys()))
@@ -66,6 +67,7 @@ class ExperimentReader:
             bundle.jobs = (
                 [named._replace(identity=job.identity) for named in workload.job(run).jobs] if workload else []
             )
+        bundle.jobs = [named._replace(as_written=self.as_written) for named in bundle.jobs]
         return bundle
 
     def stem(self, name: str, swept: dict[str, str], options: Options) -> str:
@@ -79,13 +81,18 @@ class ExperimentReader:
     def workload(self, context: Context, given: Options, name: str, stem: str, run: str) -> tuple[Workload | None, Map]:
         """None if the document has errors. The map has the values that filled it."""
         before, parameters = self.report.errors, with_names(context.parameters, stem, run)
-        document = conform(filled(self.document, parameters), shape_of("experiment.json"), OWN, self.report)
+        document = conform(
+            filled(self.document, parameters, self.as_written), shape_of("experiment.json"), OWN, self.report
+        )
         if document is None or self.report.errors > before:
             return None, parameters.values
         keys = {option.key for option in Options.declared}.difference(_OWN_KEYS)
-        self.own_options = document.without(*(document.keys() - keys))
+        options = document.without(*(document.keys() - keys))
+        self.own_options = options.without(
+            *(key for key in options if options.key_at(key).source is not document.at.source)
+        )
         context.options = Options(
-            [self.own_options, *(filled(block, parameters) for block in given.blocks)], document.at
+            [options, *(filled(block, parameters, self.as_written) for block in given.blocks)], document.at
         )
         # The files of a run that has ended may go.
         wanted = document.child("files") if "serve" in document or not given.is_done(stem) else Map(document.at)

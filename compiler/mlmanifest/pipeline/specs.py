@@ -86,12 +86,12 @@ def specs_in(source: Source, item: Input, report: Report) -> tuple[Spec, ...]:
                 fix,
             )
     specs = (Spec(spec.format, spec.document, spec.blocks, item) for spec in found if spec.format)
-    return tuple(_resolved(spec) if spec.format is recognition.EXPERIMENT else spec for spec in specs)
+    return tuple(_resolved(spec, report) if spec.format is recognition.EXPERIMENT else spec for spec in specs)
 
 
-def _resolved(spec: Spec) -> Spec:
+def _resolved(spec: Spec, report: Report) -> Spec:
     """An Experiment with its Defaults. The options that say what its placeholders are become a block."""
-    document = extended(spec.document)
+    document = extended(spec.document, report)
     block = document.without(*(document.keys() - UNFILLED))
     return spec._replace(document=document.without(*UNFILLED), blocks=((block, document.at), *spec.blocks))
 

@@ -130,11 +130,11 @@ spec:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: sft-lr-1e-5-8f6deb45-files
+  name: sft-lr-1e-5-4037cfa9-files
   labels:
     app.kubernetes.io/managed-by: mlmanifest
     mlmanifest.dev/job: sft-lr-1e-5
-    mlmanifest.dev/run: sft-lr-1e-5-8f6deb45
+    mlmanifest.dev/run: sft-lr-1e-5-4037cfa9
     sweep.mlmanifest.dev/lr: "1e-5"
   annotations:
     kustomize.toolkit.fluxcd.io/ssa: IfNotPresent
@@ -147,11 +147,11 @@ immutable: true
 apiVersion: jobset.x-k8s.io/v1alpha2
 kind: JobSet
 metadata:
-  name: sft-lr-1e-5-8f6deb45
+  name: sft-lr-1e-5-4037cfa9
   labels:
     app.kubernetes.io/managed-by: mlmanifest
     mlmanifest.dev/job: sft-lr-1e-5
-    mlmanifest.dev/run: sft-lr-1e-5-8f6deb45
+    mlmanifest.dev/run: sft-lr-1e-5-4037cfa9
     sweep.mlmanifest.dev/lr: "1e-5"
   annotations:
     kustomize.toolkit.fluxcd.io/ssa: IfNotPresent
@@ -192,7 +192,7 @@ spec:
             labels:
               app.kubernetes.io/managed-by: mlmanifest
               mlmanifest.dev/job: sft-lr-1e-5
-              mlmanifest.dev/run: sft-lr-1e-5-8f6deb45
+              mlmanifest.dev/run: sft-lr-1e-5-4037cfa9
               sweep.mlmanifest.dev/lr: "1e-5"
           spec:
             initContainers:
@@ -324,7 +324,7 @@ spec:
               emptyDir: {}
             - name: mlmanifest-files-0
               configMap:
-                name: sft-lr-1e-5-8f6deb45-files
+                name: sft-lr-1e-5-4037cfa9-files
                 defaultMode: 493
                 items:
                 - key: config_small.yaml

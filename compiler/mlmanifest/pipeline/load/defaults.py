@@ -1,18 +1,23 @@
 """An Experiment with the Defaults that it extends."""
 
 import os
+import re
 from typing import Any
 
-from mlmanifest.diagnostics import Code, InputError
+from mlmanifest.diagnostics import Code, InputError, Report
 from mlmanifest.documents.nodes import Map, Seq
 from mlmanifest.model.merge import MERGE_KEYS, UNIONS
-from mlmanifest.model.options import OPTIONS_KEY, Options
+from mlmanifest.model.options import OPTIONS_KEY, MountOptions, Options
 from mlmanifest.pipeline.load.text import read_map
 
 _MOST_FILES = 20
+_BLANK = re.compile(r"[^:\n]*:[ \t]*(#.*)?$", re.M)
+_SOURCES = frozenset(
+    option.key for option in (MountOptions.storage, MountOptions.claim, MountOptions.config_map, MountOptions.secret)
+)
 
 
-def extended(document: Map) -> Map:
+def extended(document: Map, report: Report) -> Map:
     """Every value keeps the file and the line that set it."""
     chain, seen = [document], [os.path.realpath(document.at.source.name)]
     while (written := chain[-1].get("extends")) is not None:
@@ -37,8 +42,20 @@ def extended(document: Map) -> Map:
             raise InputError(Code.UNKNOWN_FIELD, chain[-1].key_at(OPTIONS_KEY), message, "move them there")
     merged = Map(document.at)
     for node in reversed(chain):
+        _report_blanks(merged, node, report)
         merged = _merged(merged.without("apiVersion", "kind"), node.without("extends"), is_patch=False)
     return merged
+
+
+def _report_blanks(base: Map, top: Map, report: Report) -> None:
+    """A key whose entries were all commented out is null too."""
+    for key in base.keys() & top.keys():
+        at = top.key_at(key)
+        if isinstance(top[key], Map) and isinstance(base[key], Map):
+            _report_blanks(base[key], top[key], report)
+        elif top[key] is None and base[key] and _BLANK.match(at.source.text, at.offset):
+            message = f"{key} has no value, which deletes what {base.key_at(key)} gives it"
+            report.add(Code.UNLIKELY_TO_WORK, at, message, "remove the key to inherit that, or write null")
 
 
 def _merged(base: Map, top: Map, *, is_patch: bool) -> Map:
@@ -52,6 +69,8 @@ def _merged(base: Map, top: Map, *, is_patch: bool) -> Map:
             continue
         result.take(top, key)
         if isinstance(value, Map) and isinstance(old, Map):
+            if key.startswith("/") and any(map(value.get, _SOURCES)):  # a mount has one source
+                old = old.without(*(source for source in _SOURCES if source not in value))
             result[key] = _merged(old, value, is_patch=is_patch or key == Options.pod.key)
         elif is_patch and isinstance(value, Seq) and isinstance(old, Seq) and (key in MERGE_KEYS or key in UNIONS):
             result[key] = _merged_items(old, value, MERGE_KEYS.get(key))

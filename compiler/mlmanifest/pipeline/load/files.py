@@ -91,5 +91,5 @@ def _files_in(path: Path, repository: Path, at: Position, above: tuple[Path, ...
         yield path
     elif not (path / OUTPUT_INDEX).exists():
         for entry in sorted(path.iterdir()):
-            if not entry.name.startswith(".") and entry.name not in ("__pycache__", PROJECT_FILE):
+            if not re.match(r"\.|.*~$", entry.name) and entry.name not in ("__pycache__", PROJECT_FILE):
                 yield from _files_in(entry, repository, at, (*above, real))

@@ -21,7 +21,7 @@ _OF_MOUNTS = {"volumes", "volumeMounts", "workingDir"}
 
 def fill_mounts(bundle: Bundle, parameters: Parameters, free: Callable[[], Container[str]]) -> Bundle:
     """`free` gives the swept parameters that name no run of the spec yet, and so may start to."""
-    if parameters.values:
+    if parameters.values and not parameters.are_spent:
         bundle.jobs = [_filled_job(job, _Filler(parameters, job, free)) for job in bundle.jobs]
         filler = _Filler(parameters, None, free)
         bundle.services = [service._replace(role=filler.role(service.role)) for service in bundle.services]

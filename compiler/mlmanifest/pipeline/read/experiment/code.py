@@ -7,7 +7,7 @@ from mlmanifest.documents.nodes import Map
 from mlmanifest.model import Pod, in_main
 from mlmanifest.pipeline.read.git import checked_remote, cloning, secret_keys, with_checkout_trusted
 
-_VOLUME, _FOLDER = "mlmanifest-code", "/code"
+_VOLUME, CODE_FOLDER = "mlmanifest-code", "/code"
 
 
 def with_code(pod: Pod, code: Map, report: Report) -> Pod:
@@ -30,7 +30,10 @@ def with_code(pod: Pod, code: Map, report: Report) -> Pod:
     user = "git" if secret and not remote.is_ssh else None
     values = {"REPOSITORY": remote.url, "REVISION": revision, "DESTINATION": "/git/checkout", "GIT_USER": user}
     patch = in_main(
-        {"workingDir": _FOLDER, "volumeMounts": [{"name": _VOLUME, "mountPath": _FOLDER, "subPath": "checkout"}]},
+        {
+            "workingDir": CODE_FOLDER,
+            "volumeMounts": [{"name": _VOLUME, "mountPath": CODE_FOLDER, "subPath": "checkout"}],
+        },
         initContainers=[cloning("clone", _VOLUME, values, secret)],
         volumes=[{"name": _VOLUME, "emptyDir": {}}],
     )

@@ -1,6 +1,7 @@
 """An Experiment's `command`: filling it, and making it a container's."""
 
 import re
+import shlex
 from collections.abc import Callable
 
 from mlmanifest.kube.expansion import STRICT_SHELL
@@ -10,9 +11,11 @@ _PLAIN = re.compile(r"(?!\w+=|-)[\w ./:=,+@-]*", re.A)
 _BUILT_IN = frozenset(
     ". : alias cd command eval exec exit export if read set source time trap type ulimit umask unset wait".split()  # noqa: SIM905
 )
+_SUBSTITUTION = r"(?<!\\)\$\((?:[^()]|\([^()]*+\))*+\)"
 _REGIONS = re.compile(
     r"""(?P<start>(?<!<)<<-?[ \t]*(?P<quote>['"\\]?)(?P<end>\w+)[^\n]*\n)(?P<document>.*?)(?=^\t*(?P=end)$|\Z)"""
-    r"""|(?P<single>'[^']*')|(?P<double>"(?:[^"\\]|\\.)*+")|(?<!\S)#[^\n]*|\\.|[^'"\\#<]+""",
+    rf"""|(?P<single>'[^']*')|(?P<double>"(?:{_SUBSTITUTION}|[^"\\]|\\.)*+")|(?<!\S)#[^\n]*|\\."""
+    r"""|(?P<word>(?<!\S)\{\{[ \w.:-]*\}\}(?![^\s;&|)]))|\{\{[ \w.:-]*\}\}""",
     re.S | re.M,
 )
 
@@ -24,8 +27,23 @@ def _unquoted(value: str) -> str:
     return re.sub(r"[^\w \t@%+=:,./-]", r"\\\g<0>", value.replace("\n", " "))
 
 
+def _whole(value: str) -> str:
+    return value and shlex.quote(value)
+
+
+def _filled_in_double_quotes(text: str, fill: Fill) -> str:
+    """Within `$(...)` the quoting starts anew."""
+    parts = re.split(f"({_SUBSTITUTION})", text)
+    return "".join(
+        f"$({filled_script(part[2:-1], fill)})"
+        if index % 2
+        else fill(part, lambda value: re.sub(r'[\\$`"]', r"\\\g<0>", value))
+        for index, part in enumerate(parts)
+    )
+
+
 def filled_script(script: str, fill: Fill) -> str:
-    """A value is text wherever it stands, as a variable's is. Outside quotes it is split at blanks, and no more."""
+    """A value is text wherever it stands. As a word of its own, outside quotes, it is split at blanks."""
 
     def replace(found: re.Match[str]) -> str:
         if found["start"]:
@@ -39,17 +57,25 @@ def filled_script(script: str, fill: Fill) -> str:
         if found["single"]:
             return fill(found[0], lambda value: value.replace("'", "'\\''"))
         if found["double"]:
-            return fill(found[0], lambda value: re.sub(r'[\\$`"]', r"\\\g<0>", value))
-        return fill(found[0], _unquoted)
+            return _filled_in_double_quotes(found[0], fill)
+        return fill(found[0], _whole if found[0].startswith("{") and not found["word"] else _unquoted)
 
     return _REGIONS.sub(replace, script) if "{{" in script else script
 
 
-def words_of(command: str | list[str]) -> list[str]:
+def is_empty(command: str | list[str]) -> bool:
+    return not (re.sub(r"(?m)^\s*#.*", "", command).strip() if isinstance(command, str) else command)
+
+
+def plain_words(command: str | list[str]) -> list[str] | None:
     """Text that is only words means the same with no shell, which an image then need not have."""
     if isinstance(command, list):
         return command
-    if _PLAIN.fullmatch(command) and _BUILT_IN.isdisjoint(command.split()[:1]):
-        return command.split()
-    script = f" {command}" if command.startswith(("-", "+")) else command  # else taken for an option of the shell
+    return command.split() if _PLAIN.fullmatch(command) and _BUILT_IN.isdisjoint(command.split()[:1]) else None
+
+
+def words_of(command: str | list[str]) -> list[str]:
+    if (words := plain_words(command)) is not None:
+        return words
+    script = re.sub("^(?=[-+])", " ", str(command))  # else taken for an option of the shell
     return ["/bin/sh", "-c", STRICT_SHELL, script, *filter(None, [without_pipefail(script)])]

@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from base64 import b64encode
+from codecs import BOM_UTF8
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ _MODE = 0o755  # of every file, since a checkout's own modes differ between mach
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f\x7f\ud800-\udfff]|\r(?!\n)")
 _SETTINGS = (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg", ".conf", ".env", ".sh")
 _SETTING = re.compile(r"""(?<=\w)["']?[ \t]{0,8}[:=][ \t]{0,8}""")
+_QUOTED_SETTING = re.compile(r"""\b(\w{1,80})["'\]]{0,2} ?[:=] ?["']([\w/+=.-]{16,200})["']""")
 _SECRET_FIX = "keep it in a Secret, and give that to the run with `secrets` or `mounts`"
 
 
@@ -118,17 +120,27 @@ def _file(path: str, name: str, content: bytes) -> _File:
     key = re.sub(r"[^A-Za-z0-9.-]", "_", path[1:])
     if key.replace("_", "/") != path[1:] or len(key) > 200 or key.startswith("."):
         key = f"{short_hash(path, 6)}_{key[-200:]}"  # else two paths could share it
-    text = content.decode("utf-8", "surrogateescape")
     unix = content if b"\0" in content else content.replace(b"\r\n", b"\n")
+    if b"\0" not in content and (script := unix.removeprefix(BOM_UTF8)).startswith(b"#!"):
+        content = unix = script  # else the kernel would not know its interpreter
+    text = content.decode("utf-8", "surrogateescape")
     if _NOT_TEXT.search(text):
         return _File(key, name, b64encode(content).decode(), False, sha256(unix).hexdigest())
     return _File(key, name, unix.decode(), True, sha256(unix).hexdigest())
 
 
+def _secrets_in(text: str, *, is_settings: bool) -> dict[str, bool]:
+    """In a program a name is mostly given another variable, so only a long text in quotes counts."""
+    if is_settings:
+        return assigned_secrets(_SETTING.sub("=", text))
+    found = assigned_secrets(" ".join(f"{name}={value}" for name, value in _QUOTED_SETTING.findall(text)))
+    return {name: True for name, is_sure in found.items() if is_sure}
+
+
 def _report_credentials(name: str, content: bytes, report: Report) -> None:
     text = content.replace(b"\0", b"").decode("utf-8", "replace")  # without NUL, UTF-16 reads as ASCII
     has_shape, is_settings = known_shape(text), name.lower().endswith(_SETTINGS)
-    if not has_shape and not (is_settings and assigned_secrets(_SETTING.sub("=", text))):
+    if not has_shape and not _secrets_in(text, is_settings=is_settings):
         return
     source, offset = Source(name, text).blanked(), 0
     for line in text.split("\n"):
@@ -136,7 +148,7 @@ def _report_credentials(name: str, content: bytes, report: Report) -> None:
         offset += len(line) + 1
         if what := has_shape and known_shape(line):
             raise InputError(Code.CREDENTIAL, at, f"this line holds {what}, and would go into a ConfigMap", _SECRET_FIX)
-        for key, is_sure in assigned_secrets(_SETTING.sub("=", line)).items() if is_settings else ():
+        for key, is_sure in _secrets_in(line, is_settings=is_settings).items():
             message = (
                 f"{key} {'is given a credential' if is_sure else 'looks like a secret'}, and goes into a ConfigMap"
             )

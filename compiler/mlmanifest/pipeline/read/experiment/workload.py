@@ -1,18 +1,20 @@
 """A filled and conformed Experiment as the model."""
 
+import posixpath
+import re
 import shlex
 
-from mlmanifest.diagnostics import Code, InputError
+from mlmanifest.diagnostics import Code, InputError, Position
 from mlmanifest.documents.nodes import Map
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube.expansion import env_literal, literal
 from mlmanifest.model import Bundle, Job, Pod, Role, Service, in_main
-from mlmanifest.model.options import SIZES
+from mlmanifest.model.options import SIZES, Options
 from mlmanifest.model.peers import node_variables
 from mlmanifest.model.workload import Driver
 from mlmanifest.pipeline.read.context import Context
-from mlmanifest.pipeline.read.experiment.code import with_code
-from mlmanifest.pipeline.read.experiment.command import words_of
+from mlmanifest.pipeline.read.experiment.code import CODE_FOLDER, with_code
+from mlmanifest.pipeline.read.experiment.command import is_empty, plain_words, words_of
 from mlmanifest.pipeline.read.experiment.files import Files
 from mlmanifest.pipeline.read.experiment.serve import served
 from mlmanifest.pipeline.read.ray.job import DEFAULT_MEMORY, version_of
@@ -30,10 +32,14 @@ class Workload:
     def job(self, run: str) -> Bundle:
         """`run` is the name that the job will get."""
         document, context, files = self.document, self.context, f"{run}-files"
-        if not self.command:
+        if is_empty(self.command):
             raise InputError(Code.MISSING_FIELD, self.at, "the Experiment has no command", "set command")
         roles = [self.role(name, replicas, files) for name, replicas in self.sizes().items()]
-        values = {"framework": self.framework, "nodes": self.nodes, "command": self.command}
+        values = {
+            "framework": self.framework,
+            "nodes": self.nodes,
+            "command": plain_words(self.command) or self.command,
+        }
         values |= {"format": "experiment", "code": document.get("code"), "files": self.files.digests}
         identity = context.identity(values, roles)
         job = Job(self.name, document.get("namespace"), self.at, self.framework, tuple(roles), {}, identity)._replace(
@@ -58,6 +64,7 @@ class Workload:
         document = self.document
         options = self.context.role_options(name, spared=SIZES if name == "Launcher" else ())
         container = {} if options.image else {"image": self.context.no_image("the Experiment", self.at, "image")}
+        self.check(options)
         pod = Pod.of(in_main(container), self.at)
         # Ray's pods and MPI's workers wait to be given their work.
         if self.command and self.framework != "ray" and (self.framework, name) != ("mpi", "Worker"):
@@ -65,6 +72,22 @@ class Workload:
         if "code" in document:
             pod = with_code(pod, document["code"], self.context.report)
         return Role(name, replicas, self.files.mounted_in(pod, files), self.at, options)
+
+    def check(self, options: Options) -> None:
+        mounts = [(CODE_FOLDER, self.document.key_at("code"))] if "code" in self.document else []
+        mounts += [(mount.path, mount.at) for mount in self.files.mounts]
+        mounts += [(posixpath.normpath(path), options.mounts.key_at(path)) for path in options.mounts]
+        first: dict[str, Position] = {}
+        for path, at in mounts:
+            if path in first:
+                message = f"{path} is mounted twice; the other is at {first[path]}"
+                raise InputError(Code.DUPLICATE_NAME, at, message, "mount one of them elsewhere, or below the other")
+            first[path] = at
+        for name, value in options.env.items():
+            if name.endswith("PATH") and name.isidentifier() and re.search(rf"\$[({{]?{name}\b", value):
+                message = f"values of env arrive as written, so the image's own {name} is lost"
+                fix = f"start the command with: export {name}=..."
+                self.context.report.add(Code.UNLIKELY_TO_WORK, options.env.where(name), message, fix)
 
     def on_ray(self, job: Job) -> Job:
         """KubeRay tells Ray the size of a pod from its limits, so it must have some."""
