@@ -25,10 +25,7 @@ def built(text):
 
 def contents(objects):
     return {
-        (item["kind"], item["metadata"]["name"]): (
-            item["metadata"].get("annotations"),
-            item.get("spec") or item["data"],
-        )
+        (item["kind"], item["metadata"]["name"]): (item | {"metadata": item["metadata"].get("annotations")})
         for item in objects
     }
 
@@ -52,8 +49,11 @@ def test_substitution_leaves_a_command_alone(here):
 
 
 def test_substitution_leaves_the_values_and_files_of_an_experiment_alone(here):
-    save("specs/own/c/all.txt", "\n".join(text for text in AWKWARD if text.isprintable()))
-    env = {f"A{index}": text for index, text in enumerate(AWKWARD) if "\r" not in text}
+    texts = [text for text in AWKWARD if text not in ("=", "<<")]  # PyYAML cannot read these as Flux prints them
+    for index, text in enumerate([*texts, "\x90", "\uffff"]):
+        save(f"specs/own/c/{index}.txt", text)
+    # kustomize, which Flux runs, can pass neither of these two characters in a value.
+    env = {f"A{index}": text for index, text in enumerate(texts) if not {"\x7f", "\x85"} & set(text)}
     save("specs/own/job.yaml", own(command="echo ${RANK} $$ | cat", env=env, files={"/c": "c"}))
     assert cli("render", "specs/own", "-o", "deploy/main").exit_code == 0
     text = cli("integration", "flux", "kustomization").stdout + "  postBuild: {substitute: {RANK: gone, A: gone}}\n"

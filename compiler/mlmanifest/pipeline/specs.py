@@ -82,7 +82,7 @@ def specs_in(source: Source, item: Input, report: Report) -> tuple[Spec, ...]:
             report.add(
                 Code.UNKNOWN_FORMAT,
                 spec.at,
-                "this is not a spec of any known format",
+                "this is not an MLApp, Submarine, Ray, Kubeflow or Experiment spec",
                 fix,
             )
     specs = (Spec(spec.format, spec.document, spec.blocks, item) for spec in found if spec.format)

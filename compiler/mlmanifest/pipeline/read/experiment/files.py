@@ -17,7 +17,8 @@ from mlmanifest.model import Pod, in_main
 from mlmanifest.model.workload import FileMap, Mounted
 
 _MODE = 0o755  # of every file, since a checkout's own modes differ between machines
-_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f\x7f\ud800-\udfff]|\r(?!\n)")
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]|\r(?!\n)")
+"""What git takes for binary, and what kustomize and Flux refuse in YAML."""
 _SETTINGS = (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg", ".conf", ".env", ".sh")
 _SETTING = re.compile(r"""(?<=\w)["']?[ \t]{0,8}[:=][ \t]{0,8}""")
 _QUOTED_SETTING = re.compile(r"""\b(\w{1,80})["'\]]{0,2} ?[:=] ?["']([\w/+=.-]{16,200})["']""")
