@@ -6,7 +6,7 @@ from difflib import unified_diff
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, Report, listing, place_named
-from mlmanifest.pipeline.emit.manifest import Manifest, stream_of
+from mlmanifest.pipeline.emit.manifest import by_file, stream_of
 from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX
 from mlmanifest.pipeline.run import Compilation
 from mlmanifest.project.directory import (
@@ -57,9 +57,7 @@ def layout_of(output: Output, compilation: Compilation, report: Report) -> Layou
         if key(path) in was_spec:
             message = "this file was a spec at the last render, and is no longer recognised as one"
             report.add(Code.UNKNOWN_FORMAT, place_named(path), message, "mend it; or delete it, which deletes its runs")
-    grouped: dict[str, list[Manifest]] = {}
-    for manifest in result.manifests:
-        grouped.setdefault(manifest.file, []).append(manifest)
+    grouped = by_file(result.manifests)
     files = {file: header(file) + stream_of(group) for file, group in grouped.items()}
     owners = {file: {key(path) for manifest in group for path in manifest.sources} for file, group in grouped.items()}
     layout = Layout(directory, old, files, owners, compilation.retired, compilation.unasked, output.max_deletes)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, Report, place_named, suggestion
 from mlmanifest.pipeline import Result
-from mlmanifest.pipeline.emit.manifest import Manifest, stream_of
+from mlmanifest.pipeline.emit.manifest import by_file, stream_of
 from mlmanifest.pipeline.spec_jobs import SpecJob, spec_jobs
 from mlmanifest.project.live import Standings, some, standings_of
 from mlmanifest.project.marking import Mark
@@ -91,10 +91,7 @@ def finished_everywhere(entries: list[Entry], live: dict[str, Standings]) -> lis
 
 
 def _files(result: Result) -> dict[str, str]:
-    grouped: dict[str, list[Manifest]] = {}
-    for manifest in result.manifests:
-        grouped.setdefault(manifest.file, []).append(manifest)
-    return {file: stream_of(group) for file, group in grouped.items()}
+    return {file: stream_of(group) for file, group in by_file(result.manifests).items()}
 
 
 def marks_for(chosen: list[Entry], entries: list[Entry]) -> list[Mark]:

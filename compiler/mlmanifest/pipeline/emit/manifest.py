@@ -58,5 +58,12 @@ def stream_of(manifests: Iterable[Manifest]) -> str:
     return "".join(f"---\n{manifest.text}" for manifest in manifests)
 
 
+def by_file(manifests: Iterable[Manifest]) -> dict[str, list[Manifest]]:
+    grouped: dict[str, list[Manifest]] = {}
+    for manifest in manifests:
+        grouped.setdefault(manifest.file, []).append(manifest)
+    return grouped
+
+
 def parse_objects(source: Source) -> list[dict[str, Any]]:
     return [plain(node) for node, _ in read_yaml(source, is_generated=True) if isinstance(node, dict)]

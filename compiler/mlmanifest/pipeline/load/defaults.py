@@ -8,6 +8,7 @@ from mlmanifest.diagnostics import Code, InputError, Report
 from mlmanifest.documents.nodes import Map, Seq
 from mlmanifest.model.merge import MERGE_KEYS, UNIONS
 from mlmanifest.model.options import OPTIONS_KEY, MountOptions, Options
+from mlmanifest.pipeline.load.files import path_of
 from mlmanifest.pipeline.load.text import read_map
 
 _MOST_FILES = 20
@@ -24,7 +25,7 @@ def extended(document: Map, report: Report) -> Map:
         at = chain[-1].where("extends")
         if not isinstance(written, str):
             raise InputError(Code.BAD_VALUE, at, "extends must be one path", "let that file extend the next")
-        path = os.path.normpath(os.path.join(os.path.dirname(at.source.name), written))
+        path = path_of(written, at)
         if not os.path.isfile(path):
             message, fix = f"there is no file {path}", "write the path relative to the file that names it"
             raise InputError(Code.UNREADABLE, at, message, fix)
