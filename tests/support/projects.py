@@ -15,7 +15,7 @@ def listed_objects(directory):
     assert len(files) == len(set(files))
     assert all(Path(directory, file).is_file() for file in kustomization["configurations"])
     objects = [item for file in files for item in load(Path(directory, file).read_text())]
-    assert all(item.keys() & {"spec", "data", "rules", "subjects"} for item in objects)
+    assert all(item.keys() & {"spec", "data", "binaryData", "rules", "subjects"} for item in objects)
     return objects
 
 

@@ -1,0 +1,3 @@
+extends: derived.yaml
+namespace: research
+workflows: {serviceAccount: steps}
