@@ -171,6 +171,12 @@ class Code(Enum):
         "A step is done, and one before it is not. done holds no hash, so if an edit runs the earlier step again, the "
         "later one does not follow.",
     )
+    VALUE_NOT_TEXT = (
+        241,
+        "error",
+        "A value would not arrive as it is written. At its place in the command no quoting keeps the shell from "
+        "altering or executing it, or it holds the text that stands for a schedule's tick.",
+    )
 
     # Placing on a cluster
     PROFILE = 301, "error", "A profile cannot be found, extends itself, or contradicts itself."

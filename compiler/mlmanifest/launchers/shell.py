@@ -118,9 +118,9 @@ class _Parser:
     def compound(self) -> Compound | None:
         if self.take("{"):
             return Compound("group", self.body("}"))
+        if self.next.raw.startswith("(("):
+            raise UnreadableError  # arithmetic, which may set any variable
         if self.take("("):
-            if self.next.raw == "(" and self.next.start == self.tokens[self.index - 1].start + 1:
-                raise UnreadableError  # arithmetic, which may set any variable
             return Compound("subshell", self.body(")"))
         if self.take("if"):
             return Compound("branch", self.body("fi", "then", "elif", "else"))

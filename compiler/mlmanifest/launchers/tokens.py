@@ -1,27 +1,62 @@
-"""A shell script as words and operators, in one pass. Comments, redirections and here-documents are left out."""
+"""A shell script as words and operators, and what encloses each place in it.
+
+Comments, redirections and here-documents make no tokens. What is nested in a word is read to find its end.
+"""
 
 import re
-from typing import NamedTuple
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal, NamedTuple
 
 UNKNOWN = "\0"
 """Stands for text that is known only in the pod. No input holds this character."""
 
 _MOST_TOKENS = 5_000
-_BETWEEN = re.compile(r"(?:[ \t]+|\\\n|#[^\n]*)*+")
+_DEEPEST = 64
+_BLANKS = re.compile(r"(?:[ \t]+|\\\n)*+")
 _REDIRECT = re.compile(r"[0-9]{0,2}(<<<|<<-?|>>|[<>]&|<>|>\||[<>](?!\())|&>>?")
 _OPERATOR = re.compile(r";;&?|;&|&&|\|[|&]?|[;&()\n]")
 _EXPANSIONS = (
-    r"\$(?P<name>[A-Za-z_]\w*)|\$\{(?P<braced>[A-Za-z_]\w*)\}|(?P<special>\$[0-9@*#?$!-])|(?P<nested>\$[({]|`)"
-    r'|(?P<quote>")'
+    r"\$(?P<name>[A-Za-z_]\w*)|\$\{(?P<braced>[A-Za-z_]\w*)\}|(?P<special>\$[0-9@*#?$!-])"
+    r"|(?P<nested>\$\(\(|\$[({\[]|`)"
 )
-_BARE = (
-    rf"""(?as)(?P<text>[^ \t\n;&|()<>'"\\$`]+)|'(?P<single>[^']*)'|\\(?P<escaped>.?)|{_EXPANSIONS}"""
-    r"""|(?P<process>[<>]\()|(?P<coded>\$'(?:[^'\\]|\\.)*+')|(?P<dollar>\$(?!'))"""
+_UNQUOTED = (
+    rf"""'(?P<single>[^']*)'|\\(?P<escaped>.?)|{_EXPANSIONS}|(?P<quote>")"""
+    r"""|(?P<coded>\$'(?:[^'\\]|\\.)*+')|(?P<dollar>\$(?!'))"""
 )
-_QUOTED = rf'(?a)(?P<text>[^"\\$`]+)|\\(?P<escaped>["\\$`\n])|{_EXPANSIONS}|(?P<dollar>[$\\])'
-_NESTING = re.compile(r"""\\.|\$[({]|['"`()}]""", re.S)
-_CLOSERS = {"(": ")", "{": "}", "`": "`", '"': '"'}
+_WEAKLY_QUOTED = rf'\\(?P<escaped>["\\$`\n])|{_EXPANSIONS}|(?P<dollar>[$\\])'
+# The pieces of text in each setting. Where none matches, the setting ends.
+_IN_WORD = rf"""(?as)(?P<text>[^ \t\n;&|()<>'"\\$`]+)|{_UNQUOTED}|(?P<process>[<>]\()"""
+_IN_DOUBLE_QUOTES = rf'(?a)(?P<text>[^"\\$`]+)|{_WEAKLY_QUOTED}'
+_IN_DOCUMENT = rf"(?a)(?P<text>[^\\$`]+)|{_WEAKLY_QUOTED}"
+_IN_BRACES = rf"""(?as)(?P<text>[^}}'"\\$`]+)|{_UNQUOTED}"""
+_IN_QUOTED_BRACES = (
+    rf"""(?a)(?P<text>[^}}'"\\$`]+|'[^}}'"\\$`]*'|\\\}})|(?P<quote>")|(?P<disputed>')|{_WEAKLY_QUOTED}"""
+)
+_IN_ARITHMETIC = rf"""(?as)(?P<text>[^][()'"\\$`]+)|{_UNQUOTED}"""
+_PARAMETER = r"(?a)(?:\w+|[@*])(?:(?P<default>:?[-=+?])|(?P<pattern>[#%]))"
 _AFTER_LOST_LINE_END = re.compile(r"[ \t\n]|--?[A-Za-z]")
+_BEFORE_COMMANDS = frozenset(("if", "then", "elif", "else", "while", "until", "do", "!", "{", "time"))
+
+Construct = Literal[
+    "word",
+    "comment",
+    "single quotes",
+    "double quotes",
+    "coded quotes",  # $'...'
+    "substitution",  # $(...) and <(...)
+    "backticks",
+    "default",  # ${NAME:-...} and its like
+    "pattern",  # ${NAME%...} and ${NAME#...}
+    "parameter",  # any other ${...}
+    "arithmetic",
+    "descriptor",  # the word after >& or <&
+    "delimiter",  # the word after <<
+    "document",
+    "literal document",
+    "unread",
+]
 
 
 class UnreadableError(Exception):
@@ -43,82 +78,283 @@ class Token(NamedTuple):
     """A backslash that was meant to continue a line escapes a blank instead."""
 
 
+class Enclosure(NamedTuple):
+    """A construct that is open at some place of a script. Only here-documents and `$'...'` have an `end`."""
+
+    construct: Construct
+    start: int
+    end: int = 0
+    delimiter: str = ""
+    strips_tabs: bool = False
+
+
+class Nesting(NamedTuple):
+    """What a shell has open at each place of a script."""
+
+    changes: list[tuple[int, tuple[Enclosure, ...]]]
+    """From each offset on, the enclosures, outermost first."""
+    prefixes: dict[int, str]
+    """By the offset after it, each `$`, `$NAME` and backslash that the next character could become part of."""
+    certain_until: int
+    """From here on the script could not be read, or bash and dash read it differently."""
+
+    def at(self, offset: int) -> tuple[Enclosure, ...]:
+        return self.changes[bisect_right(self.changes, offset, key=lambda change: change[0]) - 1][1]
+
+
 def tokens_of(text: str, *, keeps_redirections: bool = False) -> list[Token]:
+    """Return the tokens of a script. Raises `UnreadableError`."""
     tokens: list[Token] = []
-    delimiters: list[str] = []
-    at = _after_blanks(text, 0)
-    while at < len(text):
+    for token in _Lexer(text).tokens():
         if len(tokens) > _MOST_TOKENS:
             raise UnreadableError
-        if redirect := _REDIRECT.match(text, at):
-            target = _word(text, _after_blanks(text, redirect.end()))
-            at = target.start + len(target.raw)
-            tokens += [Token(text[redirect.start() : at], redirect.start(), ())] * keeps_redirections
-            if redirect[1] in ("<<", "<<-"):
-                delimiters.append("".join(part.text for part in target.parts or ()))
-        else:
-            operator = _OPERATOR.match(text, at)
-            tokens.append(Token(operator[0], at) if operator else _word(text, at))
-            at += len(tokens[-1].raw)
-            if delimiters and tokens[-1].raw == "\n":
-                at, delimiters = _after_documents(text, at, delimiters), []
-        at = _after_blanks(text, at)
+        if keeps_redirections or token.parts != ():
+            tokens.append(token)
     return tokens
 
 
-def _after_blanks(text: str, at: int) -> int:
-    blanks = _BETWEEN.match(text, at)
-    return blanks.end() if blanks else at
+def nesting_of(text: str) -> Nesting:
+    """Read as much of a script as can be read, and return what encloses each place in it."""
+    lexer, line_start = _Lexer(text), 0
+    try:
+        for token in lexer.tokens():
+            line_start = lexer.at if token.raw == "\n" else line_start
+    except UnreadableError:
+        lexer.doubt(line_start)
+    return Nesting(lexer.changes, lexer.prefixes, lexer.certain_until)
 
 
-def _word(text: str, start: int) -> Token:
-    parts: list[Part] = []
-    at, is_quoted, is_stray = start, False, False
-    while found := re.compile(_QUOTED if is_quoted else _BARE).match(text, at):
-        kind, at = found.lastgroup or "", found.end()
-        value = found[kind]
-        if kind == "quote":
-            is_quoted = not is_quoted
-            parts.append(Part("", is_quoted=True))
-        elif kind in ("nested", "process"):
-            at = _after_nested(text, at, _CLOSERS[value[-1]])
-            parts.append(Part(UNKNOWN))
-        elif kind in ("special", "coded"):
-            parts.append(Part(UNKNOWN))
-        elif (kind, value) != ("escaped", "\n"):
-            parts.append(Part(value, kind in ("name", "braced"), is_quoted or kind == "single"))
+class _Brackets:
+    """Follows a list of commands far enough to tell the `)` of a `case` pattern from one that closes a bracket."""
+
+    def __init__(self) -> None:
+        self.open: list[Literal["(", "subject", "cases", "pattern", "commands"]] = []
+        self.starts_command = True
+        self.last = ""
+
+    def follow(self, token: Token) -> None:
+        raw, top, starts = token.raw, self.open[-1] if self.open else None, self.starts_command
+        self.starts_command = token.parts is None or (starts and raw in _BEFORE_COMMANDS)
+        if top == "subject":
+            self.open[-1] = "cases" if raw == "in" and self.last != "case" else top
+        elif raw == "esac" and (top == "cases" or (top == "commands" and starts)):
+            self.open.pop()
+        elif top in ("cases", "pattern"):
+            self.open[-1] = "commands" if raw == ")" else top if raw == "\n" else "pattern"
+        elif top == "commands" and raw in (";;", ";&", ";;&"):
+            self.open[-1] = "cases"
+        elif raw == "(" or (raw == "case" and starts):
+            self.open.append("(" if raw == "(" else "subject")
+        elif raw == ")" and top == "(":
+            self.open.pop()
+        self.last = raw
+
+
+class _Lexer:
+    def __init__(self, text: str) -> None:
+        self.text, self.at, self.end = text, 0, len(text)
+        self.open: tuple[Enclosure, ...] = ()
+        self.changes: list[tuple[int, tuple[Enclosure, ...]]] = [(0, ())]
+        self.prefixes: dict[int, str] = {}
+        self.certain_until = len(text)
+
+    def doubt(self, offset: int) -> None:
+        self.certain_until = min(self.certain_until, offset)
+
+    def take(self, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
+        if found := re.compile(pattern).match(self.text, self.at, self.end):
+            self.at = found.end()
+        return found
+
+    def expect(self, closer: str) -> None:
+        if not self.text.startswith(closer, self.at, self.end):
+            raise UnreadableError
+        self.at += len(closer)
+
+    @contextmanager
+    def within(self, enclosure: Enclosure) -> Iterator[None]:
+        if len(outer := self.open) > _DEEPEST:
+            raise UnreadableError
+        self.open = (*outer, enclosure)
+        self.changes.append((enclosure.start, self.open))
+        yield
+        self.open = outer
+        self.changes.append((self.at, outer))
+
+    def passed(self, enclosure: Enclosure) -> None:
+        """Note a construct with nothing nested in it, which ends here."""
+        self.changes += (enclosure.start, (*self.open, enclosure)), (self.at, self.open)
+
+    @contextmanager
+    def bounded(self, end: int) -> Iterator[None]:
+        """Read text whose end is known beforehand, so that what follows does not depend on understanding it."""
+        start, outer_end, outer, known = self.at, self.end, self.open, len(self.changes)
+        self.end = end
+        try:
+            yield
+        except UnreadableError:
+            del self.changes[known:]
+            self.open, self.at = outer, end
+            self.passed(Enclosure("unread", start))
+        self.at, self.end = end, outer_end
+
+    def tokens(self, *, is_nested: bool = False) -> Iterator[Token]:
+        """Yield tokens up to the end, or up to the `)` of a substitution. A redirection has empty `parts`."""
+        brackets, documents = _Brackets(), list[Enclosure]()
+        while self.take(_BLANKS) and (start := self.at) < self.end:
+            if self.text[start] == "#":
+                self.take("[^\n]*")
+                self.passed(Enclosure("comment", start))
+            elif redirect := self.take(_REDIRECT):
+                documents += self.redirection(redirect[1])
+                yield Token(self.text[start : self.at], start, ())
+            elif is_nested and self.text[start] == ")" and not brackets.open:
+                break
+            else:
+                token = self.token(may_be_arithmetic=brackets.starts_command or brackets.last == "for")
+                brackets.follow(token)
+                while documents and token.raw == "\n":
+                    self.document(documents.pop(0))
+                yield token
+        if documents and is_nested:
+            self.doubt(self.at)
+
+    def token(self, *, may_be_arithmetic: bool) -> Token:
+        start = self.at
+        if may_be_arithmetic and self.text.startswith("((", start, self.end):
+            self.at += 2
+            self.arithmetic("((", start)
+        elif not self.take(_OPERATOR):
+            return self.word("word")
+        return Token(self.text[start : self.at], start)
+
+    def redirection(self, operator: str | None) -> list[Enclosure]:
+        """Read the word after the operator, and return the here-document that it announces, if it does."""
+        self.take(_BLANKS)
+        if operator not in ("<<", "<<-"):
+            self.word("descriptor" if operator in (">&", "<&") else "word")
+            return []
+        word = self.word("delimiter")
+        if "$" in word.raw or "`" in word.raw:
+            self.doubt(self.at)
+        construct: Construct = "literal document" if re.search(r"""['"]|\\(?!\n)""", word.raw) else "document"
+        return [Enclosure(construct, 0, 0, "".join(part.text for part in word.parts or ()), operator == "<<-")]
+
+    def document(self, announced: Enclosure) -> None:
+        start = self.at
+        while (end := self.at) < self.end and (found := self.take(_line_of(announced))):
+            if found[0].removesuffix("\n").lstrip("\t" * announced.strips_tabs) == announced.delimiter:
+                break
+            if is_ended_by(found[0], announced, self.open):
+                self.doubt(end)
+        after, self.at = self.at, start
+        with self.within(announced._replace(start=start, end=end)), self.bounded(end):
+            if announced.construct == "document":
+                self.pieces(_IN_DOCUMENT)
+        self.at = after
+
+    def word(self, construct: Construct) -> Token:
+        start = self.at
+        with self.within(Enclosure(construct, start)):
+            parts, is_stray = self.pieces(_IN_WORD)
+        if self.at == start:
+            raise UnreadableError
+        return Token(self.text[start : self.at], start, tuple(parts), is_stray)
+
+    def pieces(self, setting: str) -> tuple[list[Part], bool]:
+        """Read to the end of a setting. Return the parts, and whether a backslash among them is a stray one."""
+        parts: list[Part] = []
+        start, is_stray = self.at, False
+        is_quoted = setting in (_IN_DOUBLE_QUOTES, _IN_DOCUMENT, _IN_QUOTED_BRACES)
+        while found := self.take(setting):
+            kind = found.lastgroup or ""
+            value = found[kind]
+            if kind == "quote":
+                with self.within(Enclosure("double quotes", found.start())):
+                    parts += Part("", is_quoted=True), *self.pieces(_IN_DOUBLE_QUOTES)[0]
+                    self.expect('"')
+            elif kind in ("nested", "process"):
+                self.nested(value, found.start(), is_quoted=is_quoted)
+                parts.append(Part(UNKNOWN))
+            elif kind in ("special", "coded"):
+                parts.append(Part(UNKNOWN))
+            elif (kind, value) != ("escaped", "\n"):
+                parts.append(Part(value, kind in ("name", "braced"), is_quoted or kind == "single"))
             if kind == "escaped" and value in (" ", "\t", "\r"):
                 # Inside a word, as in `My\ Data`, it is meant.
-                is_stray |= found.start() == start or bool(_AFTER_LOST_LINE_END.match(text, at))
-    if is_quoted or at == start:
-        raise UnreadableError
-    return Token(text[start:at], start, tuple(parts), is_stray)
+                is_stray |= found.start() == start or bool(_AFTER_LOST_LINE_END.match(self.text, self.at))
+            self.note(kind, found)
+        return parts, is_stray
 
+    def note(self, kind: str, piece: re.Match[str]) -> None:
+        if kind == "single":
+            self.passed(Enclosure("single quotes", piece.start()))
+        elif kind == "coded":
+            self.passed(Enclosure("coded quotes", piece.start(), piece.end()))
+        elif kind in ("name", "dollar"):
+            self.prefixes[piece.end()] = piece[0]
+        elif kind == "escaped":
+            self.prefixes[piece.start() + 1] = "\\"
+        # dash has no $'...', so there the first quote ends it.
+        if kind == "disputed" or (kind == "coded" and "'" in piece[0][2:-1]):
+            self.doubt(piece.start())
 
-def _after_nested(text: str, at: int, closer: str) -> int:
-    """The end of a substitution, whose content is not read."""
-    awaited = [closer]
-    while awaited:
-        found = _NESTING.search(text, at)
-        if not found:
+    def nested(self, opener: str, start: int, *, is_quoted: bool) -> None:
+        if opener in ("$((", "$["):
+            self.arithmetic(opener, start)
+        elif opener == "`":
+            self.backticks(start)
+        elif opener == "${":
+            operator = self.take(_PARAMETER)
+            construct: Construct = "parameter" if not operator else "default" if operator["default"] else "pattern"
+            with self.within(Enclosure(construct, start)):
+                self.pieces(_IN_QUOTED_BRACES if is_quoted else _IN_BRACES)
+                self.expect("}")
+        else:
+            with self.within(Enclosure("substitution", start)):
+                list(self.tokens(is_nested=True))
+                self.expect(")")
+
+    def backticks(self, start: int) -> None:
+        body = self.at
+        if not (found := self.take(r"(?s)((?:[^`\\]|\\.)*+)`")):
             raise UnreadableError
-        mark, at, inside = found[0], found.end(), awaited[-1]
-        if mark == inside:
-            awaited.pop()
-        elif inside == "`" or mark[0] == "\\":
-            continue
-        elif mark[0] in "$`" or (inside, mark) in ((")", "("), (")", '"'), ("}", '"')):
-            awaited.append(_CLOSERS[mark[-1]])
-        elif mark == "'" and inside != '"':
-            at = text.find("'", at) + 1 or len(text)
-    return at
+        self.at = body
+        with self.within(Enclosure("backticks", start)), self.bounded(found.end(1)):
+            if has_escape_for_backticks(found[1]):
+                raise UnreadableError
+            list(self.tokens())
+        self.at = found.end()
+
+    def arithmetic(self, opener: str, start: int) -> None:
+        depth = 0
+        with self.within(Enclosure("arithmetic", start)):
+            self.pieces(_IN_ARITHMETIC)
+            while bracket := self.take(r"[][()]" if depth else r"[(\[]"):
+                depth += 1 if bracket[0] in "([" else -1
+                self.pieces(_IN_ARITHMETIC)
+            self.expect("]" if opener == "$[" else "))")
+        # dash has only $((...)). In the others it sees a here-document or a comment.
+        if opener != "$((" and re.search(r"<<|[\s(]#", self.text[start : self.at]):
+            self.doubt(start)
 
 
-def _after_documents(text: str, at: int, delimiters: list[str]) -> int:
-    for delimiter in delimiters:
-        while at < len(text):
-            end = text.find("\n", at) + 1 or len(text)
-            line, at = text[at:end], end
-            if line.strip("\t\n") == delimiter:
-                break
-    return at
+def _line_of(document: Enclosure) -> str:
+    """Return the pattern of one line. A backslash continues a line, unless the here-document is literal."""
+    return r"(?s)(?:[^\\\n]|\\.?)*+\n?" if document.construct == "document" else r".*\n?"
+
+
+def is_ended_by(text: str, document: Enclosure, around: tuple[Enclosure, ...]) -> bool:
+    """Return whether a line of the text would end a here-document in some shell. bash ends one at the most lines."""
+    is_nested = any(enclosure.construct == "substitution" for enclosure in around)
+    for written in filter(None, re.findall(_line_of(document), text)):
+        line = written.replace("\\\n", "") if document.construct == "document" else written
+        line = line.removesuffix("\n").lstrip("\t" * document.strips_tabs)
+        if line == document.delimiter or (is_nested and line.startswith(document.delimiter) and ")" in line):
+            return True
+    return False
+
+
+def has_escape_for_backticks(text: str) -> bool:
+    """Return whether backticks would take a backslash out of this text before the command in them is read."""
+    return re.search(r'\\(?:[$`\\"\n]|\Z)', text) is not None

@@ -17,7 +17,7 @@ from mlmanifest.pipeline.compiled import File, Shared
 from mlmanifest.pipeline.emit.footprint import footprints_of
 from mlmanifest.pipeline.emit.manifest import Manifest, manifest_of
 from mlmanifest.pipeline.idle_options import Taken, report_idle_options
-from mlmanifest.pipeline.link import link
+from mlmanifest.pipeline.link import check_tick_is_free, link
 from mlmanifest.pipeline.link.chain import Link, Waits, names_of
 from mlmanifest.pipeline.link.selectors import report_lost_selectors
 from mlmanifest.pipeline.place import place
@@ -186,11 +186,12 @@ class SpecCompiler:
             options = Options([*self.chart_blocks(found), *options.blocks], document.at)
         self.ignored |= options.ignored
         check_tasks(document, options)
-        context = self.context(options, parameters)
+        context, written = self.context(options, parameters), [document, options.blocks]
         if self.experiment:
             bundle, options = self.experiment.read(context, awaited), context.options
         else:
             bundle = form.reader(document, context) if form.reader else Bundle()
+        check_tick_is_free(written, options)
         parameters.filled.check()  # a reader goes on after a task that fails
         self.taken.roles |= context.role_names
         self.taken.has_jobs |= bool(bundle.jobs)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from mlmanifest.diagnostics import Code, InputError
+from mlmanifest.documents.data import mentions
 from mlmanifest.kube import marks
 from mlmanifest.kube.names import dns_label, label_value
 from mlmanifest.model import Job
@@ -16,6 +18,13 @@ def link(jobs: list[Job], options: Options, after: Iterable[str]) -> list[Job]:
     for job in jobs:
         linked.append(_named(job, options, (linked[-1].name,) if job.follows and linked else tuple(after)))
     return linked
+
+
+def check_tick_is_free(written: object, options: Options) -> None:
+    """Refuse a schedule whose own text holds the mark of a tick, since each tick would put its time there."""
+    if options.schedule and mentions(written, TICK):
+        message = f"the text {TICK} stands for the tick in a scheduled job, and this spec holds it"
+        raise InputError(Code.VALUE_NOT_TEXT, options.where(Options.schedule), message, "write it in another way")
 
 
 def _named(job: Job, options: Options, after: tuple[str, ...]) -> Job:

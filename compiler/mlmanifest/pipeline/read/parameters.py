@@ -80,6 +80,11 @@ class Parameters:
     def named_in(text: str) -> list[str]:
         return _PLACEHOLDER.findall(text)
 
+    @staticmethod
+    def placeholders_in(text: str) -> Iterator[re.Match[str]]:
+        """Yield each placeholder, with its name as the first group."""
+        return _PLACEHOLDER.finditer(text)
+
     def left_in(self, text: str, spec: str) -> list[str]:
         """The placeholders of a final text that are not yet reported.
 

@@ -1,13 +1,11 @@
 """Parameters and the run's names, in every text of an Experiment."""
 
-import re
-
 from mlmanifest.diagnostics import Code, InputError, Position, listing
 from mlmanifest.documents.data import FieldPath
 from mlmanifest.documents.nodes import Map, with_braces_changed
 from mlmanifest.kube.expansion import is_expanded, literal
+from mlmanifest.launchers.quoting import Slot, UnquotableError, filled_script
 from mlmanifest.model.options import Options
-from mlmanifest.pipeline.read.experiment.command import filled_script
 from mlmanifest.pipeline.read.parameters import Parameters
 
 JOB_NAME, RUN_NAME = "job.name", "run.name"
@@ -45,9 +43,9 @@ def filled(node: Map, parameters: Parameters, as_written: dict[str, str]) -> Map
         at, names = given or node.at, Parameters.named_in(text)
         if path[:1] and path[0] in UNFILLED:
             return text
-        _report_slips(text, names, path, at, parameters)
+        _report_slips(names, at, parameters)
         if path == ("command",):
-            return filled_script(text, lambda part, escape: parameters.fill(part, at, escape))
+            return _filled_command(text, at, parameters)
         varying = next((name for name in names if name in (JOB_NAME, RUN_NAME, *parameters.swept)), None)
         if varying and path == (Options.tensorboard.key, "logdir"):  # there is one for all runs
             text = text[: text.index(varying)].rpartition("/")[0]
@@ -60,7 +58,32 @@ def filled(node: Map, parameters: Parameters, as_written: dict[str, str]) -> Map
     return result
 
 
-def _report_slips(text: str, names: list[str], path: FieldPath, at: Position, parameters: Parameters) -> None:
+def _filled_command(script: str, at: Position, parameters: Parameters) -> str:
+    slots = []
+    for found in Parameters.placeholders_in(script):
+        if isinstance(parameters.values.get(found[1]), str):
+            slots.append(Slot(*found.span(), parameters.fill(found[0], at)))
+        elif not script.endswith("\\", 0, found.start()):
+            parameters.fill(found[0], at)  # which reports it
+    try:
+        return filled_script(script, slots)
+    except UnquotableError as error:
+        written = script[error.slot.start : error.slot.end]
+        message = f"the value of {written} would not arrive as written: {error.cause}"
+        place = _repetition_of(written, script.count(written, 0, error.slot.start), at)
+        raise InputError(Code.VALUE_NOT_TEXT, place, message, error.fix) from None
+
+
+def _repetition_of(text: str, earlier: int, start: Position) -> Position:
+    """Return where `text` stands after `start`, once it has stood there `earlier` times."""
+    offset = start.offset - 1
+    for _ in range(earlier + 1):
+        if (offset := start.source.text.find(text, offset + 1)) < 0:
+            return start
+    return start._replace(offset=offset)
+
+
+def _report_slips(names: list[str], at: Position, parameters: Parameters) -> None:
     values, report = parameters.values, parameters.report
     for name in (name for name in names if name.startswith("steps.") and name not in values):
         known = [key for key in values if key.startswith("steps.")]
@@ -73,6 +96,3 @@ def _report_slips(text: str, names: list[str], path: FieldPath, at: Position, pa
         for inner in filter(values.__contains__, Parameters.named_in(str(values[name]))):
             message = f"the value of {name} is not filled again, so {{{{{inner}}}}} in it is kept as written"
             report.add(Code.PLACEHOLDER_KEPT, values.where(name), message, f"write it where {{{{{name}}}}} stands")
-        if path == ("command",) and re.search(rf"(?<!\\)\$\{{\{{ ?{re.escape(name)} ?\}}\}}", text):
-            message = f"the $ before {{{{{name}}}}} stays, so the shell takes the value for the name of a variable"
-            report.add(Code.COMMAND_MISREAD, at, message, "remove the $")
