@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import cli, experiment, git, require, save
+from harness import cli, commit, experiment, git, require, save
 from projects import refused
 
 OWN = {"apiVersion": "mlmanifest.dev/v1", "kind": "Experiment", "name": "own", "extends": "defaults.yaml"}
@@ -16,11 +16,6 @@ DEFAULTS = {"apiVersion": "mlmanifest.dev/v1", "kind": "Defaults", "image": "exa
 
 def jobs(directory="deploy"):
     return sorted(path.stem for path in Path(directory, "jobs").iterdir())
-
-
-def commit(folder="."):
-    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "saved"]):
-        git(*arguments, cwd=folder)
 
 
 def rendered_and_committed():
@@ -63,8 +58,6 @@ def test_a_submodule_may_be_ahead_and_not_behind(spec, submodule):
 
 def test_a_submodule_whose_recorded_commit_was_never_fetched(submodule):
     git("update-index", "--cacheinfo", f"160000,{'1' * 40},specs/team")
-    assert cli("render").exit_code == 0
-    os.remove("specs/team/t.yaml")
     refused("MLM609", "render")
 
 

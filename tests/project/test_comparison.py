@@ -6,7 +6,7 @@ import repositories
 from cases import GOLDEN_CASES
 from harness import cli, experiment, git, save
 from mlmanifest.pipeline import run
-from mlmanifest.project import comparison
+from mlmanifest.project import baseline, comparison
 from repositories import EDITS, outcome, replace_unseen
 
 
@@ -49,6 +49,7 @@ def test_only_the_files_that_differ_are_parsed(project, monkeypatch, flags, gpu)
     git("commit", "-qm", "start")
     save("specs/a.yaml", experiment("a", cmd="python other.py"))
     parsed, objects_in = [], comparison.objects_in
-    monkeypatch.setattr(comparison, "objects_in", lambda file, text: parsed.append(file) or objects_in(file, text))
+    for module in (comparison, baseline):
+        monkeypatch.setattr(module, "objects_in", lambda file, text: parsed.append(file) or objects_in(file, text))
     assert "Pods: 6 -> 6. GPUs: 6 -> 6. Unchanged runs: 1." in cli("plan", *flags).stdout
     assert [file for file in parsed if file.startswith("jobs/")] == ["jobs/a.yaml"] * 2

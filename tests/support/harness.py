@@ -140,6 +140,12 @@ def git(*arguments, **settings):
     return shell("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments, **settings)
 
 
+def commit(folder="."):
+    """Commit all that is in a folder, which becomes a repository if it is none."""
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "saved"]):
+        git(*arguments, cwd=folder)
+
+
 def files_in(directory):
     return {
         str(path.relative_to(directory)): path.read_bytes() for path in Path(directory).rglob("*") if path.is_file()

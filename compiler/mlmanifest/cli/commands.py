@@ -2,7 +2,8 @@
 
 import json
 import os
-from functools import partial
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import click
@@ -13,6 +14,7 @@ from mlmanifest.cli.flags import cache_flag, compiling, directory_flag, live_fla
 from mlmanifest.diagnostics import Code, InputError, place_named, suggestion
 from mlmanifest.pipeline import compile_paths
 from mlmanifest.pipeline.editor_schemas import SCHEMA_NAMES, editor_schema
+from mlmanifest.pipeline.load.git import WorkTree
 from mlmanifest.pipeline.run import Compilation
 from mlmanifest.project.outputs import Command, Output, Request, find_project, resolve
 
@@ -29,14 +31,23 @@ def main() -> None:
     """
 
 
-def compile_output(output: Output, out: Console, *, may_cache: bool) -> Compilation:
+def compile_output(
+    output: Output, out: Console, work_tree: Callable[[str], WorkTree] = WorkTree, *, may_cache: bool
+) -> Compilation:
     cache = None
     if may_cache and output.is_worth_caching:
         from mlmanifest.pipeline.cache import cache_for
 
         cache = cache_for(output.paths, output.settings, output.directory)
     compilation = compile_paths(
-        output.paths, output.settings, exclude=output.exclude, progress=console.progress, may_fork=True, cache=cache
+        output.paths,
+        output.settings,
+        exclude=output.exclude,
+        progress=console.progress,
+        may_fork=True,
+        cache=cache,
+        directory=output.directory,
+        work_tree=work_tree,
     )
     out.report.extend(compilation.result.diagnostics)
     return compilation
@@ -44,8 +55,8 @@ def compile_output(output: Output, out: Console, *, may_cache: bool) -> Compilat
 
 def _compile(request: Request, command: Command, out: Console) -> list[tuple[Output, Compilation]]:
     """Nothing if any output fails, so that no directory is left behind the others."""
-    outputs = resolve(request, command, out.report)
-    compiled = [(output, compile_output(output, out, may_cache=request.may_cache)) for output in outputs]
+    outputs, work_tree = resolve(request, command, out.report), lru_cache(WorkTree)
+    compiled = [(output, compile_output(output, out, work_tree, may_cache=request.may_cache)) for output in outputs]
     return [] if out.has_failed else compiled
 
 

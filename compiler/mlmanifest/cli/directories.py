@@ -1,6 +1,7 @@
 """What `render` and `check` do with output directories."""
 
 import os
+from collections.abc import Sequence
 
 import click
 
@@ -9,10 +10,10 @@ from mlmanifest.cli.console import DRIFT, Console
 from mlmanifest.diagnostics import Code, Report, place_named
 from mlmanifest.diagnostics.diffs import redacted_diff
 from mlmanifest.diagnostics.printing import log_line, workflow_command
-from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX
+from mlmanifest.pipeline.load.index import OUTPUT_INDEX
 from mlmanifest.pipeline.run import Compilation
 from mlmanifest.project import git
-from mlmanifest.project.absence import report_stale_submodules, report_unproven_removals, report_unseen_output
+from mlmanifest.project.absence import report_unproven_removals, report_unseen_output
 from mlmanifest.project.directory import is_manifest_file
 from mlmanifest.project.guards import guard
 from mlmanifest.project.layout import Layout, differences, layout_of
@@ -29,8 +30,7 @@ def layouts_of(compiled: Compiled, out: Console) -> list[Layout]:
     layouts = [layout_of(output, compilation, out.report) for output, compilation in compiled]
     for layout, (output, compilation) in zip(layouts, compiled, strict=True):
         report_unseen_output(layout, out.report)
-        report_stale_submodules(layout, output, out.report)
-        report_unproven_removals(layout, output.paths, compilation.result.skipped, out.report)
+        report_unproven_removals(layout, output.paths, compilation, out.report)
     if not out.report.errors and not any(compilation.result.inputs for _, compilation in compiled):
         for layout in layouts:
             if any(map(is_manifest_file, layout.stale)):
@@ -38,6 +38,15 @@ def layouts_of(compiled: Compiled, out: Console) -> list[Layout]:
                 fix = "check the project's paths; to end the last run, mark it done, or delete the directory's files"
                 out.report.add(Code.NO_SPEC, place_named(layout.directory), message, fix)
     return layouts
+
+
+def report_dumps_among_specs(dumps: Sequence[str], compiled: Compiled, report: Report) -> None:
+    """Refuse a file of `--live` that was read as a spec too, as the dump of a single job is."""
+    files = {os.path.realpath(name) for text in dumps for name in (text, text.partition("=")[2]) if name != "-"}
+    for path in {path for _, compilation in compiled for path in compilation.result.inputs} if files else ():
+        if os.path.realpath(path) in files:
+            fix = "save the dump outside the specs' paths, or have git ignore it"
+            report.add(Code.DUMP_AS_SPEC, place_named(path), "this dump is also read as a spec", fix)
 
 
 def _paths(layout: Layout, files: list[str]) -> list[str]:
@@ -65,7 +74,8 @@ def write(compiled: Compiled, out: Console, *, may_restart: bool, is_hook: bool)
     if is_hook:
         # pre-commit notices only changes to files that git already tracks.
         involved = [path for layout in layouts for path in _paths(layout, sorted(layout.files))]
-        missing = git.untracked(involved + sorted({path for _, done in compiled for path in done.result.inputs}))
+        inputs = {path for _, done in compiled for path in (*done.result.inputs, *done.mounted)}
+        missing = git.untracked(involved + sorted(inputs))
         if written or removed or missing:
             out.status = DRIFT
             directories = " ".join(layout.directory for layout in layouts)

@@ -1,12 +1,14 @@
 """What `plan` does."""
 
+import os
 from collections.abc import Sequence
 
 from mlmanifest.cli import console
 from mlmanifest.cli.console import DRIFT, Console
-from mlmanifest.cli.directories import Compiled, layouts_of
+from mlmanifest.cli.directories import Compiled, layouts_of, report_dumps_among_specs
 from mlmanifest.diagnostics import Code, Report, place_named
 from mlmanifest.project import plan_printing, retire
+from mlmanifest.project.baseline import Baseline
 from mlmanifest.project.comparison import compared
 from mlmanifest.project.guards import Transition, guard_claims, needs_restart, unprepared
 from mlmanifest.project.live import Standings, dump_command, dump_file, some, standings_of
@@ -25,20 +27,27 @@ def show_plans(
     is_whole_project: bool,
     fail_on_delete: bool,
 ) -> None:
-    plans, runs, unread, transitions = [], {}, {}, []
+    plans, runs, unread, transitions, baselines = [], {}, {}, [], {}
     layouts = layouts_of(compiled, out)
     trees = trees_at(base, layouts, out.report, with_dropped=is_whole_project) if base else {}
     for layout, (_, compilation) in zip(layouts, compiled, strict=True):
         known = {} if dumps else compilation.footprints  # with a dump, every run gets a row
-        tree = trees.pop(layout.directory, layout.old)
-        old, new, unread[layout.directory] = compared(tree.files, layout.files, known, console.progress)
-        guard_claims(old, new, layout.directory, out.report)
-        transitions.append(Transition(layout._replace(old=tree), old, new))
+        baseline = Baseline(trees.pop(layout.directory)) if base else layout.base
+        old, new, unread[layout.directory] = compared(baseline, layout.files, known, console.progress)
+        transitions.append(Transition(layout._replace(base=baseline), old, new))
+        guard_claims(transitions[-1], out.report)
+        baselines[layout.directory] = baseline
         plans.append(plan_of(layout.directory, old, new).including(unread[layout.directory]))
         runs[layout.directory] = old.runs | new.runs
     for dropped, tree in trees.items():
-        plans.append(plan_of(dropped, old := state_of(tree.files), state_of({})))
+        baselines[dropped] = Baseline(tree)
+        plans.append(plan_of(dropped, old := baselines[dropped].state(tree.files), state_of({})))
         runs[dropped] = old.runs
+    damaged = [os.path.join(directory, file) for directory in baselines for file in baselines[directory].unreadable]
+    for path in damaged:
+        message = f"this file cannot be read{f' at {base}' * bool(base)}, so the plan lacks the runs that it held"
+        out.report.add(Code.OUTPUT_DAMAGED, place_named(path), message, "look for them in the cluster before a sync")
+    report_dumps_among_specs(dumps, compiled, out.report)
     if out.has_failed:
         return
     live = standings_of(runs, dumps, out.report) if dumps else {}
@@ -54,10 +63,11 @@ def show_plans(
     _print(reviews, out)
     if not base:  # against a commit, the render may well have been made already
         out.remarks += [f"render will need --restart: {message}" for _, message, _ in needs_restart(transitions)]
-    if fail_on_delete and any(review.may_kill_work for review in reviews):
+    is_sure = any(review.may_kill_work for review in reviews)
+    if fail_on_delete and (is_sure or damaged):
         out.status = DRIFT
         run = f"A run{' that has not ended' * bool(dumps)}"
-        out.remarks.append(f"{run} would be deleted or stopped, and --fail-on-delete is set.")
+        out.remarks.append(f"{run} {'would' if is_sure else 'may'} be deleted or stopped, and --fail-on-delete is set.")
 
 
 def _warn_of_finished_runs(

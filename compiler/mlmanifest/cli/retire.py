@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from mlmanifest.cli.console import Console
-from mlmanifest.cli.directories import Compiled, write
+from mlmanifest.cli.directories import Compiled, report_dumps_among_specs, write
 from mlmanifest.project import git, retire
 from mlmanifest.project.live import some
 from mlmanifest.project.marking import marked_files, replaced
@@ -25,6 +25,7 @@ def retire_jobs(
     """With no `names`, the jobs that `dumps` show as finished."""
     quiet = Console()  # else each warning would show twice, at its old line and its new one
     before = compile_project(quiet)
+    report_dumps_among_specs(dumps, before, quiet.report)
     if quiet.has_failed:
         out.report.extend(quiet.report.diagnostics)
         return

@@ -51,6 +51,18 @@ class Code(Enum):
     )
     UNKNOWN_FORMAT = 109, "error", "The document has the shape of none of the formats that are read."
     REFUSED_FORMAT = 110, "error", "The format is known, but has no faithful Kubernetes form offline."
+    INPUT_IGNORED = (
+        111,
+        "error",
+        "git ignores a file that the render would read, or from which a run was rendered. No other clone has it, so "
+        "the next one would replace or delete the run, and the file's content may be a secret.",
+    )
+    DUMP_AS_SPEC = (
+        112,
+        "error",
+        "A dump of the cluster would be read as a spec. Its copy of a job would go on after the job's own spec is "
+        "deleted or retired.",
+    )
 
     # Reading a spec
     UNKNOWN_KEY = (
@@ -344,8 +356,9 @@ class Code(Enum):
         602,
         "error",
         "A new namespace or target makes new objects: every run starts again, finished ones too, and claims "
-        "start empty. A change that would take a run apart, start a template's defaults or exceed maxDeletes is "
-        "refused as well. Pass --restart if that is meant.",
+        "start empty. A change that would take a run apart, start a template's defaults, exceed maxDeletes, overwrite "
+        "a file that cannot be read, or replace a run together with an upgrade is refused as well. Pass --restart if "
+        "that is meant.",
     )
     CLAIM_IMMUTABLE = (
         603,
@@ -361,12 +374,13 @@ class Code(Enum):
         "list it, so it is not applied, and is pruned if it was applied before.",
     )
     OUTPUT_KEPT = 607, "note", "The directory also holds the output of specs that were not rendered this time."
-    GIT_FAILED = 608, "error", "git could not show the output directory at the given ref."
+    GIT_FAILED = 608, "error", "git could not say which files it ignores, or show a directory at the given ref."
     SPEC_UNSEEN = (
         609,
         "error",
-        "A spec that made a run cannot be seen, and may not have been deleted: its submodule is not checked out or is "
-        "behind, a sparse checkout or a broken link hides it, or it is no longer read as a spec.",
+        "This checkout does not show an input as git has it: a submodule is not checked out or is behind, a sparse "
+        "checkout hides it, or git overlooks an edit. Or the spec of a run may not have been deleted: a broken link "
+        "hides it, or it is no longer read as a spec.",
     )
     RENDERED_TWICE = 610, "warning", "One project lies inside the paths of another, so both render its specs."
     BASE_AHEAD = 611, "warning", "The git ref of a plan has moved on since this branch left it."
@@ -393,6 +407,11 @@ class Code(Enum):
         "warning",
         "A step's Workflow is created once, so it goes on waiting for a job that a new target replaces. If its turn "
         "has not come, it fails. If it has, it does not run again with the job before it.",
+    )
+    OUTPUT_DAMAGED = (
+        616,
+        "warning",
+        "A rendered file cannot be read, and git has no sound version of it. The plan lacks the runs that it held.",
     )
 
     # Live state and retiring

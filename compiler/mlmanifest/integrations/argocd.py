@@ -9,7 +9,8 @@ from typing import Any
 from mlmanifest.diagnostics import Code, InputError, Report, listing, place_named, suggestion
 from mlmanifest.pipeline import Settings
 from mlmanifest.pipeline.inputs import open_units
-from mlmanifest.pipeline.load.discovery import PROJECT_FILE, Input, discover
+from mlmanifest.pipeline.load.checkout import PROJECT_FILE
+from mlmanifest.pipeline.load.discovery import Input, discover
 from mlmanifest.pipeline.load.other_tools import KUSTOMIZATION_NAMES
 from mlmanifest.pipeline.read.recognition import Outline
 from mlmanifest.pipeline.settings import option_block, parse_assignment
@@ -43,7 +44,7 @@ def is_ours(environment: Mapping[str, str]) -> bool:
     if any(map(os.path.isfile, _OTHER_TOOLS)) and not os.path.isdir("ml-templates"):
         return False
     report = Report()
-    inputs = discover(["."], report)
+    inputs = [item._replace(is_for_plugin=True) for item in discover(["."], report)]
     specs = [spec for unit in open_units(inputs, report) for spec in unit.all_specs(report)]
     if any(spec.is_unmistakable for spec in specs):
         return True
@@ -91,7 +92,8 @@ def output_for(environment: Mapping[str, str], report: Report) -> Output:
         overrides=tuple(overrides),
         adopt=_adopts(given.get("adopt", "false")),
     )
-    return with_flags(output._replace(paths=tuple(given.get("paths", output.paths))), request, is_stored=False)
+    paths, settings = tuple(given.get("paths", output.paths)), output.settings._replace(is_plugin=True)
+    return with_flags(output._replace(paths=paths, settings=settings), request, is_stored=False)
 
 
 def _adopts(text: str) -> bool:

@@ -72,6 +72,7 @@ def _transformed(config: Any, items: list[Any], at: Position, report: Report) ->
         "",
         spec.where("profile"),
         adopt=spec.get("adopt"),
+        is_plugin=True,
     )
     result = compile_paths(spec.get("paths", []), settings, given=given).result
     report.extend(result.diagnostics)

@@ -66,8 +66,12 @@ def holds_data(data: Json) -> bool:
 
 def is_device_template(data: Json) -> bool:
     """One of ours, which runs share and which is never pruned."""
-    labels = dig(data, "metadata", "labels")
-    return data.get("kind") == "ResourceClaimTemplate" and all(dig(labels, k) == v for k, v in MANAGED_BY.items())
+    return data.get("kind") == "ResourceClaimTemplate" and is_managed(data)
+
+
+def is_managed(data: Json) -> bool:
+    """Return whether mlmanifest made the object. One that it only adopts or passes through has no such label."""
+    return all(dig(data, "metadata", "labels", key) == value for key, value in MANAGED_BY.items())
 
 
 def is_forced_by_argo(annotations: Json) -> bool:

@@ -45,6 +45,8 @@ class Compiled(NamedTuple):
     footprints: list[Footprint]
     codes: set[str]
     """Of all that was found, even if it is ignored."""
+    mounted: set[str]
+    """The paths of the files that its Experiments mount."""
 
 
 class File(NamedTuple):
@@ -60,5 +62,5 @@ class File(NamedTuple):
 
 def new_file(shared: Shared, *, has_waits: bool = False) -> File:
     chain = Chain(has_waits=has_waits)
-    nothing = Compiled([], [], Sharing(), {}, [], {}, Taken(), [], [], [], set())
+    nothing = Compiled([], [], Sharing(), {}, [], {}, Taken(), [], [], [], set(), set())
     return File(nothing, Budget(), chain, Starter(chain, shared.profile), {})

@@ -46,6 +46,9 @@ class ExperimentReader:
     def repository(self) -> Path:
         return repository_of(self.document.at.source.name)
 
+    def mounted_paths(self) -> list[str]:
+        return [file.name for files in self.files.values() for file in files.files.values()]
+
     def names(self, context: Context) -> tuple[str, str]:
         """That of the Experiment, and that of this step's job."""
         at = self.document.where("kind") if self.step else self.document.key_at("kind")

@@ -1,14 +1,17 @@
 """All the inputs of a run, and what they mean to each other."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
 from mlmanifest.diagnostics import Report
 from mlmanifest.documents.kubectl_types import as_kubectl_reads
 from mlmanifest.kube.kinds import kind_of
 from mlmanifest.model.sizes import SIZING_KINDS
+from mlmanifest.pipeline.load.checkout import Checkout
 from mlmanifest.pipeline.load.discovery import Input, discover
 from mlmanifest.pipeline.load.files import among, is_own_kind
+from mlmanifest.pipeline.load.git import WorkTree
 from mlmanifest.pipeline.progress import Progress, silent
 from mlmanifest.pipeline.read import recognition
 from mlmanifest.pipeline.read.context import Catalog
@@ -16,6 +19,16 @@ from mlmanifest.pipeline.settings import Settings
 from mlmanifest.pipeline.specs import Parse, Spec, Unit, open_unit, parsed_unit
 
 _NO_SPECS_OF_0_1_0 = (recognition.KUBERNETES, recognition.ADOPTED, recognition.ENVIRONMENT)
+
+
+def checkout_of(
+    paths: Iterable[str], settings: Settings, directory: str | None, work_tree: Callable[[str], WorkTree] = WorkTree
+) -> Checkout:
+    """Return the repositories whose view of the files a run keeps to."""
+    if settings.is_plugin:
+        return Checkout()
+    profile = os.path.join(settings.base, settings.profile)
+    return Checkout(paths, profile, directory, work_tree, may_be_partial=settings.is_survey)
 
 
 def open_inputs(
@@ -26,10 +39,12 @@ def open_inputs(
     given: Iterable[Spec] = (),
     parse: Parse = parsed_unit,
     progress: Progress = silent,
+    directory: str | None = None,
 ) -> tuple[list[Unit], Catalog]:
     """`given` are specs that come from no file. `exclude` are directories not to scan, and files that are no specs."""
     found = discover(paths, report, exclude)
-    items = (item._replace(adopts=bool(settings.adopt), is_surveyed=settings.is_survey) for item in found)
+    use = bool(settings.adopt), settings.is_survey, directory, settings.is_plugin
+    items = (Input(item.path, item.is_chart, item.is_named, *use) for item in found)
     opened = open_units(progress(items, len(found), "Reading"), report, parse)
     units = [Unit(origin, specs=tuple(specs)) for origin, specs in groupby(given, lambda spec: spec.origin)] + opened
     if settings.adopt is None and _are_only_objects(units):

@@ -15,7 +15,9 @@ from mlmanifest.pipeline.compiled import Compiled, Shared
 from mlmanifest.pipeline.emit.footprint import Footprint
 from mlmanifest.pipeline.emit.manifest import Manifest, stream_of
 from mlmanifest.pipeline.idle_options import Taken, report_idle_options
-from mlmanifest.pipeline.inputs import open_inputs
+from mlmanifest.pipeline.inputs import checkout_of, open_inputs
+from mlmanifest.pipeline.load.checkout import Checkout
+from mlmanifest.pipeline.load.git import WorkTree
 from mlmanifest.pipeline.load.profiles import load_profile
 from mlmanifest.pipeline.progress import Progress, silent
 from mlmanifest.pipeline.read import recognition
@@ -74,6 +76,11 @@ class Compilation(NamedTuple):
     """The files of jobs that are only a template's defaults, each with that template."""
     footprints: dict[str, Footprint]
     """By file, for most of those that hold a job."""
+    experiments: frozenset[str]
+    """The files that come from a file with an Experiment."""
+    mounted: frozenset[str]
+    """The paths of the files that Experiments mount."""
+    checkout: Checkout
 
 
 def compile_paths(
@@ -85,40 +92,31 @@ def compile_paths(
     progress: Progress = silent,
     may_fork: bool = False,
     cache: "UnitCache | None" = None,
+    directory: str | None = None,
+    work_tree: Callable[[str], WorkTree] = WorkTree,
 ) -> Compilation:
-    """`given` are specs that come from no file. `exclude` are directories not to scan."""
-    report, profile = Report(), None
-    with report.catching(), cache.reading_profile() if cache else nullcontext():
-        profile = load_profile(settings.profile, settings.profile_at, report, settings.base)
-        exclude = [*exclude, *profile.crds.files]
-    parse = cache.parsed_unit if cache else parsed_unit
-    units, catalog = open_inputs(paths, settings, report, exclude, given, parse, progress)
-    if profile is None:
-        return Compilation(Result((), tuple(report.diagnostics)), frozenset(), {}, {})
-
-    def spread(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterable[Any]:
-        return progress((forked_map if may_fork else map)(function, items), len(items), "Compiling")
-
-    compiled: list[Compiled] = []
-    ignored: set[str] = set()
-    with report.catching():
-        shared = _prepare(settings, profile, catalog, report)
-        ignored = shared.profile.ignored | Options(shared.overrides, settings.profile_at).ignored
-        if cache:
-            compiled = cache.compile_units(units, shared, spread)
-        else:
-            compiled = list(spread(partial(compile_unit, shared=shared), units))
-        report.extend(diagnostic for unit in compiled for diagnostic in unit.diagnostics)
-        formats = {name for unit in compiled for name in unit.formats}
-        if settings.is_survey and not formats and not report.errors:
-            message, fix = "no job was found to check", "check the path, or pipe in what your templates become"
-            report.add(Code.DROPPED, place_named(min(paths, default=".")), message, fix)
-        elif not (
-            report.errors or settings.may_be_empty or (settings.is_survey and recognition.RUNTIME.name in formats)
-        ):
-            _require_workload(compiled, min(paths, default="."), adopts=bool(settings.adopt))
-        if not report.errors and shared.overrides and formats:
-            _report_idle_overrides(compiled, shared, report)
+    """`given` are specs that come from no file. `exclude` are directories not to scan. `directory` gets the output."""
+    checkout = checkout_of([*paths, *(spec.origin.path for spec in given)], settings, directory, work_tree)
+    spread = partial(_spread, progress, forked_map if may_fork else map)
+    with checkout.in_force():
+        report, profile = Report(), None
+        with report.catching(), cache.reading_profile() if cache else nullcontext():
+            profile = load_profile(settings.profile, settings.profile_at, report, settings.base)
+            exclude = [*exclude, *profile.crds.files]
+        parse = cache.parsed_unit if cache else parsed_unit
+        units, catalog = open_inputs(paths, settings, report, exclude, given, parse, progress, directory)
+        compiled: list[Compiled] = []
+        ignored: set[str] = set()
+        with report.catching():
+            if profile:
+                shared = _prepare(settings, profile, catalog, report)
+                ignored = shared.profile.ignored | Options(shared.overrides, settings.profile_at).ignored
+                if cache:
+                    compiled = cache.compile_units(units, shared, spread)
+                else:
+                    compiled = list(spread(partial(compile_unit, shared=shared), units))
+                report.extend(diagnostic for unit in compiled for diagnostic in unit.diagnostics)
+                _report_idle_run(compiled, shared, settings, min(paths, default="."), report)
     together = [[unit] for unit in compiled] if settings.is_survey else [compiled]
     manifests = tuple(manifest for group in together for manifest in _combined(group, report))
     found = {unit.origin.path: bool(done.formats) for unit, done in zip(units, compiled, strict=False)}
@@ -128,9 +126,32 @@ def compile_paths(
         tuple(path for path in found if found[path]),
         tuple(path for path in found if not found[path]),
     )
-    unasked = {file: unit.origin.path for unit, done in zip(units, compiled, strict=False) for file in done.unasked}
-    retired = frozenset(job for unit in compiled for job in unit.retired)
-    return Compilation(result, retired, unasked, _footprints(compiled, manifests))
+    with_experiments = (unit for unit in compiled if recognition.EXPERIMENT.name in unit.formats)
+    return Compilation(
+        result,
+        retired=frozenset(job for unit in compiled for job in unit.retired),
+        unasked={file: unit.origin.path for unit, done in zip(units, compiled, strict=False) for file in done.unasked},
+        footprints=_footprints(compiled, manifests),
+        experiments=frozenset(manifest.file for unit in with_experiments for manifest, _ in unit.manifests),
+        mounted=frozenset(path for unit in compiled for path in unit.mounted),
+        checkout=checkout,
+    )
+
+
+def _spread(progress: Progress, mapper: Any, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterable[Any]:
+    return progress(mapper(function, items), len(items), "Compiling")
+
+
+def _report_idle_run(compiled: list[Compiled], shared: Shared, settings: Settings, path: str, report: Report) -> None:
+    """Report a run that found no job, or whose overrides changed none."""
+    formats = {name for unit in compiled for name in unit.formats}
+    if settings.is_survey and not formats and not report.errors:
+        message, fix = "no job was found to check", "check the path, or pipe in what your templates become"
+        report.add(Code.DROPPED, place_named(path), message, fix)
+    elif not (report.errors or settings.may_be_empty or (settings.is_survey and recognition.RUNTIME.name in formats)):
+        _require_workload(compiled, path, adopts=bool(settings.adopt))
+    if not report.errors and shared.overrides and formats:
+        _report_idle_overrides(compiled, shared, report)
 
 
 def _footprints(compiled: list[Compiled], manifests: Iterable[Manifest]) -> dict[str, Footprint]:

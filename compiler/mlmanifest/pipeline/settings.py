@@ -28,6 +28,8 @@ class Settings(NamedTuple):
     """Whether each file is only checked, by itself, as in a repository that is never rendered."""
     is_profile_assumed: bool = False
     """Whether neither a flag nor a project file chose the profile."""
+    is_plugin: bool = False
+    """Whether Argo CD or kustomize runs the compiler. Neither git nor a rendered directory is asked then."""
 
 
 def option_block(options: Any, origin: str) -> Map:

@@ -1,11 +1,11 @@
 """Which spec asks for which job."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Position, Report
 from mlmanifest.pipeline.compiled import Shared
-from mlmanifest.pipeline.inputs import open_inputs
+from mlmanifest.pipeline.inputs import checkout_of, open_inputs
 from mlmanifest.pipeline.load.profiles import load_profile
 from mlmanifest.pipeline.order.cron_jobs import schedule_name
 from mlmanifest.pipeline.read.recognition import EXPERIMENT, MLAPP
@@ -26,11 +26,16 @@ class SpecJob(NamedTuple):
     """Whether its options stand at its top level."""
 
 
-def spec_jobs(paths: Iterable[str], settings: Settings, exclude: Iterable[str]) -> Iterator[SpecJob]:
+def spec_jobs(paths: Sequence[str], settings: Settings, exclude: Iterable[str], directory: str | None) -> list[SpecJob]:
     """Of specs that are known to compile, so nothing is reported."""
+    with checkout_of(paths, settings, directory).in_force():
+        return list(_jobs(paths, settings, exclude, directory))
+
+
+def _jobs(paths: Sequence[str], settings: Settings, exclude: Iterable[str], directory: str | None) -> Iterator[SpecJob]:
     report = Report()
     profile = load_profile(settings.profile, settings.profile_at, report, settings.base)
-    units, catalog = open_inputs(paths, settings, report, [*exclude, *profile.crds.files])
+    units, catalog = open_inputs(paths, settings, report, [*exclude, *profile.crds.files], directory=directory)
     shared = Shared(profile, "", settings.namespace, [], settings.is_unattended, catalog, {})
     for spec, bundle, options in (found for unit in units for found in linked_bundles(unit, shared)):
         for job in bundle.jobs:

@@ -10,6 +10,7 @@ from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.kinds import is_version_of_a_job, job_meant_by, kind_of
 from mlmanifest.model.options import OPTIONS_KEY
 from mlmanifest.model.sizes import SIZING_KINDS
+from mlmanifest.pipeline.exports import is_stray_dump, without_dumped
 from mlmanifest.pipeline.load.defaults import extended
 from mlmanifest.pipeline.load.discovery import Input
 from mlmanifest.pipeline.load.files import path_of
@@ -106,8 +107,9 @@ def open_unit(item: Input, report: Report, parse: Parse = parsed_unit) -> Unit:
         try:
             source = read_source(item.path)
         except InputError as error:
-            if error.code is Code.OVER_LIMIT and not item.is_named and not resembles_spec(error.at.source.text):
-                return Unit(item)  # a data file
+            is_data = not item.is_named and not resembles_spec(error.at.source.text)
+            if error.code is Code.OVER_LIMIT and (is_data or is_stray_dump(error.at.source, item)):
+                return Unit(item)
             raise
         return parse(item, source, report) if may_be_referred_to(source.text) else Unit(item, source)
     return Unit(item)
@@ -156,8 +158,11 @@ def _found_in(source: Source, item: Input, report: Report) -> list[Found] | None
         _note_passed_over(source, report)
         return None
     try:
-        found = [spec for node, at in parse_documents(source) for spec in classify(node, at)]
+        documents = parse_documents(source)
+        found = [spec for node, at in documents for spec in classify(node, at)]
     except InputError:
+        if is_stray_dump(source, item):
+            return None
         if may_pass_over and has_template_syntax(source.text):
             _note_passed_over(source, report)
             return None
@@ -165,6 +170,9 @@ def _found_in(source: Source, item: Input, report: Report) -> list[Found] | None
             return None
         if item.is_named or is_candidate or resembles_spec(source.text):
             raise
+        return None
+    is_list = any(isinstance(node, list) or dig(node, "items") for node, _ in documents)
+    if found and not (found := without_dumped(found, item, report, is_list=is_list)):
         return None
     if item.adopts or item.is_named:
         _report_misspelt_kinds(found, Code.KUBERNETES_RULE if item.adopts else Code.NO_SUCH_KIND, report)

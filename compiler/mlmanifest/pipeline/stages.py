@@ -92,6 +92,7 @@ class SpecCompiler:
             if self.spec.document.get("kind") == "Service":
                 report_lost_selectors(self.spec.document, self.file.chain, self.report)
         self.compiled.taken.add(self.taken)
+        self.compiled.mounted.update(self.experiment.mounted_paths() if self.experiment else ())
         self.compiled.codes.update(item.code for item in self.report.diagnostics)
         return [item for item in self.report.diagnostics if item.code not in self.ignored]
 

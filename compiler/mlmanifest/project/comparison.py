@@ -1,12 +1,13 @@
 """Two versions of a directory as states, with no more of their files parsed than the plan needs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from mlmanifest.documents.data import Json, dig
 from mlmanifest.model.sizes import is_referred_to
 from mlmanifest.pipeline.emit.footprint import Footprint
 from mlmanifest.pipeline.progress import Progress
+from mlmanifest.project.baseline import Baseline
 from mlmanifest.project.directory import is_manifest_file
 from mlmanifest.project.state import State, objects_in, state_from
 
@@ -22,19 +23,19 @@ class Comparison(NamedTuple):
     """The runs that are the same in both, and in neither of these states."""
 
 
-def compared(old: dict[str, str], new: dict[str, str], known: dict[str, Footprint], progress: Progress) -> Comparison:
+def compared(old: Baseline, new: dict[str, str], known: dict[str, Footprint], progress: Progress) -> Comparison:
     """`known` tells of files of `new`. A file that is the same on both sides is parsed once at most."""
-    same = {file for file, text in new.items() if old.get(file) == text}
+    same = {file for file, text in new.items() if old.files.get(file) == text}
 
-    def parsed(texts: dict[str, str], files: set[str]) -> Parsed:
+    def parsed(files: set[str], read: Callable[[str], list[Json]] = old.objects) -> Parsed:
         names = sorted(filter(is_manifest_file, files))
-        return {file: objects_in(file, texts[file]) for file in progress(names, len(names), "Comparing")}
+        return {file: read(file) for file in progress(names, len(names), "Comparing")}
 
-    before, after = parsed(old, old.keys() - same), parsed(new, new.keys() - same)
+    before, after = parsed(old.files.keys() - same), parsed(new.keys() - same, lambda file: objects_in(file, new[file]))
     unread = {file: known[file] for file in same & known.keys()}
-    both = parsed(new, same - unread.keys())
-    both |= parsed(new, set(_affected(unread, new, _objects(before, after), _objects(both))))
-    both |= parsed(new, set(_chained(unread, state_from(after | both))) - both.keys())
+    both = parsed(same - unread.keys())
+    both |= parsed(set(_affected(unread, new, _objects(before, after), _objects(both))))
+    both |= parsed(set(_chained(unread, state_from(after | both))) - both.keys())
     rest = [footprint for file, footprint in unread.items() if file not in both]
     return Comparison(state_from(before | both), state_from(after | both), rest)
 

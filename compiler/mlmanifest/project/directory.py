@@ -5,19 +5,16 @@ records which specs made each file, so that rendering some specs spares the outp
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 from mlmanifest.diagnostics import Code, InputError, place_named
 from mlmanifest.pipeline.emit.manifest import FOLDERS
-from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX, SUFFIXES
-
-Owners = dict[str, set[str]]
-"""For each file, its specs, as paths from the directory."""
+from mlmanifest.pipeline.load.discovery import SUFFIXES
+from mlmanifest.pipeline.load.index import FORMAT, OUTPUT_INDEX, Index, index_in
 
 ATTRIBUTES = ".gitattributes"
-_FORMAT = "format 1"
 
 
 def header(file: str) -> str:
@@ -39,13 +36,8 @@ class Tree:
     foreign: set[str]
 
     @cached_property
-    def owners(self) -> Owners:
-        owners: Owners = {}
-        for line in self.files.get(OUTPUT_INDEX, "").splitlines():
-            file, tab, source = line.partition("\t")
-            if tab:
-                owners.setdefault(file, set()).add(source)
-        return owners
+    def index(self) -> Index:
+        return index_in(self.files.get(OUTPUT_INDEX, ""))
 
 
 def tree_of(contents: Iterable[tuple[str, bytes]], name: str) -> Tree:
@@ -58,7 +50,7 @@ def tree_of(contents: Iterable[tuple[str, bytes]], name: str) -> Tree:
         else:
             tree.foreign.add(file)
     for line in tree.files.get(OUTPUT_INDEX, "").splitlines()[1:2]:
-        if line.startswith("format ") and line != _FORMAT:
+        if line.startswith("format ") and line != FORMAT:
             raise InputError(
                 Code.USAGE,
                 place_named(name),
@@ -94,22 +86,5 @@ def read_tree(directory: str) -> Tree:
         ) from None
 
 
-def source_key(directory: str) -> Callable[[str], str]:
-    """How the index of `directory` names a spec: the same from any working directory and in any clone."""
-    root = os.path.realpath(directory)
-
-    @cache
-    def from_root(folder: str) -> str:
-        return os.path.relpath(os.path.realpath(folder), root).replace(os.sep, "/")
-
-    @cache
-    def key(path: str) -> str:
-        folder, name = os.path.split(os.path.abspath(path))
-        return path if path == "-" else f"{from_root(folder)}/{name}".replace("\n", "?")
-
-    return key
-
-
-def index_text(owners: Owners) -> str:
-    lines = (f"{file}\t{source}\n" for file in sorted(owners) for source in sorted(owners[file]))
-    return f"{header(OUTPUT_INDEX)}{_FORMAT}\n{''.join(lines)}"
+def index_text(index: Index) -> str:
+    return header(OUTPUT_INDEX) + index.text

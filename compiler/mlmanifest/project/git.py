@@ -1,51 +1,16 @@
-"""The questions that are asked of git."""
+"""What git is asked about rendered directories, and about their history."""
 
 import hashlib
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from mlmanifest.diagnostics import Code, InputError, Report, place_named
-from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX
+from mlmanifest.pipeline.load.git import located, nearest_folder, run_git
+from mlmanifest.pipeline.load.index import OUTPUT_INDEX
 from mlmanifest.project.directory import Tree, tree_of
-
-# A hook gets these for its own repository and working directory. Anywhere else they mislead git.
-_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-
-
-def _git(directory: str, *arguments: str, stdin: bytes = b"") -> bytes:
-    at = place_named("git " + " ".join(arguments[:5]))
-    env = {name: value for name, value in os.environ.items() if directory == "." or name not in _HOOK_VARIABLES}
-    try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=directory, env=env, input=stdin, capture_output=True, check=False
-        )
-    except OSError as error:
-        raise InputError(Code.GIT_FAILED, at, f"cannot run git: {error.strerror}", "install git") from None
-    if done.returncode:
-        message = done.stderr.decode(errors="replace").strip().partition("\n")[0] or "the two have no commit in common"
-        raise InputError(
-            Code.GIT_FAILED,
-            at,
-            message,
-            "run it inside the repository; in a shallow clone, fetch the ref and its history first",
-        )
-    return done.stdout
-
-
-def nearest_folder(path: str) -> str:
-    """`path` itself, or the first one above it that exists."""
-    real = Path(os.path.realpath(path))
-    return str(next(folder for folder in (real, *real.parents) if folder.is_dir()))
-
-
-def _located(directory: str) -> tuple[str, str]:
-    """A folder in which git can run, and the path from there to a directory that may not exist."""
-    start = nearest_folder(directory)
-    return start, os.path.relpath(os.path.realpath(directory), start).replace(os.sep, "/") + "/"
 
 
 def tree_at(ref: str, directory: str, report: Report, expected: Mapping[str, str]) -> Tree:
@@ -53,14 +18,14 @@ def tree_at(ref: str, directory: str, report: Report, expected: Mapping[str, str
 
     A file that was as `expected` is known by its object's name, and is not fetched.
     """
-    start, prefix = _located(directory)
-    listed = _git(start, "ls-tree", "-r", "-z", "--end-of-options", _commit(ref, start), prefix).split(b"\0")
+    start, prefix = located(directory)
+    listed = run_git(start, "ls-tree", "-r", "-z", "--end-of-options", _commit(ref, start), prefix).split(b"\0")
     _report_base_ahead(ref, start, prefix, report)
     entries = (os.fsdecode(entry).split("\t", 1) for entry in listed if b" blob " in entry[:12])
     blobs = {path.removeprefix(prefix): fields.split()[2] for fields, path in entries}
     same = {file: expected[file] for file, blob in blobs.items() if file in expected and _is_blob(expected[file], blob)}
     others = {file: blob for file, blob in blobs.items() if file not in same}
-    data = _git(start, "cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in others.values()).encode())
+    data = run_git(start, "cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in others.values()).encode())
 
     def contents() -> Iterator[tuple[str, bytes]]:
         offset = 0
@@ -74,6 +39,13 @@ def tree_at(ref: str, directory: str, report: Report, expected: Mapping[str, str
     return Tree(same | tree.files, tree.foreign)
 
 
+def committed_tree(directory: str) -> Tree:
+    """Return an output directory as the last commit has it; empty where there is no commit, or no repository."""
+    with suppress(InputError):
+        return tree_at("HEAD", directory, Report(), {})
+    return Tree({}, set())
+
+
 def _is_blob(text: str, name: str) -> bool:
     data = text.encode("utf-8", "surrogateescape")
     algorithm = hashlib.sha1 if len(name) == 40 else hashlib.sha256
@@ -82,8 +54,8 @@ def _is_blob(text: str, name: str) -> bool:
 
 def vanished_outputs(ref: str, near: str) -> list[str]:
     """The rendered directories that the repository around `near` had at `ref`, and no longer has."""
-    top = os.fsdecode(_git(nearest_folder(near), "rev-parse", "--show-toplevel")).removesuffix("\n")
-    names = _git(top, "ls-tree", "-r", "-z", "--name-only", "--end-of-options", _commit(ref, top)).split(b"\0")
+    top = os.fsdecode(run_git(nearest_folder(near), "rev-parse", "--show-toplevel")).removesuffix("\n")
+    names = run_git(top, "ls-tree", "-r", "-z", "--name-only", "--end-of-options", _commit(ref, top)).split(b"\0")
     ending = os.fsencode(f"/{OUTPUT_INDEX}")
     indexes = (os.path.join(top, os.fsdecode(name)) for name in names if (b"/" + name).endswith(ending))
     missing = {index for index in indexes if not os.path.exists(index)}
@@ -92,7 +64,7 @@ def vanished_outputs(ref: str, near: str) -> list[str]:
 
 def _commit(ref: str, folder: str) -> str:
     if ref.endswith("..."):
-        return _git(folder, "merge-base", "--end-of-options", ref.removesuffix("..."), "HEAD").decode().strip()
+        return run_git(folder, "merge-base", "--end-of-options", ref.removesuffix("..."), "HEAD").decode().strip()
     if ends := re.fullmatch(r"([^:]*?)\.{2,3}([^:]*)", ref):
         fix = f"write --base {ends[1] or ends[2]}..., for the commit at which this branch left it"
         raise InputError(Code.GIT_FAILED, place_named("--base", ref), "this is a range, and not one commit", fix)
@@ -101,7 +73,8 @@ def _commit(ref: str, folder: str) -> str:
 
 def _report_base_ahead(ref: str, folder: str, prefix: str, report: Report) -> None:
     with suppress(InputError):  # a tree, or a shallow clone
-        if not ref.endswith("...") and _git(folder, "rev-list", "-1", "--end-of-options", f"HEAD..{ref}", "--", prefix):
+        may_be_ahead = ref != "HEAD" and not ref.endswith("...")
+        if may_be_ahead and run_git(folder, "rev-list", "-1", "--end-of-options", f"HEAD..{ref}", "--", prefix):
             message = f"{ref} has changes to this directory that your branch lacks, and they show here as undone"
             report.add(Code.BASE_AHEAD, place_named("--base", ref), message, f"pass --base {ref}... to see only yours")
 
@@ -109,9 +82,11 @@ def _report_base_ahead(ref: str, folder: str, prefix: str, report: Report) -> No
 def changes_naming(names: Iterable[str], directory: str, ref: str) -> str:
     """The diffs of a directory, up to `ref`, that add or remove one of these names; none outside a repository."""
     flags = "--format=", "--patch", "--unified=0", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames"
-    start, prefix = _located(directory)
+    start, prefix = located(directory)
     with suppress(InputError):
-        log = _git(start, "log", *flags, "-G" + "|".join(names), "--end-of-options", _commit(ref, start), "--", prefix)
+        log = run_git(
+            start, "log", *flags, "-G" + "|".join(names), "--end-of-options", _commit(ref, start), "--", prefix
+        )
         return log.decode(errors="replace")
     return ""
 
@@ -130,20 +105,10 @@ def _recorded_commit(folder: str) -> str | None:
     """The one at which the repository around a submodule has it."""
     parent, name = os.path.split(folder)
     with suppress(InputError):
-        entry, _, path = _git(parent, "ls-files", "-s", "-z", "--", name).partition(b"\0")[0].partition(b"\t")
+        entry, _, path = run_git(parent, "ls-files", "-s", "-z", "--", name).partition(b"\0")[0].partition(b"\t")
         if entry.startswith(b"160000") and os.fsdecode(path) == name:
             return entry.split()[1].decode()
     return None
-
-
-def is_behind(submodule: str) -> bool:
-    """Whether it lacks the commit that is recorded for it, as after a pull. One that is only ahead does not."""
-    if recorded := _recorded_commit(submodule):
-        try:
-            _git(submodule, "merge-base", "--is-ancestor", recorded, "HEAD")
-        except InputError:  # also if that commit was never fetched
-            return True
-    return False
 
 
 def submodules_around(paths: Iterable[str], directory: str) -> list[str]:
@@ -155,9 +120,9 @@ def submodules_around(paths: Iterable[str], directory: str) -> list[str]:
 
 
 def left_out_of_checkout(folder: str) -> list[str]:
-    """The files below a folder that a sparse checkout has and does not show; none outside a repository."""
+    """Return the files below a folder that a sparse checkout has and does not show; none outside a repository."""
     with suppress(InputError):
-        entries = _git(folder, "ls-files", "-t", "-z").split(b"\0")
+        entries = run_git(folder, "ls-files", "-t", "-z").split(b"\0")
         paths = (os.path.join(folder, os.fsdecode(entry[2:])) for entry in entries if entry.startswith(b"S "))
         return [path for path in paths if not os.path.exists(path)]
     return []
@@ -165,7 +130,7 @@ def left_out_of_checkout(folder: str) -> list[str]:
 
 def untracked(paths: list[str]) -> list[str]:
     """Those of these files that the next commit would leave out."""
-    names = _git(".", "ls-files", "-z", "--recurse-submodules", ":/").split(b"\0")
+    names = run_git(".", "ls-files", "-z", "--recurse-submodules", ":/").split(b"\0")
     tracked = {os.path.abspath(os.fsdecode(name)) for name in names}
     return [
         path

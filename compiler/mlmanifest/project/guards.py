@@ -14,6 +14,7 @@ from mlmanifest.project.edits import stale_waits
 from mlmanifest.project.layout import Layout
 from mlmanifest.project.plan import replacements
 from mlmanifest.project.state import State, state_of
+from mlmanifest.project.upgrade import altered_by_upgrade
 
 _FIXED_CLAIM_FIELDS = ("storageClassName", "accessModes", "volumeMode", "volumeName", "selector", "dataSource")
 
@@ -26,11 +27,11 @@ class Transition(NamedTuple):
 
 def transition_of(layout: Layout) -> Transition:
     """Of the files that change. A new directory has nothing to lose, but its steps may lack their predecessors."""
-    touched = {*layout.changed, *layout.stale}
-    if not layout.old.files:
-        touched = {file for file in touched if marks.AFTER in layout.files.get(file, "")}
-    old, new = ({file: files[file] for file in touched & files.keys()} for files in (layout.old.files, layout.files))
-    return Transition(layout, state_of(old), state_of(new))
+    old, new = layout.base.files, layout.files
+    touched = {file for file in old.keys() | new.keys() if old.get(file) != new.get(file)}
+    if not old:
+        touched = {file for file in touched if marks.AFTER in new[file]}
+    return Transition(layout, layout.base.state(touched), state_of({file: new[file] for file in touched & new.keys()}))
 
 
 def needs_restart(transitions: list[Transition]) -> Iterator[tuple[str, str, str]]:
@@ -39,11 +40,19 @@ def needs_restart(transitions: list[Transition]) -> Iterator[tuple[str, str, str
     for layout, old, new in transitions:
         if costs := sorted([*_moved(old, new), *_reshaped(old, new)]):
             yield layout.directory, _first_of(costs), "undo the change"
+        for message, fix in altered_by_upgrade(layout, old, new):
+            yield layout.directory, message, fix
+        for file in sorted(layout.base.unreadable):
+            message = f"{file} cannot be read and git has no sound version of it, so a run in it could be lost unseen"
+            yield layout.directory, message, "restore it, or delete it if nothing in it is at work"
+        for file, problem in _edits_of_claims(old, new):
+            if file in layout.base.recovered:
+                yield layout.directory, f"if the claim of {file} exists, the cluster would refuse: {problem}", "undo it"
         if starts := unprepared(Transition(layout, old, new), "HEAD"):
             fix = "take that one out of done or put it in tasks, so that it runs first in every directory of its spec"
             yield layout.directory, _first_of(starts), fix
         for key, run in new.runs.items():
-            if key not in old.runs and run.file in layout.unasked and layout.old.files:
+            if key not in old.runs and run.file in layout.unasked and layout.base.files:
                 message = f"{run.name} would start with a template's defaults, which nothing asks for"
                 yield (
                     layout.unasked[run.file],
@@ -65,7 +74,7 @@ def _first_of(costs: list[str]) -> str:
 def guard(layouts: list[Layout], report: Report, *, may_restart: bool) -> None:
     transitions = list(map(transition_of, layouts))
     for transition in transitions:
-        guard_claims(transition.old, transition.new, transition.layout.directory, report)
+        guard_claims(transition, report)
         if may_restart:
             _report_stale_waits(transition, report)
     for place, message, fix in () if may_restart else needs_restart(transitions):
@@ -99,7 +108,7 @@ def unprepared(transition: Transition, ref: str) -> list[str]:
     ]
     unseen = {name for _, name in skipped}
     if unseen:
-        unseen -= _words("".join(layout.old.files.values()))
+        unseen -= _words("".join(layout.base.files.values()))
     if unseen:
         unseen -= _words(git.changes_naming(unseen, layout.directory, ref))
     lack = f"which is done or left out, and of which this directory has no trace up to {ref.removesuffix('...')}"
@@ -130,12 +139,19 @@ def _reshaped(old: State, new: State) -> Iterator[str]:
             yield f"the run {run.name} would start another {item['kind']}, {dig(item, 'metadata', 'name')}"
 
 
-def guard_claims(old: State, new: State, directory: str, report: Report) -> None:
-    for key in old.claims.keys() & new.claims.keys():
-        for problem in _claim_edits(old.claims[key], new.claims[key]):
-            fix = "undo it, or rename the store; if the claim does not exist yet, delete this file"
-            at = place_named(os.path.join(directory, "storage", f"{key[1]}.yaml"))
+def guard_claims(transition: Transition, report: Report) -> None:
+    """Refuse what the cluster would. Deleting a claim's file says that the claim may not exist."""
+    layout, old, new = transition
+    for file, problem in _edits_of_claims(old, new):
+        if file not in layout.base.recovered:
+            fix = "undo it, or rename the store; if the claim does not exist yet, delete this file and pass --restart"
+            at = place_named(os.path.join(layout.directory, file))
             report.add(Code.CLAIM_IMMUTABLE, at, f"the cluster would refuse this edit: {problem}", fix)
+
+
+def _edits_of_claims(old: State, new: State) -> Iterator[tuple[str, str]]:
+    for key in sorted(old.claims.keys() & new.claims.keys()):
+        yield from ((f"storage/{key[1]}.yaml", problem) for problem in _claim_edits(old.claims[key], new.claims[key]))
 
 
 def _claim_edits(old: Json, new: Json) -> Iterator[str]:

@@ -3,23 +3,24 @@
 import os
 from collections.abc import Callable, Iterator
 from difflib import unified_diff
+from functools import partial
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, Report, listing, place_named
 from mlmanifest.kube.gpus import CLAIM_PREFIX
 from mlmanifest.pipeline.emit.manifest import by_file, stream_of
-from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX
+from mlmanifest.pipeline.load.index import OUTPUT_INDEX, Index, Owners, source_key
 from mlmanifest.pipeline.run import Compilation
+from mlmanifest.project import git
+from mlmanifest.project.baseline import Baseline
 from mlmanifest.project.directory import (
     ATTRIBUTES,
-    Owners,
     Tree,
     apply_order,
     header,
     index_text,
     is_manifest_file,
     read_tree,
-    source_key,
 )
 from mlmanifest.project.kustomization import CONFIGURATION, KUSTOMIZATION, configuration, pod_paths_for
 from mlmanifest.project.outputs import Output, is_within
@@ -32,6 +33,8 @@ NO_FILE = "-"
 class Layout(NamedTuple):
     directory: str
     old: Tree
+    base: Baseline
+    """What the guards compare with."""
     files: dict[str, str]
     """Every file that should be there."""
     owners: Owners
@@ -39,6 +42,8 @@ class Layout(NamedTuple):
     """The jobs that are marked done, by their names without the hash."""
     unasked: dict[str, str]
     """The files of jobs that are only a template's defaults, each with that template."""
+    experiments: frozenset[str]
+    """The files that come from a file with an Experiment."""
     max_deletes: int | None
 
     @property
@@ -53,7 +58,8 @@ class Layout(NamedTuple):
 def layout_of(output: Output, compilation: Compilation, report: Report) -> Layout:
     directory, result = output.directory or ".", compilation.result
     old, key = read_tree(directory), source_key(directory)
-    was_spec = {source for sources in old.owners.values() for source in sources}
+    base = Baseline(old, partial(git.committed_tree, directory))
+    was_spec = {source for sources in base.index.owners.values() for source in sources}
     for path in result.skipped:
         if key(path) in was_spec:
             message = "this file was a spec at the last render, and is no longer recognised as one"
@@ -61,10 +67,15 @@ def layout_of(output: Output, compilation: Compilation, report: Report) -> Layou
     grouped = by_file(result.manifests)
     files = {file: header(file) + stream_of(group) for file, group in grouped.items()}
     owners = {file: {key(path) for manifest in group for path in manifest.sources} for file, group in grouped.items()}
-    layout = Layout(directory, old, files, owners, compilation.retired, compilation.unasked, output.max_deletes)
+    retired, unasked, experiments = compilation.retired, compilation.unasked, compilation.experiments
+    layout = Layout(directory, old, base, files, owners, retired, unasked, experiments, output.max_deletes)
     if output.scope != "whole project":
-        _keep_other_output(layout, _spared(output, set(map(key, result.inputs)), was_spec), report)
-    _add_own_files(layout, output.has_kustomization)
+        # A project's directory that was deleted as a whole still has the runs of the specs that were not given.
+        present = base.files if base.is_index_lost and output.scope == "part of project" else old.files
+        _keep_other_output(layout, present, _spared(output, set(map(key, result.inputs)), was_spec), report)
+    _add_own_files(
+        layout, Index(owners, base.formerly_named & (files.keys() - grouped.keys())), output.has_kustomization
+    )
     _report_foreign(layout, report)
     return layout
 
@@ -91,18 +102,20 @@ def _spared(output: Output, rendered: set[str], was_spec: set[str]) -> Callable[
     return spared
 
 
-def _keep_other_output(layout: Layout, spared: Callable[[str], str | None], report: Report) -> None:
-    directory, old, files, owners, *_ = layout
-    old_owners, kept, root = old.owners, set(), os.path.realpath(directory)
+def _keep_other_output(
+    layout: Layout, present: dict[str, str], spared: Callable[[str], str | None], report: Report
+) -> None:
+    directory, files, owners = layout.directory, layout.files, layout.owners
+    old_owners, kept, root = layout.base.index.owners, set(), os.path.realpath(directory)
     retired = {f"jobs/{job}.yaml" for job in layout.retired}
-    for file in filter(is_manifest_file, old.files):
+    for file in filter(is_manifest_file, present):
         # A file that the index does not know has a nameless owner.
         others = {other for source in old_owners.get(file) or {""} if (other := spared(source)) is not None}
         if file in files or file in retired:
             others = {other for other in others if other and os.path.exists(os.path.join(root, other))}
         if not others:
             continue
-        if files.setdefault(file, old.files[file]) != old.files[file]:
+        if files.setdefault(file, present[file]) != present[file]:
             message = f"this file would change, but it is also the output of {listing(sorted(others)[:3])}"
             at = place_named(os.path.join(directory, file))
             report.add(Code.OBJECT_CONFLICT, at, message, "render those specs in the same run")
@@ -114,9 +127,9 @@ def _keep_other_output(layout: Layout, spared: Callable[[str], str | None], repo
         report.add(Code.OUTPUT_KEPT, place_named(directory), message + ", ..." * (len(kept) > 3), fix)
 
 
-def _add_own_files(layout: Layout, has_kustomization: bool) -> None:
+def _add_own_files(layout: Layout, index: Index, has_kustomization: bool) -> None:
     """None of them depends on more of the jobs than it must, so that two branches seldom change the same line."""
-    _, old, files, owners, *_ = layout
+    old, files = layout.old, layout.files
     if has_kustomization:
         listed = old.files.get(KUSTOMIZATION, "").removeprefix(header(KUSTOMIZATION))
         resources = resource_list(list(files), listed, apply_order)
@@ -126,8 +139,8 @@ def _add_own_files(layout: Layout, has_kustomization: bool) -> None:
         files[KUSTOMIZATION] = header(KUSTOMIZATION) + resources
     if ATTRIBUTES not in old.foreign:
         files[ATTRIBUTES] = f"{header(ATTRIBUTES)}/{KUSTOMIZATION} merge=union\n/{OUTPUT_INDEX} merge=union\n"
-    is_current = OUTPUT_INDEX in old.files and old.owners == {file: specs for file, specs in owners.items() if specs}
-    files[OUTPUT_INDEX] = old.files[OUTPUT_INDEX] if is_current else index_text(owners)
+    is_current = old.index == index._replace(owners={file: specs for file, specs in index.owners.items() if specs})
+    files[OUTPUT_INDEX] = old.files[OUTPUT_INDEX] if is_current else index_text(index)
 
 
 def _report_foreign(layout: Layout, report: Report) -> None:

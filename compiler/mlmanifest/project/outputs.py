@@ -8,7 +8,7 @@ from mlmanifest.diagnostics import Code, InputError, Position, Report, listing, 
 from mlmanifest.documents.conform import OWN, conform
 from mlmanifest.documents.nodes import Map
 from mlmanifest.pipeline import Settings
-from mlmanifest.pipeline.load.discovery import PROJECT_FILE
+from mlmanifest.pipeline.load.checkout import PROJECT_FILE
 from mlmanifest.pipeline.load.profiles import DEFAULT_PROFILE, is_built_in
 from mlmanifest.pipeline.load.text import read_map
 from mlmanifest.pipeline.schemas import shape_of

@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 def entries_of(outputs: Iterable[Output]) -> list[Entry]:
     found: dict[tuple[tuple[str, int], str], Entry] = {}
     for output in outputs:
-        for job in spec_jobs(output.paths, output.settings, output.exclude):
+        for job in spec_jobs(output.paths, output.settings, output.exclude, output.directory):
             key = (os.path.realpath(job.at.source.name), job.at.offset), job.stem
             found.setdefault(key, Entry(*key, [])).runs.append((output.directory or "", job))
     return list(found.values())

@@ -3,7 +3,7 @@
 import os
 
 from mlmanifest.diagnostics import Code, InputError, place_named
-from mlmanifest.pipeline.load.discovery import PROJECT_FILE
+from mlmanifest.pipeline.load.checkout import PROJECT_FILE
 from mlmanifest.project.outputs import rendered_from_above
 from mlmanifest.resources import template_text
 

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from mlmanifest.diagnostics import Code, InputError, place_named
-from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX
+from mlmanifest.pipeline.load.index import OUTPUT_INDEX, Index
 from mlmanifest.pipeline.progress import Progress, silent
 from mlmanifest.project.directory import index_text
 from mlmanifest.project.kustomization import KUSTOMIZATION
@@ -86,9 +86,13 @@ def _steps(layout: Layout) -> list[Step]:
     steps += [(file, None) for file in layout.stale]
     if OUTPUT_INDEX in changed:
         # Until the end, the index names the specs of the old files and of the new ones.
-        old = layout.old.owners
+        old = layout.base.index.owners
         both = {file: old.get(file, set()) | layout.owners.get(file, set()) for file in old | layout.owners}
-        steps = [(OUTPUT_INDEX, index_text(both)), *steps, (OUTPUT_INDEX, files[OUTPUT_INDEX])]
+        steps = [
+            (OUTPUT_INDEX, index_text(Index(both, layout.base.formerly_named))),
+            *steps,
+            (OUTPUT_INDEX, files[OUTPUT_INDEX]),
+        ]
     return steps
 
 

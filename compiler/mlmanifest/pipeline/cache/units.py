@@ -17,9 +17,9 @@ from mlmanifest.pipeline.cache.keys import Fingerprint, compiler_digest, digest
 from mlmanifest.pipeline.cache.store import Store, cache_folder
 from mlmanifest.pipeline.compiled import Compiled, Shared
 from mlmanifest.pipeline.inputs import stands_alone
+from mlmanifest.pipeline.load.checkout import repository_around
 from mlmanifest.pipeline.load.discovery import Input
 from mlmanifest.pipeline.load.disk import Question, Questions, Snapshot
-from mlmanifest.pipeline.load.files import repository_around
 from mlmanifest.pipeline.load.text import read_source
 from mlmanifest.pipeline.read.context import Catalog
 from mlmanifest.pipeline.settings import Settings

@@ -10,6 +10,7 @@ from mlmanifest.documents.gotemplate import NO_VALUE, fill
 from mlmanifest.documents.nodes import Bare, Map, located, overlay
 from mlmanifest.documents.yaml_reader import read_yaml
 from mlmanifest.pipeline.load import disk
+from mlmanifest.pipeline.load.checkout import require_committable
 from mlmanifest.pipeline.load.discovery import CHART_TEMPLATE
 from mlmanifest.pipeline.load.text import read_map, read_source
 
@@ -58,6 +59,7 @@ class Chart(NamedTuple):
 
 def load_chart(directory: str) -> Chart:
     values = os.path.join(directory, "values.yaml")
+    require_committable(values)
     return Chart(
         read_source(os.path.normpath(os.path.join(directory, CHART_TEMPLATE))),
         read_map(values, "a chart's values") if disk.exists(values) else Map(place_named(values)),

@@ -19,6 +19,7 @@ from mlmanifest.documents.json_reader import json_values
 from mlmanifest.documents.kubectl_types import as_kubectl_reads
 from mlmanifest.documents.yaml_reader import read_yaml
 from mlmanifest.kube.crds import EXPORT_AGAIN, NO_CRDS, Crds, Definition
+from mlmanifest.pipeline.load.checkout import require_committable
 from mlmanifest.pipeline.load.discovery import discover
 from mlmanifest.pipeline.load.files import path_of
 from mlmanifest.pipeline.load.text import read_source
@@ -68,6 +69,7 @@ def load_crds(entries: Iterable[tuple[str, Position]], report: Report) -> Crds:
 
 
 def _sources(path: str, at: Position, report: Report) -> list[Source]:
+    require_committable(path, at)
     if not os.path.isdir(path) and not os.path.isfile(path):
         fix = "write the path relative to the profile that names it"
         raise InputError(Code.UNREADABLE, at, f"there is no file or folder {path}", fix)

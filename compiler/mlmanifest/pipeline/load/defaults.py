@@ -8,6 +8,7 @@ from mlmanifest.documents.nodes import Map, Seq
 from mlmanifest.model.merge import MERGE_KEYS, UNIONS
 from mlmanifest.model.options import MOUNT_SOURCES, OPTIONS_KEY, Options
 from mlmanifest.pipeline.load import disk
+from mlmanifest.pipeline.load.checkout import require_committable
 from mlmanifest.pipeline.load.files import path_of
 from mlmanifest.pipeline.load.text import read_map
 
@@ -23,6 +24,7 @@ def extended(document: Map, report: Report) -> Map:
         if not isinstance(written, str):
             raise InputError(Code.BAD_VALUE, at, "extends must be one path", "let that file extend the next")
         path = path_of(written, at)
+        require_committable(path, at)
         if not disk.is_file(path):
             message, fix = f"there is no file {path}", "write the path relative to the file that names it"
             raise InputError(Code.UNREADABLE, at, message, fix)

@@ -1,5 +1,6 @@
 """The `files` of an Experiment, read from its repository."""
 
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -12,10 +13,19 @@ from mlmanifest.diagnostics import Code, InputError, Position
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model.workload import Mounted
 from mlmanifest.pipeline.load import disk
-from mlmanifest.pipeline.load.discovery import OUTPUT_INDEX, PROJECT_FILE, SUFFIXES
+from mlmanifest.pipeline.load.checkout import (
+    PROJECT_FILE,
+    left_out_of,
+    obstacle_to,
+    repository_around,
+    require_committable,
+)
+from mlmanifest.pipeline.load.discovery import SUFFIXES
+from mlmanifest.pipeline.load.index import OUTPUT_INDEX
 from mlmanifest.pipeline.load.text import read_source
 
 _OUR_KIND = r"""apiVersion["']?\s*:\s*["']?mlmanifest\.dev/"""
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1"
 
 
 def path_of(written: str, at: Position) -> str:
@@ -52,31 +62,19 @@ def repository_of(spec: str) -> Path:
     return repository_around(os.path.dirname(os.path.abspath(spec)))
 
 
-@disk.observed
-def repository_around(start: str) -> Path:
-    """The checkout that holds a folder, or else its project, or else the current folder."""
-    folders = [Path(start), *Path(start).parents]
-    checkouts = [folder for folder in folders if (folder / ".git").exists()]
-    # A submodule has a file for its .git, and belongs to the checkout around it.
-    whole = [folder for folder in checkouts if not (folder / ".git").is_file() or not _is_submodule(folder, checkouts)]
-    projects = [folder for folder in folders if (folder / PROJECT_FILE).is_file()]
-    return next(iter(whole or projects), Path.cwd() if Path.cwd() in folders else folders[0]).resolve()
-
-
-def _is_submodule(folder: Path, checkouts: list[Path]) -> bool:
-    return folder != checkouts[-1] and b"/modules/" in disk.read_bytes(str(folder / ".git"), limits.FILE_BYTES)
-
-
 def read_files(files: Map, repository: Path) -> list[Mounted]:
-    mounted, size, count = [], 0, 0
+    mounted, size, count, visits = [], 0, 0, itertools.count(1)
     for mount, written in files.items():
         at = files.where(mount)
         root, found = Path(path_of(written, at)), Mounted(mount, {}, {}, files.key_at(mount))
         try:
-            for path in _files_in(root, repository, at, ()):
+            for path in _files_in(root, repository, at, (), visits):
                 content = disk.read_bytes(str(path), limits.MOUNTED_BYTES + 1)
                 if path != root and is_own_kind(str(path)):
                     continue  # else each edit of the spec would be a new run, even `done`
+                if content.startswith(_LFS_POINTER):
+                    message = f"{path} is only Git LFS's pointer to the file, which the job would get in its place"
+                    raise InputError(Code.SPEC_UNSEEN, at, message, "run: git lfs pull")
                 size, count = size + len(content), count + 1
                 if size > limits.MOUNTED_BYTES or count > limits.MOUNTED_FILES:
                     most = f"{limits.MOUNTED_BYTES >> 10} KiB or {limits.MOUNTED_FILES:,} files"
@@ -90,18 +88,25 @@ def read_files(files: Map, repository: Path) -> list[Mounted]:
             fix = "write the path relative to the file that names it, and check that you may read it"
             raise InputError(Code.UNREADABLE, at, f"cannot read {error.filename}: {error.strerror}", fix) from None
         if not found.files:
-            fix = "check the path; hidden files, specs and __pycache__ are left out"
+            fix = "check the path; hidden files, specs, __pycache__ and what git ignores are left out"
             raise InputError(Code.FILES_REFUSED, at, f"the folder {root} holds no file to mount", fix)
         mounted.append(found)
     return mounted
 
 
-def _files_in(path: Path, repository: Path, at: Position, above: tuple[Path, ...]) -> Iterator[Path]:
+def _files_in(
+    path: Path, repository: Path, at: Position, above: tuple[Path, ...], visits: Iterator[int]
+) -> Iterator[Path]:
+    """Yield the files at or below a path. `above` holds the folders on the way, and `visits` counts all steps."""
+    if next(visits) > limits.MOUNTED_ENTRIES:
+        message = f"with {path}, more than {limits.MOUNTED_ENTRIES:,} files and folders are visited"
+        raise InputError(Code.FILES_REFUSED, at, message, "name a smaller folder, or remove its links to other folders")
     real = Path(disk.real_path(str(path)))
     if not real.is_relative_to(repository) or ".git" in real.relative_to(repository).parts:
         verb = "leads" if disk.is_link(str(path)) else "lies"
         message = f"{path} {verb} outside the repository, so no other clone has it"
         raise InputError(Code.FILES_REFUSED, at, message, "copy it into the repository, or mount it with `mounts`")
+    require_committable(str(path), at)
     if real in above or re.search("[\ud800-\udfff]", path.name):
         message = f"{path} is a link to a folder above it, or its name is not UTF-8"
         raise InputError(Code.FILES_REFUSED, at, message, "remove or rename it")
@@ -110,6 +115,14 @@ def _files_in(path: Path, repository: Path, at: Position, above: tuple[Path, ...
             raise InputError(Code.FILES_REFUSED, at, f"{path} is neither a file nor a folder", "remove it")
         yield path
     elif not disk.exists(str(path / OUTPUT_INDEX)):
-        for name in disk.names_in(str(path)):
-            if not re.match(r"\.|.*~$", name) and name not in ("__pycache__", PROJECT_FILE):
-                yield from _files_in(path / name, repository, at, (*above, real))
+        for hidden, _ in left_out_of(str(path)):
+            if all(map(_is_mounted, Path(hidden).parts)):
+                require_committable(str(path / hidden), at)
+        for name in filter(_is_mounted, disk.names_in(str(path))):
+            obstacle = obstacle_to(str(path / name))
+            if not (obstacle and obstacle.reason == "ignored"):
+                yield from _files_in(path / name, repository, at, (*above, real), visits)
+
+
+def _is_mounted(name: str) -> bool:
+    return not re.match(r"\.|.*~$", name) and name not in ("__pycache__", PROJECT_FILE)

@@ -8,6 +8,7 @@ from pathlib import Path
 from mlmanifest.diagnostics import Report, Source
 from mlmanifest.documents.data import dig, entries
 from mlmanifest.pipeline.load import disk
+from mlmanifest.pipeline.load.checkout import obstacle_to
 from mlmanifest.pipeline.load.text import read_map
 
 _HELM = r"""\{\{[^{}]{0,200}?(?:\.(?:Values|Release|Chart|Capabilities|Files)\b|\b(?:include|template) ")"""
@@ -50,7 +51,7 @@ def _kustomizations_near(path: str) -> Iterator[tuple[int, str]]:
     for depth in range(_FOLDERS_UP):
         folder = os.path.join(os.path.dirname(path), *[os.pardir] * depth)
         files = (os.path.normpath(os.path.join(folder, name)) for name in KUSTOMIZATION_NAMES)
-        yield from ((depth, file) for file in files if disk.is_file(file))
+        yield from ((depth, file) for file in files if disk.is_file(file) and not obstacle_to(file))
 
 
 @disk.observed

@@ -11,6 +11,7 @@ from mlmanifest.documents.nodes import Map, position_in
 from mlmanifest.kube.images import lies_in
 from mlmanifest.kube.kinds import KINDS
 from mlmanifest.model.policy import KindSchema, Policy
+from mlmanifest.pipeline.load.checkout import require_committable
 from mlmanifest.pipeline.load.text import read_map
 
 # Whether a new value allows something that the old one refused. Labels and schemas only add up.
@@ -62,6 +63,7 @@ def _schema_files(schemas: Map) -> Iterator[tuple[str, str, Position]]:
 
 
 def _read_schema(path: str, at: Position) -> ForeignSchema:
+    require_committable(path, at)
     if not os.path.isfile(path):
         raise InputError(Code.PROFILE, at, f"there is no file {path}", "give its path from this profile's folder")
     document = read_map(path, "a JSON Schema")

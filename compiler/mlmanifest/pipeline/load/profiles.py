@@ -11,6 +11,7 @@ from mlmanifest.kube.gpus import TPU
 from mlmanifest.kube.names import dns_label
 from mlmanifest.model.profile import BACKINGS, Profile, title_of
 from mlmanifest.pipeline.load import disk
+from mlmanifest.pipeline.load.checkout import require_committable
 from mlmanifest.pipeline.load.crds import load_crds
 from mlmanifest.pipeline.load.gpu_types import FIRST_PROFILES, inherited, later_types
 from mlmanifest.pipeline.load.policy import load_policy
@@ -66,6 +67,7 @@ def _chain(
     files: list[str] = []
     while not is_built_in(name, base):
         path = os.path.normpath(os.path.join(base, name))
+        require_committable(path, at)
         if not disk.is_file(path):
             fix = f"{suggestion(name, BUILT_IN)} (for a file, check the path)"
             raise InputError(Code.PROFILE, at, f"'{name}' is neither a built-in profile nor a file", fix)

@@ -1,0 +1,135 @@
+"""Running git, and what it knows of the files of one work tree."""
+
+import os
+import re
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+from unicodedata import normalize
+
+from mlmanifest.diagnostics import Code, InputError, place_named
+
+# A hook gets these for its own repository and working directory. Anywhere else they mislead git.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_SUBMODULE, _LINK = "160000", "120000"
+# In the output of `ls-files -z -v -s`: a submodule, or a file that git does not watch.
+_SPECIAL_ENTRY = r"\0(?:([Sa-z])|[A-Z](?= 160000)) (\d+) (\w+) \d\t([^\0]*)"
+
+
+def run_git(folder: str, *arguments: str, stdin: bytes = b"", **variables: str) -> bytes:
+    """Return what git prints when it runs in `folder`. Raises `InputError` if it fails."""
+    import subprocess
+
+    at = place_named("git " + " ".join(arguments[:5]))
+    env = {name: value for name, value in os.environ.items() if folder == "." or name not in _HOOK_VARIABLES}
+    try:
+        done = subprocess.run(
+            ["git", *arguments], cwd=folder, env=env | variables, input=stdin, capture_output=True, check=False
+        )
+    except OSError as error:
+        raise InputError(Code.GIT_FAILED, at, f"cannot run git: {error.strerror}", "install git") from None
+    if done.returncode:
+        message = done.stderr.decode(errors="replace").strip().partition("\n")[0] or "the two have no commit in common"
+        fix = "run it inside the repository; in a shallow clone, fetch the ref and its history first"
+        raise InputError(Code.GIT_FAILED, at, message, fix)
+    return done.stdout
+
+
+def nearest_folder(path: str) -> str:
+    """Return `path` itself, or the first folder above it that exists."""
+    real = Path(os.path.realpath(path))
+    return str(next(folder for folder in (real, *real.parents) if os.path.isdir(folder)))
+
+
+def located(path: str) -> tuple[str, str]:
+    """Return a folder in which git can run, and the way from there to a directory that may not exist."""
+    start = nearest_folder(path)
+    return start, os.path.relpath(os.path.realpath(path), start).replace(os.sep, "/") + "/"
+
+
+def is_ignored_directory(directory: str) -> bool:
+    """Return whether git ignores a directory, or would if it existed."""
+    start, way = located(directory)
+    with suppress(InputError):
+        return bool(run_git(start, "check-ignore", "--", way))
+    return False
+
+
+class Entry(NamedTuple):
+    """A row of git's index."""
+
+    path: str
+    mode: str
+    object_name: str
+    is_watched: bool
+    """False under skip-worktree, which a sparse checkout sets, and under assume-unchanged."""
+
+    @property
+    def may_be_folder(self) -> bool:
+        return self.mode in (_SUBMODULE, _LINK)
+
+
+class WorkTree:
+    """The files that git would not commit as they lie on the disk. All paths are absolute, and free of links."""
+
+    def __init__(self, top: str) -> None:
+        self.top = top
+        self.failure: str | None = None
+        """Why git gave no answer, though this is a repository."""
+        listed = self._list("--others", "--ignored", "--directory", "--exclude-standard").split("\0")[:-1]
+        self._ignored = {normalize("NFC", self._path(name)) for name in listed}
+        rows = re.findall(_SPECIAL_ENTRY, "\0" + self._list("-v", "--stage"))
+        entries = (Entry(self._path(name), mode, object_name, not tag) for tag, mode, object_name, name in rows)
+        self._entries = {entry.path: entry for entry in entries}
+
+    def _list(self, *flags: str) -> str:
+        """Return nothing for a `.git` that is no repository, such as one that was copied without what it points to."""
+        try:
+            ceiling = os.path.dirname(self.top)
+            return os.fsdecode(run_git(self.top, "ls-files", "-z", *flags, LC_ALL="C", GIT_CEILING_DIRECTORIES=ceiling))
+        except InputError as error:
+            self.failure = None if "not a git repository" in error.message else error.message
+            return ""
+
+    def _path(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self.top, name))
+
+    def ignores(self, path: str) -> bool:
+        """Of an ignored folder, only the folder itself is known."""
+        return normalize("NFC", path) in self._ignored  # on macOS git composes the names that it prints
+
+    def has_submodule_at(self, path: str) -> bool:
+        return path in self._entries and self._entries[path].mode == _SUBMODULE
+
+    def is_behind(self, submodule: str) -> bool:
+        """Return whether it lacks the commit that is recorded for it, as after a pull. One that is ahead does not."""
+        with suppress(InputError):  # also if that commit was never fetched
+            run_git(submodule, "merge-base", "--is-ancestor", self._entries[submodule].object_name, "HEAD")
+            return False
+        return True
+
+    def overlooks_edit(self, path: str) -> bool:
+        """Return whether a file differs from the index while git has been told not to look at it."""
+        entry = self._entries.get(path)
+        if entry is None or entry.may_be_folder or not os.path.isfile(path):
+            return False
+        with suppress(InputError):
+            return run_git(self.top, "hash-object", "--", path).decode().strip() != entry.object_name
+        return False  # whoever reads it will fail too, and say why
+
+    @cached_property
+    def left_out(self) -> dict[str, dict[str, list[Entry]]]:
+        """What a sparse checkout has and does not show: by the nearest folder that exists, then by the name there."""
+
+        @cache
+        def outermost_absent(path: str) -> str | None:
+            folder = os.path.dirname(path)
+            return None if path == self.top else outermost_absent(folder) or (None if os.path.lexists(path) else path)
+
+        found: dict[str, dict[str, list[Entry]]] = {}
+        for entry in self._entries.values():
+            if not entry.is_watched and (absent := outermost_absent(entry.path)):
+                folder, name = os.path.split(absent)
+                found.setdefault(folder, {}).setdefault(name, []).append(entry)
+        return found
