@@ -82,7 +82,8 @@ def input_limits() -> str:
         "Replicas of a role": f"{limits.REPLICAS:,}",
         "Combinations of a sweep": f"{limits.SWEEP_JOBS:,}",
         "An Experiment's `files`, before [they are measured as JSON](formats/experiment.md#files)": (
-            f"{limits.MOUNTED_BYTES >> 10} KiB and {limits.MOUNTED_FILES:,} files"
+            f"{limits.MOUNTED_BYTES >> 10} KiB and {limits.MOUNTED_FILES:,} files; "
+            f"{limits.MOUNTED_ENTRIES:,} files and folders visited"
         ),
         "Steps of an Experiment": f"{limits.STEPS}",
         "Tasks of a Workflow: one for each wait, two or more for each job": f"{limits.WORKFLOW_TASKS}",

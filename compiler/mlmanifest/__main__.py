@@ -7,13 +7,23 @@ import sys
 from functools import partial
 from importlib import import_module
 
+_INTERNAL_ERROR = 3
+
 
 def _run(name: str, module: str) -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        # The names of files are part of a run's name, so the locale must not decide how they are read.
+        os.environ.setdefault("PYTHONIOENCODING", getattr(sys.stderr, "encoding", "utf-8"))
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Nearly all that a run keeps is in no cycle, and the collector would walk it over and over.
     gc.disable()
-    from mlmanifest.cli.streams import prepare_streams
+    try:
+        from mlmanifest.cli.streams import prepare_streams
 
-    program = import_module(f"mlmanifest.cli.{module}").main
+        program = import_module(f"mlmanifest.cli.{module}").main
+    except Exception as error:  # Python would exit with 1, which means drift
+        print(f"{name}: the installation is broken ({error!r}). Install mlmanifest again.", file=sys.stderr)
+        sys.exit(_INTERNAL_ERROR)
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()

@@ -20,3 +20,4 @@ command: torchrun refresh.py --out {{run.name}}
 nodes: 2
 schedule: "0 4 * * 1"
 timeZone: Asia/Tokyo
+deadline: 6h

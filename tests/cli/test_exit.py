@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import experiment, save, shell
+from harness import experiment, own, save, shell
 
 
 def test_a_reader_that_has_left_is_no_error(here):
@@ -53,3 +53,21 @@ def test_a_directory_is_written_with_every_stream_closed(here):
 def test_a_closed_stdin_is_bad_input(command, here):
     done = run(f"{command} <&-")
     assert (done.returncode, ": error MLM" in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize("program", ["mlmanifest", "mlmanifest-krm"])
+def test_a_broken_installation_is_not_taken_for_drift(program, here):
+    save("broken/click.py", "raise ImportError('no click')")
+    done = run(f"PYTHONPATH=broken {program} --help")
+    assert (done.returncode, "Install mlmanifest again" in done.stderr, "Traceback" in done.stderr) == (3, True, False)
+
+
+def test_the_locale_does_not_decide_how_paths_are_read(here):
+    save("dé/ü.py", "x = 1")
+    save("é.yaml", own(name="a", files={"/s": "dé"}))
+    posix = "LC_ALL=POSIX PYTHONUTF8=0 PYTHONCOERCECLOCALE=0"
+    usual, done = run("mlmanifest render é.yaml"), run(f"{posix} mlmanifest render é.yaml")
+    assert (done.returncode, done.stdout, "ü.py" in done.stdout) == (0, usual.stdout, True)
+    os.rename("é.yaml", "e.yaml")
+    done = run(f"""{posix} python -c 'import mlmanifest; print(mlmanifest.render("e.yaml").diagnostics[0].fix)'""")
+    assert "PYTHONUTF8=1" in done.stdout

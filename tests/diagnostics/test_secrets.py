@@ -192,6 +192,7 @@ def test_a_signed_address_in_a_variable():
         """python a.py --cfg '{"eos_token": "end", "max_token": "9", "api_key": "$KEY", "token": null}'""",
         """python -c 'login({"token": token})'""",
         'curl -u "${NAME:-bob}:$PASSWORD" https://example.com:8443/a',
+        "pip install tiktoken==0.5.1",
         "curl -u $LOGIN https://example.com; docker run -u me:staff x",
         'aws configure set aws_secret_access_key "$KEY"',
         "wget 'https://example.com/d?sv=2022&sig='$SIG",

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from harness import TARGETS, cli, compiled, complaints, env_of, one, own, problems, rendered, save, templates
+from harness import TARGETS, cli, compiled, complaints, env_of, one, own, pod_of, problems, rendered, save, templates
 from mlmanifest.documents.data import dig
 from todays_kinds import KINDS, changed, job, pod, runtime
 
@@ -366,7 +366,7 @@ def codes(spec, **settings):
     return [item.code for item in complaints(spec, **settings)]
 
 
-@pytest.mark.parametrize("option", [{"schedule": "@daily"}, {"after": "first"}])
+@pytest.mark.parametrize("option", [{"schedule": "@daily", "deadline": "1h"}, {"after": "first"}])
 def test_a_cron_job_is_refused_the_options_that_start_a_job(option):
     assert codes([own(name="first"), job("CronJob", **option)], target="jobset") == ["MLM307"]
 
@@ -437,3 +437,21 @@ def test_a_kustomization_further_up_gets_the_warning_if_it_lists_the_job(here):
 def test_an_option_on_the_wrong_document_is_not_dropped_in_silence():
     settings = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "x-mlmanifest": {"run": 1}}
     assert codes([job("Job"), settings]) == ["MLM214"]
+
+
+NOT_THIS_NODE = {"key": "kubernetes.io/hostname", "operator": "NotIn", "values": ["bad-node"]}
+AVOIDING = {
+    "nodeAffinity": {
+        "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{"matchExpressions": [NOT_THIS_NODE]}]}
+    }
+}
+
+
+@pytest.mark.parametrize("choice", [{"affinity": AVOIDING}, {"nodeSelector": {"site": "east"}}])
+def test_only_a_pods_own_choice_of_nodes_costs_it_the_default_type(choice, here):
+    patch, toleration = {"pod": {"spec": choice}}, {"key": "gpu", "operator": "Exists"}
+    types = {"defaultGpu": "a", "gpus": {"a": {"nodeSelector": {"gpu": "a"}, "tolerations": [toleration]}}}
+    pod = pod_of(job("Job"), profile=save("p.yaml", types | patch))
+    assert (pod["nodeSelector"]["gpu"], pod["tolerations"], "/dev/shm" in str(pod)) == ("a", [toleration], True)
+    assert choice.keys() <= pod.keys()
+    assert "tolerations" not in pod_of(job("Job", **patch), profile=save("p.yaml", types))

@@ -45,7 +45,7 @@ SHARED_MEMORY = {"hostIPC": True}
         ),
         (
             imported(policy=SOUND | {"activeDeadlineSeconds": 60}),
-            imported(policy=SOUND | {"activeDeadlineSeconds": 60}) | {"x-mlmanifest": {"deadline": 60}},
+            imported(policy=SOUND | {"activeDeadlineSeconds": 60}) | {"x-mlmanifest": {"deadline": "60s"}},
             "MLM509",
             "deadline",
         ),
@@ -145,3 +145,19 @@ def test_the_codes_of_a_spec_and_its_profiles_add_up(here):
 )
 def test_an_error_cannot_be_ignored(code, words):
     assert words in problems(experiment(ignore=[code]), "MLM203")[0].message
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "is_warned"),
+    [
+        ("deadline", 48, True),
+        ("deadline", "48", True),
+        ("grace", 2, True),
+        ("deadline", "48s", False),
+        ("deadline", 3600, False),
+        ("grace", 30, False),
+    ],
+)
+def test_a_small_duration_with_no_unit(option, value, is_warned):
+    found = complaints(experiment(**{option: value}), target="jobset")
+    assert [item.fix.endswith(f"{value}h") for item in found if item.code == "MLM242"] == [True] * is_warned

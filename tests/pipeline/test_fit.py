@@ -92,7 +92,8 @@ def test_combinations(keys, expected):
 def test_bare_keeps_its_types_until_a_profile_lists_its_own():
     assert not codes(own(gpu="amd", gpus=1), profile=save("p.yaml", {"extends": "bare"}))
     derived([node("cpu")])
-    assert (codes(own(gpus=1)), codes(own(gpu="amd", gpus=1))) == ([], ["MLM302"])
+    assert (codes(own(gpus=1)), codes(own(gpu="amd", gpus=1))) == (["MLM306"], ["MLM302"])
+    assert not codes(own(gpus=0))
 
 
 def test_a_pool_names_only_types_that_exist():

@@ -105,6 +105,9 @@ def test_edited_files_get_a_new_config_map(tmp_path):
     [
         ({"schedule": "0 2 * *"}, "MLM203", "minute"),
         ({"schedule": "61 * * * *"}, "MLM203", "schedule"),
+        ({"schedule": "@every 99999999999h"}, "MLM203", "292 years"),
+        ({"schedule": "@every 2562047h48m"}, "MLM203", "292 years"),
+        (NIGHTLY | {"deadline": None}, "MLM243", "hold back all later ones"),
         ({"schedule": "0 0 31 2 *"}, "MLM214", "never"),
         ({"schedule": "TZ=UTC 0 2 * * *"}, "MLM203", "schedule"),
         (NIGHTLY | {"timeZone": "Europe/Pariss"}, "MLM203", "Europe/Paris or"),
@@ -115,7 +118,8 @@ def test_edited_files_get_a_new_config_map(tmp_path):
     ],
 )
 def test_a_mistake_is_diagnosed(keys, code, words):
-    (found,) = complaints(own(**{"target": "batch"} | keys), profile="bare")
+    deadline = {} if "serve" in keys else {"deadline": "1h"}
+    (found,) = complaints(own(**{"target": "batch"} | deadline | keys), profile="bare")
     assert (found.code, words in f"{found.message} {found.fix}") == (code, True), found
 
 

@@ -213,3 +213,13 @@ def test_a_repository_of_runtimes_can_be_checked(here):
     assert reported("validate", "--adopt", ".")[0] == 0
     save("runtime.yaml", runtime(policy={"torch": {"numProcPerNode": "auto"}}))
     assert "earlier releases had other fields" in cli("validate", "--adopt", ".").stderr
+
+
+@pytest.mark.parametrize("command", ["render", "validate"])
+def test_another_tools_broken_object_is_passed_over(command, here):
+    save("k/job.yaml", job("Job"))
+    broken = "apiVersion: example.com/v1\nkind: App\nspec:\n  envVars:\n    A: [1\n"
+    save("k/app.yaml", broken)
+    assert cli(command, "--adopt", "k").exit_code == 0
+    save("k/app.yaml", f"meta: {{framework: PyTorch}}\n---\n{broken}")
+    assert "MLM103" in cli("render", "--adopt", "k").stderr

@@ -133,7 +133,7 @@ class Code(Enum):
     CREDENTIAL = (
         221,
         "error",
-        "A value has the shape of a real credential, and the output is meant for Git. Keep it in a Secret, "
+        "A value has the shape or the name of a real credential, and the output is meant for Git. Keep it in a Secret, "
         "refer to it with the secrets option, and rotate it if it was ever committed.",
     )
     SECRET_LIKE = 222, "warning", "A variable or a flag is named like a secret and has a literal value."
@@ -147,8 +147,8 @@ class Code(Enum):
     GITOPS_HAZARD = (
         225,
         "warning",
-        "A TTL deletes the finished job, which a GitOps tool then creates and runs again. A suspend field in "
-        "Git fights Kueue and manual resumes. Argo CD's Force=true lets a sync run the job again.",
+        "Printed output keeps a TTL, which deletes the finished job, and a GitOps tool would then run it again. A "
+        "suspend field in Git fights Kueue and manual resumes. Argo CD's Force=true lets a sync run the job again.",
     )
     RAY_CODE_LOST = (
         226,
@@ -188,6 +188,18 @@ class Code(Enum):
         "error",
         "A value would not arrive as it is written. At its place in the command no quoting keeps the shell from "
         "altering or executing it, or it holds the text that stands for a schedule's tick.",
+    )
+    BARE_DURATION = (
+        242,
+        "warning",
+        "A deadline or a grace period is a small number with no unit. That means seconds, and was probably meant as "
+        "minutes or hours.",
+    )
+    SCHEDULE_UNBOUNDED = (
+        243,
+        "warning",
+        "A scheduled job has no deadline. Ticks do not overlap, so one that hangs or stays Pending holds back all "
+        "later ones.",
     )
 
     # Placing on a cluster

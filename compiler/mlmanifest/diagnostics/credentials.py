@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from mlmanifest.diagnostics.codes import Code
+
 # In a file's own text, and in a URL, the end of an escape may come first.
 _START = r"(?:\b|(?<=\\[0a-zNLP_])|(?<=\\x\w\w)|(?<=\\u\w{4})|(?<=%\w\w))"
 # Names such as sk-learn-baseline start the same way, but have no long stretch that is not a word.
@@ -16,6 +18,11 @@ _USER = r""":\\?/\\?/[^\s/:"'\[]{0,200}:"""
 _PASSWORD = r"""(?![$<{*])([^\s/"]{1,500})@(?!sha(?:256|512):)"""
 # A password with a slash in it must be told from a port and a path, as in host:8443/repo.git@main.
 _SLASHED = r"""(?![$<{*]|(?:\d{0,5}|port|PORT)/|[^\s"@]{0,500}\.git@)([^\s"]{1,500})@(?!sha(?:256|512):)[\w.-]+[:/]"""
+# What a template or a manual has in the place of a secret.
+_STAND_IN = (
+    r"(?i:[\w.-]{0,40}?(?:your|change_?-?me|replace|placeholder|dummy|example|todo|xxxx)[a-z_.-]*|\.\.\.)(?![\w.-])"
+)
+_NETRC = rf"""\bmachine\s+\S{{1,200}}\s+login\s+\S{{1,200}}\s+password\s+(?![$<{{*%"'\\]|{_STAND_IN})([^\s"'\\]+)"""
 # Each shape has literal hints, so that clean text is passed without running a pattern.
 _SHAPES = (
     ("an AWS access key", ("AKIA", "ASIA"), _START + r"((?:AKIA|ASIA)[A-Z0-9]{16})\b"),
@@ -26,13 +33,19 @@ _SHAPES = (
     ("a Slack token", ("xox",), _START + r"(xox[abprs]-[\w-]{20,})"),
     ("an API key", ("sk-",), f"(?a)(?=sk-){_START}({_SK_KEY})"),
     ("a Weights & Biases key", ("wandb",), r"wandb[ .]login.{1,20}?\b([0-9a-f]{40})\b"),
+    (
+        "a Kaggle key",
+        ("username",),
+        r"""username\\?": ?\\?"[\w.-]{1,80}\\?",\s{0,20}\\?"key\\?": ?\\?"([0-9a-f]{32})\b""",
+    ),
+    ("the password of a .netrc", ("machine",), _NETRC),
     ("a private key", ("PRIVATE KEY",), r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----([^-\"]*)"),
     ("a URL with a password", ("@",), _USER + _PASSWORD),
     ("a URL with a password", ("@",), r":(?<!ssh:)" + _USER[1:] + _SLASHED),
     ("a URL with a token", ("@",), r"https?://([A-Za-z0-9]{40,200})[:@](?:x-oauth-basic@|(?<=@))"),
 )
 _SECRET_WORD = (
-    r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret|account|wandb|openai)[_-]?key"
+    r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret|account|wandb|openai|kaggle)[_-]?key"
     r"|(?:db|mysql|redis|smtp|admin)[_-]?p(?:ass|wd))"
 )
 _SWITCH = r"true|false|none|null|yes|no|auto"
@@ -47,7 +60,7 @@ _NAME_HINTS = ("pass", "pwd", "secret", "token", "key")
 _BY_NAME = (
     # NAME=value, --name=value, --name value, or a bearer token
     rf"""(?i)(?<![\w.(-])(?<!, )(?P<name>(?P<flag>--?)?{_NAME}|Authorization: Bearer(?= ))"""
-    rf"""(?:=|(?(flag)|(?<=Bearer))[ \t]+(?:\\\n\s*)?(?![-#]|{_PROSE})){_LITERAL}""",
+    rf"""(?:=(?!=)|(?(flag)|(?<=Bearer))[ \t]+(?:\\\n\s*)?(?![-#]|{_PROSE})){_LITERAL}""",
     # a JSON or YAML map, where a bare word may well be a script's variable
     rf"""(?i)[{{,]\s{{0,40}}["'\\]{{0,8}}(?P<name>{_NAME})["'\\]{{0,8}} ?: ?"""
     r"""(?:["'\\]{1,8}|(?=[a-z]{0,40}\d)(?=[a-z0-9]{16}))(?P<value>[^\s"'\\,}]+)""",
@@ -105,8 +118,9 @@ def is_mask(value: str) -> bool:
     return value == "<redacted>" or (len(value) >= 4 and not value.strip("*"))
 
 
-def _has_secret_word(lower: str) -> bool:
-    return any(map(lower.__contains__, _NAME_HINTS)) and re.search(_SECRET_WORD, lower) is not None
+def has_secret_word(text: str) -> bool:
+    lower = text.casefold()
+    return "bearer" in lower or (any(map(lower.__contains__, _NAME_HINTS)) and bool(re.search(_SECRET_WORD, lower)))
 
 
 @lru_cache(maxsize=1024)
@@ -123,29 +137,50 @@ def looks_secret(name: str, value: str) -> bool:
     return bool(is_named or ("://" in value and re.search(_SIGNED, value)))
 
 
-def assigned_secrets(command: str) -> dict[str, bool]:
-    """The secret-like variables and flags that get a literal value, and whether each is surely a credential."""
+def is_credential(name: str, value: str) -> bool:
+    """Return whether a variable or a key surely holds a credential, as it would if it stood in a command."""
+    return _is_secret_name(name) and _is_literal(name, value) and _is_sure(name, value, is_name_enough=True)
+
+
+def verdict_on(name: str, *, is_sure: bool) -> tuple[Code, str]:
+    """Return the code and the message for a secret-like name that has a literal value."""
+    if is_sure:
+        return Code.CREDENTIAL, f"{name} is given a credential, which must not reach Git"
+    return Code.SECRET_LIKE, f"{name} looks like a secret, and its value goes into Git"
+
+
+def assigned_secrets(command: str, *, is_name_enough: bool = True) -> dict[str, bool]:
+    """Return the secret-like variables and flags that get a literal value, and whether each is surely a credential.
+
+    With `is_name_enough`, any value of a well-known service's variable is one.
+    """
     found: dict[str, bool] = {}
     for match in _assignments(command):
-        name, value = match["name"], match["value"]
-        is_generated = len(value) >= 16 and any(
-            len(re.findall(r"\d+", part)) > 1 for part in re.findall("[A-Za-z0-9]{12,}", value)
-        )
         if match.re.pattern == _SIGNED:  # it may be published on purpose, as those of open data sets are
-            name, is_generated = "the address's signature", False
-        found[name] = found.get(name) or is_generated or name in _SERVICE_VARIABLES
+            found["the address's signature"] = False
+        else:
+            name = match["name"]
+            found[name] = found.get(name) or _is_sure(name, match["value"], is_name_enough=is_name_enough)
     return found
+
+
+def _is_literal(name: str, value: str) -> bool:
+    is_other = any(re.fullmatch(pattern, value) for pattern in (_NOT_A_SECRET, _NOT_LITERAL))
+    return bool(value) and not is_other and not re.search(_OTHER_NAME, name)
+
+
+def _is_sure(name: str, value: str, *, is_name_enough: bool) -> bool:
+    parts = re.findall("[A-Za-z0-9]{12,}", value) if len(value) >= 16 else ()
+    is_generated = any(len(re.findall(r"\d+", part)) > 1 for part in parts)
+    return is_generated or (is_name_enough and name in _SERVICE_VARIABLES and not re.fullmatch(_STAND_IN, value))
 
 
 def _assignments(text: str) -> Iterator[re.Match[str]]:
     lower = text.lower()
-    has_name = "bearer" in lower or _has_secret_word(lower)
+    has_name = has_secret_word(text)
     # These patterns are slow, so each runs only on a text that has its word.
     for form in (*_BY_NAME * has_name, *[_TO_CURL] * ("curl" in lower), *[_SIGNED] * ("sig" in lower)):
-        for match in re.finditer(form, text):
-            is_literal = not any(re.fullmatch(pattern, match["value"]) for pattern in (_NOT_A_SECRET, _NOT_LITERAL))
-            if is_literal and not re.search(_OTHER_NAME, match["name"]):
-                yield match
+        yield from (match for match in re.finditer(form, text) if _is_literal(match["name"], match["value"]))
 
 
 def redact(text: str, *, by_name: bool = False) -> str:
@@ -178,7 +213,7 @@ def without_secret_at(message: str, text: str, offset: int) -> str:
 def _secret_spans(text: str, by_name: bool) -> list[tuple[int, int]]:
     patterns = [pattern for _, hints, pattern in _SHAPES if any(hint in text for hint in hints)]
     patterns += [_ANY_PASSWORD] * ("@" in text)
-    if by_name and _has_secret_word(text.casefold()):
+    if by_name and has_secret_word(text):
         patterns += _IN_CONTEXT
         patterns += _SECRET_DATA * bool(re.search(r"""\bSecret\b|\bsecrets["']?\s*:""", text))
     matches = (match for pattern in patterns for match in re.finditer(pattern, text))

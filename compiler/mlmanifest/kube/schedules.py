@@ -9,6 +9,7 @@ _DESCRIPTOR = (
     "@(yearly|annually|monthly|weekly|daily|midnight|hourly"
     r"|every [-+]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|[uµμ]s|ms|s|m|h))+))"
 )
+_NANOSECONDS = {"ns": 1, "ms": 1e6, "s": 1e9, "m": 60e9, "h": 3600e9}  # the other units all spell microseconds
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH_LENGTHS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
@@ -19,7 +20,11 @@ _FIELD_NAMES = ("minute", "hour", "day", "month", "weekday")
 
 def fault_of(schedule: str) -> str | None:
     if schedule.startswith("@"):
-        return None if re.fullmatch(_DESCRIPTOR, schedule) else "there is no such word"
+        if not re.fullmatch(_DESCRIPTOR, schedule):
+            return "there is no such word"
+        parts = re.findall(r"([0-9.]+)(\D+)", schedule)
+        is_too_long = sum(float(number) * _NANOSECONDS.get(unit, 1e3) for number, unit in parts) >= 2**63
+        return "the interval is longer than 292 years, the most that Go can count" if is_too_long else None
     fields = schedule.split()
     if len(fields) != len(_FIELDS):
         return f"it has {counted(len(fields), 'field')}, and needs {len(_FIELDS)}"

@@ -37,5 +37,7 @@ class Profile(NamedTuple):
     """The types that a pod gets only by their name, and never for the resource that it asks for."""
     lists_all_gpus: bool
     """Whether the cluster has no other GPUs than its types."""
+    has_no_gpus: bool
+    """Whether that list is empty. The default type is then only there to give a pod its resource."""
     is_assumed: bool = False
     """No one chose it."""

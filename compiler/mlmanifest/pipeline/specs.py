@@ -168,7 +168,7 @@ def _found_in(source: Source, item: Input, report: Report) -> list[Found] | None
             return None
         if item.is_surveyed and not is_candidate and not re.search("mlmanifest|ReplicaSpecs", source.text):
             return None
-        if item.is_named or is_candidate or resembles_spec(source.text):
+        if item.is_named or is_candidate or recognition.holds_broken_spec(source.text):
             raise
         return None
     is_list = any(isinstance(node, list) or dig(node, "items") for node, _ in documents)

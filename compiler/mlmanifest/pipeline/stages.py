@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import Any
 
 from mlmanifest.diagnostics import Code, Diagnostic, InputError, Position, Report
-from mlmanifest.diagnostics.credentials import known_shape
 from mlmanifest.documents.conform import conform
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model import Bundle
@@ -29,6 +28,7 @@ from mlmanifest.pipeline.read.parameters import Parameters, combinations, count_
 from mlmanifest.pipeline.schemas import shape_of
 from mlmanifest.pipeline.specs import Spec
 from mlmanifest.pipeline.targets.objects import Built, file_of
+from mlmanifest.pipeline.targets.self_deletion import without_self_deletion
 from mlmanifest.pipeline.targets.services import build_claim
 from mlmanifest.pipeline.targets.table import build
 from mlmanifest.pipeline.verify import (
@@ -152,7 +152,10 @@ class SpecCompiler:
             verify_launches(bundle, target, report)
             self.note_unasked(bundle, options)
             self.emit_claims(bundle)
-            printed, embedded = self.file.starter.arranged(bundle, build(bundle, target, report), self.at, report)
+            objects = without_self_deletion(
+                build(bundle, target, report), bundle, report, is_synced=shared.is_unattended
+            )
+            printed, embedded = self.file.starter.arranged(bundle, objects, self.at, report)
             if all([self.verified_manifest(built, bundle) for built in embedded]):  # noqa: C419
                 self.emit(printed, bundle)
                 if shared.is_unattended and not report.errors:  # only a directory has a plan
@@ -236,7 +239,5 @@ class SpecCompiler:
         self.compiled.claim_uses.extend(verify(built, bundle, self.shared.profile, self.report))
         verify_policy(built, self.shared.profile, self.shared.catalog.sizing, self.report)
         manifest = manifest_of(built, self.spec.origin.path, self.report) if self.report.errors == before else None
-        # An escape could hide a credential from the search of the text.
-        if manifest is None or "\\" in manifest.text or known_shape(manifest.text):
-            report_credentials(built, self.report)
+        report_credentials(built, manifest.text if manifest else None, self.report)
         return manifest if self.report.errors == before else None

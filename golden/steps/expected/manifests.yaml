@@ -47,6 +47,7 @@ spec:
         mlmanifest.dev/job: refresh
         mlmanifest.dev/run: refresh
     spec:
+      activeDeadlineSeconds: 21600
       backoffLimitPerIndex: 0
       completionMode: Indexed
       completions: 2

@@ -29,6 +29,12 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/v1"
 
 
 def path_of(written: str, at: Position) -> str:
+    """Return the path that a file means by what is written in it."""
+    try:
+        os.fsencode(written)
+    except UnicodeError:
+        message = "this path is not ASCII, and under this locale Python cannot open such a file"
+        raise InputError(Code.UNREADABLE, at, message, "start Python with PYTHONUTF8=1") from None
     return os.path.normpath(os.path.join(os.path.dirname(at.source.name), written))
 
 

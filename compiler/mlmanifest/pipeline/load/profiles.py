@@ -50,7 +50,10 @@ def load_profile(name: str, at: Position, report: Report, base: str = "") -> Pro
     policy, schema_files = load_policy(layers, report)
     named_gpus = later & layers[0]["gpus"].keys()
     files += schema_files
-    return Profile(name, values, patches, has_own_default, files, ignored, policy, crds, named_gpus, lists_all)
+    has_none = lists_all and not any(amendments) and not has_own_default
+    return Profile(
+        name, values, patches, has_own_default, files, ignored, policy, crds, named_gpus, lists_all, has_none
+    )
 
 
 def is_built_in(name: str, base: str) -> bool:

@@ -37,7 +37,14 @@ def offering(resource: str | None, types: Map) -> dict[str, Map]:
     return {name: entry for name, entry in types.items() if resource_of((name, entry)) == resource}
 
 
-def gpu_type(pod: Pod, options: Options, profile: Profile, *, is_imported: bool) -> Place | None:
+def is_left_alone(imported: Pod, profile: Profile) -> bool:
+    """Return whether an imported pod goes without the default GPU type. It is given without the profile's patches."""
+    spec = imported.spec
+    chooses_nodes = spec.keys() & {"nodeSelector", "nodeName"} or dig(spec, "affinity", "nodeAffinity")
+    return bool(chooses_nodes) or not profile.has_own_default_gpu
+
+
+def gpu_type(pod: Pod, options: Options, profile: Profile, *, is_left_alone: bool) -> Place | None:
     types, name = profile.values["gpus"], options.gpu
     if name and name not in types:
         fix = f"{suggestion(name, types)} (--profile chooses the cluster)"
@@ -50,8 +57,7 @@ def gpu_type(pod: Pod, options: Options, profile: Profile, *, is_imported: bool)
         return None
     if name:
         return name, types[name]
-    chooses_nodes = pod.spec.keys() & {"nodeSelector", "nodeName"} or dig(pod.spec, "affinity", "nodeAffinity")
-    if is_imported and not options.rdma and (chooses_nodes or not profile.has_own_default_gpu):
+    if is_left_alone and not options.rdma:
         return None
     return _default_type(resource, pod, profile)
 

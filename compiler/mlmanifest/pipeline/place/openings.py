@@ -23,7 +23,7 @@ def with_openings(role: Role, profile: Profile, report: Report) -> Role:
         return role
     resource = role.gpu_resource or nodes.asked_for(pod, values["gpus"])
     resource = resource or next((name for name in (TPU, NEURON) if count_of(pod.main, name)), None)
-    types = nodes.offering(resource, values["gpus"])
+    types = {} if profile.has_no_gpus else nodes.offering(resource, values["gpus"])
     if resource and not types:
         if profile.lists_all_gpus:
             _report_missing(role, resource, profile, report)
@@ -50,7 +50,8 @@ def _report_missing(role: Role, resource: str, profile: Profile, report: Report)
     offered = sorted(set(map(nodes.resource_of, profile.values["gpus"].items())))
     at = role.pod.blame((*role.pod.main_path, "resources", "limits", resource))
     message = f"no GPU type of the profile '{profile.name}' offers {resource}, so {role.name} would stay Pending"
-    report.add(Code.NOT_IN_PROFILE, at, message, f"ask for one of: {listing(offered)}; or add the type under gpus")
+    other = "ask for none" if profile.has_no_gpus else f"ask for one of: {listing(offered)}"
+    report.add(Code.NOT_IN_PROFILE, at, message, f"{other}; or add the type under gpus")
 
 
 def _among(

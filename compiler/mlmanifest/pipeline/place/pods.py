@@ -41,7 +41,8 @@ class PodPlacer:
             pod = _with_size(pod, options)
         # A patch may be what asks for the GPUs or mounts /dev/shm.
         preview = _patched(_patched(pod, self.profile.patches), options.patches)
-        gpu = self.gpu_type(preview, options, is_imported=bool(job and job.imported))
+        is_left_alone = bool(job and job.imported) and nodes.is_left_alone(_patched(pod, options.patches), self.profile)
+        gpu = self.gpu_type(preview, options, is_left_alone=is_left_alone)
         places = [place for place in (gpu, nodes.node_pool(role, self.profile, self.report)) if place]
         for place in places:
             pod = nodes.with_selector(pod, place)
@@ -96,8 +97,8 @@ class PodPlacer:
             devices.report_network(pod, gpu, options, self.report)
         return role._replace(device_processes=devices.processes_on(pod, gpu))
 
-    def gpu_type(self, pod: Pod, options: Options, *, is_imported: bool) -> nodes.Place | None:
-        gpu = nodes.gpu_type(pod, options, self.profile, is_imported=is_imported)
+    def gpu_type(self, pod: Pod, options: Options, *, is_left_alone: bool) -> nodes.Place | None:
+        gpu = nodes.gpu_type(pod, options, self.profile, is_left_alone=is_left_alone)
         for option, is_set in ((Options.gpu, options.gpu), (Options.rdma, options.rdma)):
             if is_set:
                 key = option.key, options.where(option)

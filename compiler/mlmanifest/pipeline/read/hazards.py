@@ -11,27 +11,16 @@ _DELETING_OPTIONS = {"Prune=true", "Delete=true", "Force=true", "Replace=true"}
 def report_hazards(document: Map, report: Report, *, is_create_once: bool = False) -> None:
     kind, spec = document["kind"], document.child("spec")
     spec, annotations = spec.child("runPolicy") or spec, document.child("metadata").child("annotations")
-    if is_create_once:  # no sync edits it
-        spec = spec.without("suspend")
     if kind_of(document).is_run:
-        _report_fields(spec, is_deleted=kind != "RayJob", report=report)  # a RayJob's TTL deletes only its cluster
+        if spec.get("suspend") is not None and not is_create_once:  # no sync edits such a job
+            message = "suspend is kept, but a GitOps tool sets it back at every sync"
+            report.add(Code.GITOPS_HAZARD, spec.key_at("suspend"), message, "remove suspend")
         if marks.is_forced_by_argo(annotations):
             message = "Force=true is kept, so a sync by Argo CD may delete the job and run it again"
             fix = "remove it, and give the job the option run, so that only an edit runs it again"
             report.add(Code.GITOPS_HAZARD, annotations.where(marks.ARGO_SYNC), message, fix)
     if marks.holds_data(document):
         _report_unguarded(kind, annotations, report)
-
-
-def _report_fields(spec: Map, *, is_deleted: bool, report: Report) -> None:
-    if is_deleted and spec.get("ttlSecondsAfterFinished") is not None:
-        message = "ttlSecondsAfterFinished is kept, but a GitOps tool runs the job again once it is deleted"
-        report.add(
-            Code.GITOPS_HAZARD, spec.key_at("ttlSecondsAfterFinished"), message, "remove ttlSecondsAfterFinished"
-        )
-    if spec.get("suspend") is not None:
-        message = "suspend is kept, but a GitOps tool sets it back at every sync"
-        report.add(Code.GITOPS_HAZARD, spec.key_at("suspend"), message, "remove suspend")
 
 
 def _report_unguarded(kind: str, annotations: Map, report: Report) -> None:

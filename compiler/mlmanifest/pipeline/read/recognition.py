@@ -190,8 +190,9 @@ FORMATS = (
         is_vague=True,
     ),
 )
+_OBJECT_WORDS = r"(?i)MLApp|x-mlmanifest|mlmanifest\.dev/v1|ReplicaSpecs|kubeflow\.org"
 _SPEC_WORDS = (
-    r"(?i)MLApp|x-mlmanifest|mlmanifest\.dev/v1|ReplicaSpecs|kubeflow\.org|library_?Spec|task_?Specs|experiment_?Spec|runtime_env"
+    rf"{_OBJECT_WORDS}|library_?Spec|task_?Specs|experiment_?Spec|runtime_env"
     r"|\b(?:framework|env_?Vars|uix|entrypoint|docker_?Image)\W?\s*:|\bmeta\W?\s*:|cpu=\d"
 )
 
@@ -214,8 +215,18 @@ def resembles_adopted(text: str) -> bool:
 
 
 def resembles_spec(text: str) -> bool:
-    """Whether a file that cannot be parsed was probably meant for us."""
+    """Return whether a text has words that suggest a spec."""
     return re.search(_SPEC_WORDS, text) is not None
+
+
+def holds_broken_spec(text: str) -> bool:
+    """Return whether a file that cannot be parsed resembles a spec, other than in an object of some other tool."""
+
+    def is_foreign(part: str) -> bool:
+        is_object = all(re.search(rf"""(?m)^(?:\{{?\s{{0,4}}")?{key}"?:""", part) for key in ("apiVersion", "kind"))
+        return is_object and not re.search(_OBJECT_WORDS, part)
+
+    return any(resembles_spec(part) and not is_foreign(part) for part in re.split(r"(?m)^---", text))
 
 
 def may_be_referred_to(text: str) -> bool:

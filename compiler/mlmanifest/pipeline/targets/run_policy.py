@@ -95,12 +95,9 @@ def _ending_problems(job: Job, policy: Json) -> Iterator[Problem]:
     if not job.imported:
         return
     framework, roles = FRAMEWORKS[job.framework], [role for role in job.roles if role.replicas]
-    if "ttlSecondsAfterFinished" in policy:
-        message = "ttlSecondsAfterFinished is kept, but a GitOps tool runs the job again once it is deleted"
-        yield Code.GITOPS_HAZARD, _where(job, "ttlSecondsAfterFinished"), message, "remove ttlSecondsAfterFinished"
     if "activeDeadlineSeconds" in policy and any("activeDeadlineSeconds" not in role.pod.spec for role in roles):
         message = "the operator looks at this deadline only when a pod changes, so it does not stop a job that runs on"
-        fix = f"set the option deadline: {policy['activeDeadlineSeconds']}, which also gives it to the pods"
+        fix = f"set the option deadline: {policy['activeDeadlineSeconds']}s, which also gives it to the pods"
         yield Code.NEVER_ENDS, _where(job, "activeDeadlineSeconds"), message, fix
     if (policy.get("cleanPodPolicy") or job.imported["spec"].get("cleanPodPolicy")) in ("Running", "All"):
         return

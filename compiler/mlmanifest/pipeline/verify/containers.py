@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mlmanifest.diagnostics import Code
-from mlmanifest.diagnostics.credentials import looks_secret
 from mlmanifest.documents.data import Json
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.gpus import gpu_meant_by
@@ -24,7 +23,7 @@ from mlmanifest.pipeline.verify.rules import (
     refused,
     repeated,
 )
-from mlmanifest.pipeline.verify.secrets import secrets_in_command
+from mlmanifest.pipeline.verify.secrets import secrets_in_command, secrets_in_variable
 
 _HOST = r"(?:[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?|\[[0-9a-fA-F:]+\])"
 _PART = r"[a-z0-9]++(?:(?:[._]|__|-+)[a-z0-9]++)*"
@@ -95,13 +94,7 @@ def _variable(variable: Json) -> Iterator[Finding]:
     if value:
         if "valueFrom" in variable:
             yield Finding(("value",), f"{name} has both value and valueFrom", "keep one")
-        if looks_secret(name, value):
-            yield Finding(
-                ("value",),
-                f"{name} looks like a secret, and its value goes into Git",
-                "use the secrets option",
-                Code.SECRET_LIKE,
-            )
+        yield from secrets_in_variable(("value",), name, value, "use the secrets option")
 
 
 def _resources(resources: Json) -> Iterator[Finding]:

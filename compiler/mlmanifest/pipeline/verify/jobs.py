@@ -6,6 +6,7 @@ from mlmanifest.documents.nodes import position_in
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube.gpus import gpus_of
 from mlmanifest.model import Bundle, Job
+from mlmanifest.model.options import Options
 from mlmanifest.model.peers import Network, group_of, hosts_of
 from mlmanifest.pipeline.verify.operators.trainer import runtime_findings
 from mlmanifest.pipeline.verify.slices import verify_slices
@@ -27,6 +28,7 @@ def verify_jobs(bundle: Bundle, report: Report) -> bool:
         for finding in findings:
             role, path = roles[str(finding.path[0])], finding.path[1:]
             report.add(finding.code, role.pod.blame(path) if path else role.at, finding.message, finding.fix)
+        _report_time_limits(job, report)
         if job.imported:
             _report_mesh_switch(job, report)
             if not framework.brings_shared_memory and not (job.adopted and job.adopted.is_partial):
@@ -37,6 +39,17 @@ def verify_jobs(bundle: Bundle, report: Report) -> bool:
                     finding.code, position_in(job.imported, finding.path) or job.at, finding.message, finding.fix
                 )
     return report.errors == before
+
+
+def _report_time_limits(job: Job, report: Report) -> None:
+    for options in (role.options for role in job.roles):
+        for option, seconds, least in ((Options.deadline, options.deadline, 600), (Options.grace, options.grace, 10)):
+            if seconds and seconds < least and options.values[option.key].isdigit():
+                message, units = f"{option.key}: {seconds} means seconds", f"{seconds}s, {seconds}m or {seconds}h"
+                report.add(Code.BARE_DURATION, options.where(option), message, f"write its unit: {units}")
+    if job.schedule and job.deadline is None and job.written.deadline is None:
+        message = "a tick that hangs would hold back all later ones, as this job has no deadline"
+        report.add(Code.SCHEDULE_UNBOUNDED, job.schedule.at, message, "set the option deadline, such as deadline: 2h")
 
 
 def _report_replaced_variables(job: Job, report: Report) -> None:

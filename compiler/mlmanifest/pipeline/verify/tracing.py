@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 from mlmanifest.diagnostics import Code, Position, Report
-from mlmanifest.diagnostics.credentials import known_shape
+from mlmanifest.diagnostics.credentials import has_secret_word, known_shape
 from mlmanifest.documents.conform import KUBERNETES, conform
-from mlmanifest.documents.data import FieldPath, Json, dig, texts_in
+from mlmanifest.documents.data import FieldPath, Json, dig
 from mlmanifest.documents.finding import Finding
 from mlmanifest.documents.nodes import position_in
 from mlmanifest.documents.shape import Shape
@@ -23,7 +23,12 @@ from mlmanifest.pipeline.verify.arguments import argument_findings
 from mlmanifest.pipeline.verify.cluster import ClaimUse, claim_uses, fit_findings
 from mlmanifest.pipeline.verify.crds import crd_findings
 from mlmanifest.pipeline.verify.operators import operator_findings, with_defaults
-from mlmanifest.pipeline.verify.secrets import secrets_in_command, secrets_of_ray_job
+from mlmanifest.pipeline.verify.secrets import (
+    known_shapes_in,
+    named_credentials_in,
+    secrets_in_command,
+    secrets_of_ray_job,
+)
 from mlmanifest.pipeline.verify.structure import STRUCTURAL, checker
 from mlmanifest.pipeline.verify.tolerated import softened
 
@@ -116,17 +121,14 @@ def verify_policy(built: Built, profile: Profile, referred: Sequence[Json], repo
         _report(finding, holder, report)
 
 
-def report_credentials(built: Built, report: Report) -> None:
-    """For an object whose YAML holds one, or may hide one behind an escape."""
-    texts = texts_in(built.data)
-    for path, text in texts if known_shape("\n".join(text for _, text in texts)) else ():
-        if what := known_shape(text):
-            finding = Finding(
-                path,
-                f"this holds {what}, which must not reach Git",
-                "keep it in a Secret, and use the secrets option",
-                Code.CREDENTIAL,
-            )
+def report_credentials(built: Built, text: str | None, report: Report) -> None:
+    """Search all of an object. `text` is its YAML, or None if it has errors, a credential in a command among them."""
+    before = report.errors
+    if text is None or "\\" in text or known_shape(text):  # an escape could hide one from the search of the text
+        for finding in known_shapes_in(built.data):
+            _report(finding, built, report)
+    if text and report.errors == before and (has_secret_word(text) or "curl" in text):
+        for finding in named_credentials_in(built.data):
             _report(finding, built, report)
 
 

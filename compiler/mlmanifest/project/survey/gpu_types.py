@@ -70,7 +70,7 @@ def types_of(nodes: list[Node], started: dict[str, Pool], level: str | None) -> 
         section.append(entry)
     remarks: list[Remark] = list(_idle_gpus(nodes))
     if not section:
-        remarks.append("No node offers a GPU now. A job that asks for one gets any nvidia.com/gpu.")
+        remarks.append("No node offers a GPU now. A job that asks for one gets a warning, until a type is listed here.")
     return Types([*_default([*vendors, *types]), Entry("gpus", section, remarks)], selected)
 
 

@@ -9,7 +9,8 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, InputError, Position, Report, Source, place_named
-from mlmanifest.diagnostics.credentials import assigned_secrets, known_shape
+from mlmanifest.diagnostics.credentials import known_shape
+from mlmanifest.diagnostics.file_secrets import is_settings_file, secrets_by_line
 from mlmanifest.documents.data import Json
 from mlmanifest.kube.names import short_hash
 from mlmanifest.kube.size import ANNOTATION_BYTES, HEADROOM, json_bytes
@@ -19,9 +20,6 @@ from mlmanifest.model.workload import FileMap, Mounted
 _MODE = 0o755  # of every file, since a checkout's own modes differ between machines
 _NOT_TEXT = r"[\x00-\x08\x0e-\x1a\x1c-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]|\r(?!\n)"
 """What git takes for binary, and what kustomize and Flux refuse in YAML."""
-_SETTINGS = (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg", ".conf", ".env", ".sh")
-_SETTING = r"""(?<=\w)["']?[ \t]{0,8}[:=][ \t]{0,8}"""
-_QUOTED_SETTING = r"""\b(\w{1,80})["'\]]{0,2} ?[:=] ?["']([\w/+=.-]{16,200})["']"""
 _SECRET_FIX = "keep it in a Secret, and give that to the run with `secrets` or `mounts`"
 
 
@@ -130,29 +128,20 @@ def _file(path: str, name: str, content: bytes) -> _File:
     return _File(key, name, unix.decode(), True, sha256(unix).hexdigest())
 
 
-def _secrets_in(text: str, *, is_settings: bool) -> dict[str, bool]:
-    """In a program a name is mostly given another variable, so only a long text in quotes counts."""
-    if is_settings:
-        return assigned_secrets(re.sub(_SETTING, "=", text))
-    found = assigned_secrets(" ".join(f"{name}={value}" for name, value in re.findall(_QUOTED_SETTING, text)))
-    return {name: True for name, is_sure in found.items() if is_sure}
-
-
 def _report_credentials(name: str, content: bytes, report: Report) -> None:
     text = content.replace(b"\0", b"").decode("utf-8", "replace")  # without NUL, UTF-16 reads as ASCII
-    has_shape, is_settings = known_shape(text), name.lower().endswith(_SETTINGS)
-    if not has_shape and not _secrets_in(text, is_settings=is_settings):
-        return
+    is_settings = is_settings_file(name) and not re.search(_NOT_TEXT, text.replace("\r", "\n"))
+    shape, secrets = known_shape(text), secrets_by_line(text, is_settings=is_settings)
     source, offset = Source(name, text).blanked(), 0
-    for line in text.split("\n"):
+    for index, line in enumerate(text.split("\n") if shape or secrets else ()):
         at = Position(source, offset)
         offset += len(line) + 1
-        if what := has_shape and known_shape(line):
+        if what := shape and known_shape(line):
             raise InputError(Code.CREDENTIAL, at, f"this line holds {what}, and would go into a ConfigMap", _SECRET_FIX)
-        for key, is_sure in _secrets_in(line, is_settings=is_settings).items():
+        for key, is_sure in secrets.get(index, {}).items():
             message = (
                 f"{key} {'is given a credential' if is_sure else 'looks like a secret'}, and goes into a ConfigMap"
             )
             report.add(Code.CREDENTIAL if is_sure else Code.SECRET_LIKE, at, message, _SECRET_FIX)
-    if has_shape:
-        raise InputError(Code.CREDENTIAL, place_named(name), f"this file holds {has_shape}", _SECRET_FIX)
+    if shape:
+        raise InputError(Code.CREDENTIAL, place_named(name), f"this file holds {shape}", _SECRET_FIX)

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, Position, Report, listing, suggestion
-from mlmanifest.diagnostics.credentials import is_mask, known_shape, looks_secret
+from mlmanifest.diagnostics.credentials import is_credential, is_mask, known_shape, looks_secret, verdict_on
 from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model.options import RayOptions
@@ -93,13 +93,11 @@ def _variables(written: Map, context: Context, set_in_pods: set[str]) -> tuple[d
                 context.report.add(
                     Code.CREDENTIAL, at, f"{name} holds {what}, which must not reach Git", "use the secrets option"
                 )
-            elif looks_secret(name, value):
-                context.report.add(
-                    Code.SECRET_LIKE,
-                    at,
-                    f"{name} looks like a secret, and its value goes into Git",
-                    "use the secrets option",
-                )
+            elif looks_secret(name, kept[name]):
+                code, message = verdict_on(name, is_sure=is_credential(name, kept[name]))
+                context.report.add(code, at, message, "use the secrets option")
+                if code is Code.CREDENTIAL:
+                    del kept[name]
     if dropped:
         message = f"laptop paths and client settings are left out: {listing(sorted(dropped))}"
         context.report.add(

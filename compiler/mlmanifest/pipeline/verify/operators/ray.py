@@ -166,9 +166,6 @@ def _deletion_policy(path: FieldPath, policy: str, spec: Json) -> Iterator[Findi
         yield refusal(path, "a job cannot delete from a cluster that is not its own", "use DeleteNone")
     elif policy == "DeleteWorkers" and dig(spec, "rayClusterSpec", "enableInTreeAutoscaling"):
         yield refusal(path, "KubeRay cannot delete the workers of a cluster that autoscales", "use DeleteCluster")
-    elif policy == "DeleteSelf":
-        message = "DeleteSelf is kept, but a GitOps tool runs the job again once it is deleted"
-        yield Finding(path, message, "use DeleteCluster", Code.GITOPS_HAZARD)
 
 
 def _deletion_rule(rule: Json, earlier: list[Json], rules: list[Json]) -> Iterator[Finding]:

@@ -1,0 +1,71 @@
+"""Jobs that delete themselves when they end. A GitOps tool creates such a job again, so it would run for ever."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mlmanifest.diagnostics import Code, Report
+from mlmanifest.documents.data import FieldPath, Json, dig, entries, with_value
+from mlmanifest.documents.nodes import Map, position_in
+from mlmanifest.kube.kinds import kind_of
+from mlmanifest.model import Bundle
+from mlmanifest.pipeline.targets.objects import Built, file_of
+
+_TTLS = (("spec", "ttlSecondsAfterFinished"), ("spec", "runPolicy", "ttlSecondsAfterFinished"), ("spec", "ttlStrategy"))
+_STRATEGY = ("spec", "deletionStrategy")
+_HOOKS = ("argocd.argoproj.io/hook", "helm.sh/hook")
+
+
+def without_self_deletion(objects: list[Built], bundle: Bundle, report: Report, *, is_synced: bool) -> list[Built]:
+    """Return the objects less what would delete them, if a tool syncs them; otherwise only warn.
+
+    A hook and the job of a schedule's tick are meant to go, and nothing brings them back.
+    """
+    ticks = {file_of(job) for job in bundle.jobs if job.schedule}
+    result = []
+    for built in objects:
+        data = built.data
+        is_hook = any(dig(data, "metadata", "annotations", key) for key in _HOOKS)
+        for path, what in _causes(data) if kind_of(data).is_run and not is_hook and built.file not in ticks else ():
+            holder = dig(built.document, *path[:-1])
+            is_written = isinstance(holder, Map) and path[-1] in holder and what != "DeleteSelf"
+            at = holder.key_at(path[-1]) if is_written else position_in(built.document, path) or built.at
+            if is_synced:
+                data = _sparing_itself(data, path) if what == "DeleteSelf" else _without(data, path)
+                message = f"{what} is left out, since a GitOps tool runs the job again once it is deleted"
+                report.add(Code.DROPPED, at, message, "remove it, and retire the job when it has ended")
+            else:
+                message = f"{what} is kept, but a GitOps tool runs the job again once it is deleted"
+                report.add(
+                    Code.GITOPS_HAZARD, at, message, "use DeleteCluster" if what == "DeleteSelf" else f"remove {what}"
+                )
+        result.append(built._replace(data=data))
+    return result
+
+
+def _causes(data: Json) -> Iterator[tuple[FieldPath, str]]:
+    """Yield each field that deletes the job, with its name. Later items of a list come first, as they may go."""
+    if kind_of(data).key != "RayJob":  # whose TTL deletes only its cluster
+        yield from ((path, path[-1]) for path in _TTLS if dig(data, *path) is not None)
+        return
+    rules = [("deletionRules", index) for index, _ in entries(dig(data, *_STRATEGY, "deletionRules"))]
+    for holder in (("onSuccess",), ("onFailure",), *reversed(rules)):
+        if dig(data, *_STRATEGY, *holder, "policy") == "DeleteSelf":
+            yield (*_STRATEGY, *holder, "policy"), "DeleteSelf"
+
+
+def _sparing_itself(data: Json, path: FieldPath) -> Json:
+    """Return a RayJob that deletes its cluster where it deleted itself, and so still frees its GPUs."""
+
+    def outcome(rule: Any) -> tuple[Any, Any]:
+        return dig(rule, "condition", "jobStatus"), dig(rule, "condition", "jobDeploymentStatus")
+
+    policy = "DeleteNone" if dig(data, "spec", "clusterSelector") else "DeleteCluster"
+    rule, rules = dig(data, *path[:-1]), dig(data, *_STRATEGY, "deletionRules") if "deletionRules" in path else ()
+    is_said = any(dig(other, "policy") == policy and outcome(other) == outcome(rule) for other in rules)
+    return _without(data, path[:-1]) if is_said else with_value(data, path, policy)
+
+
+def _without(data: Json, path: FieldPath) -> Json:
+    holder = dig(data, *path[:-1])
+    kept = {key: value for key, value in entries(holder) if key != path[-1]}
+    return with_value(data, path[:-1], list(kept.values()) if isinstance(holder, list) else kept)
