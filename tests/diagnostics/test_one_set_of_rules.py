@@ -84,6 +84,16 @@ def test_what_is_none_is_refused_nowhere(holder, name, value):
         ("fetch.py", f"run(\"curl -H 'Authorization: Bearer {KEY}' https://example.com\")"),
         ("README.md", f"    export WANDB_API_KEY={KEY}\n"),
         ("run", f"#!/bin/sh\ncurl -u bob:{KEY} https://example.com\n"),
+        ("run.sh", f"curl -u me:{KEY} x\n"),
+        ("run.sh", f"python t.py --api-key \\\n  {KEY}\n"),
+        ("run.sh", f"export WANDB_API_KEY=${{WANDB_API_KEY:-{KEY}}}\n"),
+        ("t.py", f'os.environ.setdefault("WANDB_API_KEY", "{KEY}")'),
+        ("t.py", f'WANDB_API_KEY: str = "{KEY}"'),
+        ("t.py", f'subprocess.run(["t", "--api-key", "{KEY}"])'),
+        ("t.py", f'WANDB_API_KEY = "{KEY[:8]}"'),
+        ("a.yaml", f"args:\n- --api-key\n- {KEY}\n"),
+        ("a.yaml", f"api_key: >-\n  {KEY}\n"),
+        ("Dockerfile", f"ENV WANDB_API_KEY {KEY}\n"),
     ],
 )
 def test_files_of_other_sorts(file, text):
@@ -97,7 +107,29 @@ def test_files_of_other_sorts(file, text):
         ("a.py", "HF_TOKEN = token\nlogin(token=args.token)\n"),
         ("README.md", "Set `password: mine` there, or write machine h login you password YOUR_KEY.\n"),
         (".netrc", "machine h login u password $PASSWORD\n"),
+        (
+            "run.sh",
+            ': "${HF_TOKEN:?must be set}"\necho "HF_TOKEN: missing" ${HF_TOKEN:-unset}\n# HF_TOKEN: for gated models',
+        ),
+        ("a.yaml", "HF_TOKEN: # fill in\nWANDB_API_KEY: ???\nGITHUB_TOKEN: !ENV GITHUB_TOKEN\n"),
+        ("a.py", '"postgres://%s:%s@%s/db" % x  # postgresql://user:password@localhost/db'),
+        ("a.py", 'key.startswith("-----BEGIN PRIVATE KEY-----")'),
+        ("a.md", "machine learning login page password reset"),
     ],
 )
 def test_ordinary_files_are_not_suspected(file, text):
     assert complaints(save("spec.yaml", mounting(file, text))) == []
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"command": f"wandb login {KEY}{KEY[:8]}"},
+        {"command": ["wandb", "login", "--relogin", KEY + KEY[:8]]},
+        {"command": f"export WANDB_API_KEY=${{WANDB_API_KEY:-{KEY}}}"},
+        {"command": f"python t.py \\\n --api-key \\\n {KEY}"},
+        {"env": {"FETCH": f"curl -u me:{KEY} x"}},
+    ],
+)
+def test_other_ways_to_write_one(keys):
+    refuses(own(**keys), KEY)

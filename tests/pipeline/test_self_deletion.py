@@ -17,6 +17,10 @@ EXPIRING = {
     "PyTorchJob": kubeflow(runPolicy=TTL) | {"x-mlmanifest": {"run": 1}},
     "in a Workflow": [own(name="first"), job("Job", TTL, after="first")],
     "passed through": [own(), job("Job", TTL)],
+    "an unknown kind": [
+        own(),
+        WORKFLOW | {"apiVersion": "example.com/v1", "kind": "App", "spec": {"timeToLiveSeconds": 60}},
+    ],
     "a Workflow": WORKFLOW | {"spec": {"entrypoint": "a", "ttlStrategy": {"secondsAfterCompletion": 60}}},
 }
 

@@ -41,7 +41,7 @@ OPENINGS = [
 ]
 # bash 5.2 loses a `;` that follows a here-document in a substitution, whatever the values are. Backticks have escapes.
 NESTED_OPENINGS = [opening for opening in OPENINGS if not re.search(r"<<\S|[`\\]", opening)]
-DISPUTED = [": $'\\''", ": $'\\'' $'\\''", "(( n = 1 << 20 ))", ": $[1 << 20]", ': "${x:-it\'s}"']
+DISPUTED = [": $'\\''", ": $'\\'' $'\\''", "(( n = 1 << 20 ))", ": $[1 << 20]", "a[1<<2]=3", ': "${x:-it\'s}"']
 """bash and dash read what follows these in different ways."""
 # `show` prints its arguments between < and >. Each line has what it prints, with @ for the placeholder and its value.
 USES = [
@@ -143,6 +143,10 @@ def test_where_shells_disagree_only_a_plain_value_may_follow(opening, tmp_path):
         ("for ((i = 0; i < {{a}}; i++)); do :; done", "n", "whole number"),
         ("[[ {{a}} -gt 1 ]]", f"x[$({RAN})]", "evaluates"),
         ("list[{{a}}]=1", f"$({RAN})", "evaluates"),
+        ("trap 'echo {{a}}' EXIT", f"$({RAN})", "again"),
+        ('if true; then trap -- "rm {{a}}" EXIT; fi', f"a;{RAN}", "again"),
+        ('let "x={{a}}"', f"x[$({RAN})]", "again"),
+        ('declare -i n="{{a}}"', f"x[$({RAN})]", "again"),
         ("echo >&{{a}}", f"$({RAN})", "evaluates"),
         ('echo "${x:{{a}}}"', f"x[$({RAN})]", "${...}"),
         ('echo "${x/{{a}}/b}"', "a/b", "${...}"),
@@ -166,6 +170,8 @@ def test_a_value_that_cannot_be_quoted_is_refused_at_its_line(command, value, ca
     ("command", "value", "printed"),
     [
         ("show $(( {{a}} * 2 )) $((1 - {{a}}))", "-4", "<-8><5>"),
+        ("trap 'show {{a}}' EXIT", "/a b", "</a><b>"),
+        ('trap true EXIT; show trap "{{a}}"', "$x", "<trap><$x>"),
         ("show {{a}}>&1", "2", "<2>"),
         ("show {{a}}#b {{a}}~", "", "<#b><~>"),
         ("show a\\ {{a}}", "b c", "<a b c>"),

@@ -68,6 +68,12 @@ def test_a_submodule_has_its_own_rules(tmp_path_factory):
     assert cli("render").exit_code == 0
     text = Path("deploy/jobs/sft.yaml").read_text()
     assert ("util.py" in text, KEY in text) == (True, False)
+    commit()
+    save("specs/src/lib/util.py", "x = 2\n")
+    cli("render")
+    assert "not in git: specs/src/lib/util.py" in cli("render", "--pre-commit").stderr
+    save("specs/sft.yaml", own(name="sft", files={"/log": "src/lib/debug.log"}))
+    assert "git -C specs/src/lib add --force debug.log" in refused("MLM111", "render")
 
 
 NAMING = {
@@ -155,6 +161,33 @@ def test_an_edit_that_git_is_told_to_overlook(path, flag):
     assert cli("check").exit_code == 0
     save(path, Path(path).read_text() + "# mine\n")
     assert f"{path} is edited" in refused("MLM609", "render")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_mounted_file_that_a_filter_would_change(line_end):
+    save(".gitattributes", "*.ipynb filter=strip text\n")
+    git("config", "filter.strip.clean", "grep -v output")
+    Path("specs/src/n.ipynb").write_bytes(f"source{line_end}".encode())
+    assert cli("render").exit_code == 0
+    Path("specs/src/n.ipynb").write_bytes(f"source{line_end}output{line_end}".encode())
+    assert "a filter of git changes specs/src/n.ipynb" in refused("MLM609", "render")
+
+
+def test_a_link_that_was_checked_out_as_a_file():
+    link = Path("specs/src/link.py")
+    link.symlink_to("train.py")
+    commit()
+    link.unlink()
+    git("-c", "core.symlinks=false", "checkout", ".")
+    assert "core.symlinks" in refused("MLM609", "render")
+    save(link, "print(2)\n")
+    assert cli("render").exit_code == 0
+
+
+def test_the_hook_says_that_output_is_ignored():
+    ignore("jobs/")
+    save("specs/new.yaml", own(name="new"))
+    assert "git add --force deploy/jobs/new.yaml" in cli("render", "--pre-commit").stderr
 
 
 def test_a_pointer_of_git_lfs_is_not_mounted():

@@ -37,7 +37,7 @@ def manifests():
 def test_a_run_that_held_an_ignored_file(project, way, here):
     before = mistaken(project)
     message = refused("MLM602", "render")
-    assert all(words in message for words in ("debug.log", "git add --force", "--restart"))
+    assert all(words in message for words in ("mounted debug.log", "git add --force", "--restart"))
     if way == "keep":
         git("add", "--force", "specs/src/debug.log")
     assert cli("render", *["--restart"] * (way == "replace")).exit_code == 0

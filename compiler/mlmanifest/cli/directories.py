@@ -10,6 +10,7 @@ from mlmanifest.cli.console import DRIFT, Console
 from mlmanifest.diagnostics import Code, Report, place_named
 from mlmanifest.diagnostics.diffs import redacted_diff
 from mlmanifest.diagnostics.printing import log_line, workflow_command
+from mlmanifest.pipeline.load.git import is_ignored
 from mlmanifest.pipeline.load.index import OUTPUT_INDEX
 from mlmanifest.pipeline.run import Compilation
 from mlmanifest.project import git
@@ -72,17 +73,24 @@ def write(compiled: Compiled, out: Console, *, may_restart: bool, is_hook: bool)
     out.data |= {"written": written, "removed": removed}
     out.remarks += _listed("wrote", written) + _listed("removed", removed)
     if is_hook:
-        # pre-commit notices only changes to files that git already tracks.
-        involved = [path for layout in layouts for path in _paths(layout, sorted(layout.files))]
-        inputs = {path for _, done in compiled for path in (*done.result.inputs, *done.mounted)}
-        missing = git.untracked(involved + sorted(inputs))
-        if written or removed or missing:
-            out.status = DRIFT
-            directories = " ".join(layout.directory for layout in layouts)
-            out.remarks += [
-                *_listed("not in git:", [path for path in missing if path not in written]),
-                f"Review with 'mlmanifest plan --base HEAD', then: git add {directories}",
-            ]
+        _report_to_hook(compiled, layouts, written, out, has_changed=bool(written or removed))
+
+
+def _report_to_hook(
+    compiled: Compiled, layouts: list[Layout], written: list[str], out: Console, *, has_changed: bool
+) -> None:
+    """Fail unless the commit will hold all input and output. pre-commit notices only changes to tracked files."""
+    outputs = [path for layout in layouts for path in _paths(layout, sorted(layout.files))]
+    inputs = sorted({path for _, done in compiled for path in (*done.result.inputs, *done.mounted)})
+    missing = git.untracked(outputs + inputs)
+    missing += git.uncommitted_in_submodules(inputs, layouts[0].directory) if layouts else []
+    if has_changed or missing:
+        out.status = DRIFT
+        out.remarks += _listed("not in git:", [path for path in missing if path not in written])
+        if ignored := next(filter(is_ignored, missing[:_MOST_LISTED]), None):
+            out.remarks.append(f"git ignores some output. Mend that rule, or run: git add --force {ignored}")
+        directories = " ".join(layout.directory for layout in layouts)
+        out.remarks.append(f"Review with 'mlmanifest plan --base HEAD', then: git add {directories}")
 
 
 def compare(compiled: Compiled, out: Console) -> None:

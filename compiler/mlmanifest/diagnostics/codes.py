@@ -423,7 +423,7 @@ class Code(Enum):
     OUTPUT_DAMAGED = (
         616,
         "warning",
-        "A rendered file cannot be read, and git has no sound version of it. The plan lacks the runs that it held.",
+        "A rendered file cannot be read, nor taken from the last commit. The plan lacks the runs that it held.",
     )
 
     # Live state and retiring

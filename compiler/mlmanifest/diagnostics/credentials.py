@@ -13,16 +13,21 @@ _SK_KEY = (
     r"sk-(?:(?:ant|proj|svcacct|admin|or-v1|lf)-[\w-]{30}|[^\W_]{32}|(?=[^\W\d_]{0,19}\d)[^\W_]{20}"
     r"|[\w-]{0,80}?(?=\w{0,23}\d)(?=\w{0,23}[a-z])(?=\w{0,23}[A-Z])[^\W_]{24})[\w-]*"
 )
-_USER = r""":\\?/\\?/[^\s/:"'\[]{0,200}:"""
+_USER = r""":\\?/\\?/(?!user(?:name)?:pass(?:word)?@)[^\s/:"'\[]{0,200}:"""
 # `$NAME`, `{name}`, `<name>` and `****` stand for a password; they are not one, and nor is the tag before a digest.
-_PASSWORD = r"""(?![$<{*])([^\s/"]{1,500})@(?!sha(?:256|512):)"""
+_PASSWORD = r"""(?![$<{*]|%[s(])([^\s/"]{1,500})@(?!sha(?:256|512):)"""
 # A password with a slash in it must be told from a port and a path, as in host:8443/repo.git@main.
-_SLASHED = r"""(?![$<{*]|(?:\d{0,5}|port|PORT)/|[^\s"@]{0,500}\.git@)([^\s"]{1,500})@(?!sha(?:256|512):)[\w.-]+[:/]"""
+_SLASHED = (
+    r"""(?![$<{*]|%[s(]|(?:\d{0,5}|port|PORT)/|[^\s"@]{0,500}\.git@)([^\s"]{1,500})@(?!sha(?:256|512):)[\w.-]+[:/]"""
+)
 # What a template or a manual has in the place of a secret.
 _STAND_IN = (
-    r"(?i:[\w.-]{0,40}?(?:your|change_?-?me|replace|placeholder|dummy|example|todo|xxxx)[a-z_.-]*|\.\.\.)(?![\w.-])"
+    r"(?i:[\w.-]{0,40}?(?:your|change_?-?me|replace|placeholder|dummy|example|todo|xxxx)[a-z_.-]*|\.\.\.|\?+)(?![\w.-])"
 )
-_NETRC = rf"""\bmachine\s+\S{{1,200}}\s+login\s+\S{{1,200}}\s+password\s+(?![$<{{*%"'\\]|{_STAND_IN})([^\s"'\\]+)"""
+_NETRC = (
+    r"\bmachine\s+(?=\S{1,200}\.|(?:\S{1,200}\s+){4}\S{0,200}\d)"  # unlike in prose, there is a dot or a digit
+    rf"""\S{{1,200}}\s+login\s+\S{{1,200}}\s+password\s+(?![$<{{*%"'\\]|{_STAND_IN})([^\s"'\\]+)"""
+)
 # Each shape has literal hints, so that clean text is passed without running a pattern.
 _SHAPES = (
     ("an AWS access key", ("AKIA", "ASIA"), _START + r"((?:AKIA|ASIA)[A-Z0-9]{16})\b"),
@@ -32,14 +37,18 @@ _SHAPES = (
     ("a GitLab token", ("glpat-",), _START + r"(glpat-[\w-]{20,})"),
     ("a Slack token", ("xox",), _START + r"(xox[abprs]-[\w-]{20,})"),
     ("an API key", ("sk-",), f"(?a)(?=sk-){_START}({_SK_KEY})"),
-    ("a Weights & Biases key", ("wandb",), r"wandb[ .]login.{1,20}?\b([0-9a-f]{40})\b"),
+    (
+        "a Weights & Biases key",
+        ("wandb",),
+        r"""wandb[\s"',.\\-]{1,40}login(?:.{1,20}?|(?:[\s"',\\-]|relogin){1,80})\b([0-9a-f]{40})\b""",
+    ),
     (
         "a Kaggle key",
         ("username",),
         r"""username\\?": ?\\?"[\w.-]{1,80}\\?",\s{0,20}\\?"key\\?": ?\\?"([0-9a-f]{32})\b""",
     ),
     ("the password of a .netrc", ("machine",), _NETRC),
-    ("a private key", ("PRIVATE KEY",), r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----([^-\"]*)"),
+    ("a private key", ("PRIVATE KEY",), r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----(?![\"']\))([^-\"]*)"),
     ("a URL with a password", ("@",), _USER + _PASSWORD),
     ("a URL with a password", ("@",), r":(?<!ssh:)" + _USER[1:] + _SLASHED),
     ("a URL with a token", ("@",), r"https?://([A-Za-z0-9]{40,200})[:@](?:x-oauth-basic@|(?<=@))"),
@@ -54,13 +63,16 @@ _NOT_A_SECRET = rf"(?i){_SWITCH}|\d{{1,5}}|[/$<\[{{].*"
 _NAME = rf"[\w.-]{{0,80}}?{_SECRET_WORD}"
 _LITERAL = r"""["'\\]{0,8}(?P<value>[^\s"'\\;&|<>`]+)"""
 _GAP = r"""[\s"',\\]{1,40}(?:- ["']?)?"""  # between two words of a command, also where it is a list
+_CONTINUED = r"(?:(?:\\\r?\n|\\\\\\n)\s*)?+"  # a line of a script, also as YAML or JSON escapes it
+_FALLBACK = rf"""(?i)\$\{{(?P<name>{_NAME}):?[-=]["']?(?P<value>[^\s"'}}]{{16,}})"""
 _PROSE = r"(?:is|looks|and|has|holds|needs) "  # after a flag in a message
 _SIGNED = r"(?i)[?&;](?P<name>sig|X-(?:Amz|Goog)-Signature)=(?P<value>[A-Z0-9][\w%+/=-]{19,})"
 _NAME_HINTS = ("pass", "pwd", "secret", "token", "key")
 _BY_NAME = (
+    _FALLBACK,
     # NAME=value, --name=value, --name value, or a bearer token
     rf"""(?i)(?<![\w.(-])(?<!, )(?P<name>(?P<flag>--?)?{_NAME}|Authorization: Bearer(?= ))"""
-    rf"""(?:=(?!=)|(?(flag)|(?<=Bearer))[ \t]+(?:\\\n\s*)?(?![-#]|{_PROSE})){_LITERAL}""",
+    rf"""(?:=(?!=)|(?(flag)|(?<=Bearer))[ \t]+{_CONTINUED}(?![-#]|{_PROSE})){_LITERAL}""",
     # a JSON or YAML map, where a bare word may well be a script's variable
     rf"""(?i)[{{,]\s{{0,40}}["'\\]{{0,8}}(?P<name>{_NAME})["'\\]{{0,8}} ?: ?"""
     r"""(?:["'\\]{1,8}|(?=[a-z]{0,40}\d)(?=[a-z0-9]{16}))(?P<value>[^\s"'\\,}]+)""",
@@ -91,7 +103,7 @@ _DEEPER_LINES = r"((?:\n+(?P=indent)(?(dash)  ) .*)+)"
 _IN_CONTEXT = (
     rf"""(?im){_SECRET_WORD}(?:{_COLON}|["']?[ \t]*=[ \t]*){_VALUE}""",
     rf"""(?im){_KEY_LINE}[\w.-]{{0,80}}{_SECRET_WORD}["']?: +[^\s\[{{#].*{_DEEPER_LINES}""",
-    rf"""(?i)-[\w.-]{{0,40}}{_SECRET_WORD}(?:\\?["']?(?:,\s*|\n *- +)| +(?:\\\n\s*)?)(?!["']?-)({_QUOTED}|\S+)""",
+    rf"""(?i)-[\w.-]{{0,40}}{_SECRET_WORD}(?:\\?["']?(?:,\s*|\n *- +)| +{_CONTINUED})(?!["']?-)({_QUOTED}|\S+)""",
     rf"""(?im){_NAMED}(?: +#.*)?[\s,]*["']?value{_COLON}{_VALUE}""",
     rf"""(?im){_NAMED}\n{_KEY_LINE}value: .*{_DEEPER_LINES}""",
     rf"""(?i)value["']?\s*:\s*({_QUOTED}|[^\s\[{{][^\n]{{0,500}})[\s,]*["']?{_NAMED}""",
@@ -119,8 +131,15 @@ def is_mask(value: str) -> bool:
 
 
 def has_secret_word(text: str) -> bool:
+    """Return whether a text may name a secret. The pattern is slow, so it runs only around each of its hints."""
     lower = text.casefold()
-    return "bearer" in lower or (any(map(lower.__contains__, _NAME_HINTS)) and bool(re.search(_SECRET_WORD, lower)))
+    hints = (found.start() for hint in _NAME_HINTS if hint in lower for found in re.finditer(hint, lower))
+    return "bearer" in lower or any(re.search(_SECRET_WORD, lower[max(at - 10, 0) : at + 10]) for at in hints)
+
+
+def may_assign_secret(text: str) -> bool:
+    """Return False where `assigned_secrets` would find nothing, in a fraction of its time."""
+    return "curl" in text or has_secret_word(text) or bool("://" in text and re.search(_SIGNED, text))
 
 
 @lru_cache(maxsize=1024)

@@ -2,15 +2,28 @@
 
 import re
 
-from mlmanifest.diagnostics.credentials import assigned_secrets, has_secret_word
+from mlmanifest.diagnostics.credentials import assigned_secrets, may_assign_secret
 
 _PROGRAMS_PROSE_AND_DATA = (
     r"(?i)\.(?:py[ix]?|ipynb|r|jl|lua|pl|rb|[cm]?[jt]sx?|go|rs|java|scala|kt|c[cu]?|cpp|cuh|h|hpp|proto|sql|patch|diff"
     r"|md|rst|tex|html?|css|svg|[ct]sv|jsonl|lock)\Z"
 )
-_SETTING = r"""(?<=\w)["'\]]{0,2}[ \t]{0,8}[:=](?!=)[ \t]{0,8}"""
-_VARIABLE = r"""\bname["']?: *["']?([\w.-]{1,80})["']?,?(\s{1,80})["']?value["']?:"""
-_QUOTED_SETTING = r"""\b(\w{1,80})["'\]]{0,2} ?[:=] ?["']([\w/+=.-]{16,200})["']"""
+_NAME, _QUOTE = r"([\w.-]{1,80})", r"""["']?"""
+# A line whose value is on the next one: it is continued, or ends in a flag, a block's sign or a variable's name.
+_OPEN_END = rf"""(?:\\|--[\w-]{{1,80}}{_QUOTE},?|: *[>|][-+]?|\bname{_QUOTE}: *\S{{1,84}})[ \t\r]*\Z"""
+# Each is another way to write NAME=, or a flag and the blank after it.
+_AS_IN_A_COMMAND = (
+    (rf"\bname{_QUOTE}: *{_QUOTE}{_NAME}{_QUOTE},?\s+{_QUOTE}value{_QUOTE}:", r"\1:"),
+    (r": *[>|][-+]?\s*\n\s*", ": "),
+    (rf"^\s*(?:ENV|ARG) +{_NAME} +", r"\1="),
+    (r"(?<=\w): ?(?:str|Final|Optional)[\w\[\] |]{0,20}=", "="),
+    (rf"""(?:getenv|\.get|setdefault|putenv)\(["']{_NAME}["'], *(?=["'])""", r" \1="),
+    (rf"(--[\w-]{{1,80}}){_QUOTE}(?:,\s*|\s*\n\s*- +)", r"\1 "),
+)
+_IS_SET_TO = r"""["'\]]{0,2}[ \t]{0,8}[:=](?![=?+-])[ \t]{0,8}"""
+_WHOLE_SETTING = rf"""^\s*(?:- +|export +)?{_QUOTE}{_NAME}{_IS_SET_TO}([^\s#!?*~|>].*)"""
+_QUOTED_SETTING = rf"""\b(\w{{1,80}}){_IS_SET_TO}["']([^\s"']{{1,200}})["']"""
+_MOST_JOINED = 20
 
 
 def is_settings_file(name: str) -> bool:
@@ -19,20 +32,29 @@ def is_settings_file(name: str) -> bool:
 
 
 def secrets_by_line(text: str, *, is_settings: bool) -> dict[int, dict[str, bool]]:
-    """Return, by the index of each line, its secret-like names, and whether each is surely given a credential.
-
-    Outside settings only what is sure counts, and only a long text in quotes or a value that looks generated is that.
-    """
-    found = {}
-    lines = re.sub(_VARIABLE, r"\2\1=", text).split("\n") if has_secret_word(text) or "://" in text else ()
+    """Return, by the index of each line, its secret-like names, and whether each is surely given a credential."""
+    found, joined = {}, list[str]()
+    lines = text.split("\n") if may_assign_secret(text) else []
     for index, line in enumerate(lines):
-        as_command = f"{line} ; {re.sub(_SETTING, '=', line)}"
-        if is_settings:
-            names = assigned_secrets(as_command)
-        else:
-            quoted = " ".join(f"{name}={value}" for name, value in re.findall(_QUOTED_SETTING, line))
-            named = [*assigned_secrets(quoted).items(), *assigned_secrets(as_command, is_name_enough=False).items()]
-            names = {name: True for name, is_sure in named if is_sure}
-        if names:
-            found[index] = names
+        joined.append(line)
+        if len(joined) < _MOST_JOINED and index + 1 < len(lines) and re.search(_OPEN_END, line[-100:]):
+            continue
+        whole = "\n".join(joined)
+        if may_assign_secret(whole) and (names := _secrets_in(whole, is_settings=is_settings)):
+            found[index + 1 - len(joined)] = names
+        joined = []
     return found
+
+
+def _secrets_in(line: str, *, is_settings: bool) -> dict[str, bool]:
+    """A value that looks generated counts wherever it stands. Any other counts only where it is plainly a value."""
+    for pattern, replacement in _AS_IN_A_COMMAND:
+        line = re.sub(pattern, replacement, line)
+    quoted = " ".join(f"{name}={value}" for name, value in re.findall(_QUOTED_SETTING, line))
+    anywhere = re.sub(rf"(?<=\w){_IS_SET_TO}", "=", line)
+    named = [*assigned_secrets(quoted).items(), *assigned_secrets(f"{line} ; {anywhere}", is_name_enough=False).items()]
+    sure = {name: True for name, is_sure in named if is_sure}
+    if not is_settings:
+        return sure
+    settings = (f"{name}={value}" for name, value in re.findall(_WHOLE_SETTING, line, re.M))
+    return assigned_secrets(" ; ".join([line, *settings])) | sure

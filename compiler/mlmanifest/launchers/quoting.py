@@ -22,6 +22,9 @@ from mlmanifest.launchers.tokens import (
 _MEANS_NOTHING = r"(?!%)[\w@%+=:,./-]*"
 """Text that is the same with any quotes or none."""
 _COMPARISON = r"[\"']?[ \t]+-(?:eq|ne|[lg][te])[ \t]+[\"']?"
+_READS_AGAIN = (
+    r"(?:\A|[\n;&|({]|\b(?:then|do|else))[ \t]*(?:trap|let|(?:declare|typeset|local)[ \t]+-\w*i\w*)[ \t][^\n;&|]*\Z"
+)
 _NEARBY = 200
 _BY_VARIABLE = "or pass the value in a variable, with the option env"
 
@@ -155,7 +158,13 @@ class _Place:
             text = self.script[self.around[-1].start : self.around[-1].end]
             if "\\" in value or self.before.endswith("\\") or ("'" in value and "\\" in text):
                 return "$'...' would alter it", "put it in plain quotes"
+        if re.search(r"""[$`;&|<>()\n'"\\]""", value) and self.is_read_again():
+            return "trap, let and declare -i read their argument again, as code", "keep such characters out of it"
         return ("bash evaluates what stands here, quoted or not", "give a number") if self.is_evaluated() else None
+
+    def is_read_again(self) -> bool:
+        starts = (enclosure.start for enclosure in self.around if enclosure.construct == "word")
+        return any(re.search(_READS_AGAIN, self.script[max(start - _NEARBY, 0) : start]) for start in starts)
 
     def is_evaluated(self) -> bool:
         """Return whether the slot is a descriptor, the index of an assignment, or a number that `[[` compares."""

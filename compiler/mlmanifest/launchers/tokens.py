@@ -206,6 +206,8 @@ class _Lexer:
                 self.take("[^\n]*")
                 self.passed(Enclosure("comment", start))
             elif redirect := self.take(_REDIRECT):
+                if redirect[1] == "<<" and re.search(r"\w\[[^]\s]*\Z", self.text[max(start - 100, 0) : start]):
+                    self.doubt(start)  # to bash, a shift in the index of an array
                 documents += self.redirection(redirect[1])
                 yield Token(self.text[start : self.at], start, ())
             elif is_nested and self.text[start] == ")" and not brackets.open:

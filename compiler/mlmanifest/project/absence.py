@@ -71,7 +71,7 @@ def _report_obstacle(obstacle: Obstacle, spec: str, file: str, report: Report) -
     if obstacle.is_ignored:
         name = os.path.relpath(obstacle.path)
         message = f"git ignores {name}, so this is no spec, and {file}, which was rendered from it, would be deleted"
-        fix = f"to keep that, run: git add --force {name}; to delete it, read mlmanifest plan once this file is gone"
+        fix = f"to keep that, run: {obstacle.add_command}; to delete it, read mlmanifest plan once this file is gone"
         report.add(Code.INPUT_IGNORED, place_named(os.path.relpath(spec)), message, fix)
     else:
         with report.catching():

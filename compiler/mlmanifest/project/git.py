@@ -128,6 +128,15 @@ def left_out_of_checkout(folder: str) -> list[str]:
     return []
 
 
+def uncommitted_in_submodules(paths: list[str], directory: str) -> list[str]:
+    """Return those of these files that are edited in a submodule, where a commit of the repository does not reach."""
+    edited = set()
+    for submodule in submodules_around(paths, directory):
+        names = os.fsdecode(run_git(submodule, "diff", "--name-only", "-z", "HEAD")).split("\0")
+        edited |= {os.path.join(submodule, name) for name in names}
+    return [path for path in paths if edited and os.path.realpath(path) in edited]
+
+
 def untracked(paths: list[str]) -> list[str]:
     """Those of these files that the next commit would leave out."""
     names = run_git(".", "ls-files", "-z", "--recurse-submodules", ":/").split(b"\0")

@@ -43,8 +43,8 @@ def needs_restart(transitions: list[Transition]) -> Iterator[tuple[str, str, str
         for message, fix in altered_by_upgrade(layout, old, new):
             yield layout.directory, message, fix
         for file in sorted(layout.base.unreadable):
-            message = f"{file} cannot be read and git has no sound version of it, so a run in it could be lost unseen"
-            yield layout.directory, message, "restore it, or delete it if nothing in it is at work"
+            message = f"{file} cannot be read, nor taken from the last commit, so a run in it could be lost unseen"
+            yield layout.directory, message, "restore it, as from an earlier commit"
         for file, problem in _edits_of_claims(old, new):
             if file in layout.base.recovered:
                 yield layout.directory, f"if the claim of {file} exists, the cluster would refuse: {problem}", "undo it"

@@ -4,6 +4,7 @@ Only an Experiment is named differently than under the first naming, and only if
 that git ignores, or a value that lost its quotes. An edit cannot be told from that, so it waits for the same flag.
 """
 
+import re
 from collections.abc import Iterator
 
 from mlmanifest.diagnostics import listing
@@ -11,7 +12,10 @@ from mlmanifest.project.layout import Layout
 from mlmanifest.project.plan import replacements
 from mlmanifest.project.state import State
 
-_BY_ADDING = "if git ignores such a file, rotate any secret in it, or commit it with git add --force to keep the run"
+_BY_ADDING = (
+    "if git ignores such a file, rotate any secret in it; to keep the run, commit the file with git add --force, "
+    "within its submodule if it lies in one"
+)
 _BY_WAITING = (
     "to keep it, undo any edit of its spec for one render; if there is none, a value in its command had lost its "
     "quotes, so write the text that the rendered file has in place of the placeholder, or retire the run once it ends"
@@ -26,7 +30,9 @@ def altered_by_upgrade(layout: Layout, old: State, new: State) -> Iterator[tuple
     for file in sorted(files & old.mounted.keys()):
         if lost := sorted(old.mounted[file] - new.mounted.get(file, set())):
             losing.add(file)
-            yield f"{file} would lose the mounted {listing(lost[:3])} {when}, which replaces its pods", _BY_ADDING
+            paths = dict(re.findall(r"- key: (\S+)\n +path: (.+)", layout.base.files[file]))
+            names = listing([paths.get(key, key) for key in lost[:3]])
+            yield f"{file} would lose the mounted {names} {when}, which replaces its pods", _BY_ADDING
     for key, was in replacements(old, new).items():
         if was.file in files - losing and was.name != new.runs[key].name:
             yield f"{was.name} would be replaced by {new.runs[key].name} {when}", _BY_WAITING

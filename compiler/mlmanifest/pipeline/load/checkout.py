@@ -15,17 +15,19 @@ from typing import Literal, NamedTuple
 from mlmanifest import limits
 from mlmanifest.diagnostics import Code, InputError, Position, place_named
 from mlmanifest.pipeline.load import disk
-from mlmanifest.pipeline.load.git import WorkTree, is_ignored_directory
+from mlmanifest.pipeline.load.git import WorkTree, is_ignored
 
 PROJECT_FILE = "mlmanifest.yaml"
 UPDATE_SUBMODULES = "run: git submodule update --init --recursive"
 WIDEN_CHECKOUT = "run: git sparse-checkout add, or git sparse-checkout disable"
 
-Reason = Literal["ignored", "link to ignored", "sparse", "absent", "behind", "unwatched", "git failed"]
+Reason = Literal[
+    "ignored", "link to ignored", "sparse", "absent", "behind", "unwatched", "no link", "filtered", "git failed"
+]
 _IGNORED = (
     Code.INPUT_IGNORED,
     "git ignores {0}, so no other clone has it",
-    "to commit it, run: git add --force {0}; a secret belongs in a Secret, which `secrets` or `mounts` gives a run",
+    "to commit it, run: {add}; a secret belongs in a Secret, which `secrets` or `mounts` gives a run",
 )
 _PROBLEMS: dict[Reason, tuple[Code, str, str]] = {
     "ignored": _IGNORED,
@@ -42,6 +44,16 @@ _PROBLEMS: dict[Reason, tuple[Code, str, str]] = {
         "{0} is edited, and git has been told not to see that, so other clones have another text",
         "run git update-index on it with --no-assume-unchanged, then with --no-skip-worktree; commit or undo the edit",
     ),
+    "no link": (
+        Code.SPEC_UNSEEN,
+        "{0} is a link in git, and a plain file in this checkout",
+        "clone with git -c core.symlinks=true, or commit a copy in place of the link",
+    ),
+    "filtered": (
+        Code.SPEC_UNSEEN,
+        "a filter of git changes {0} when it is committed, so the output would hold what the repository does not",
+        "apply the filter to the file itself, as by clearing a notebook's output, or do not mount it",
+    ),
     "git failed": (
         Code.GIT_FAILED,
         "git cannot say which files of {0} it ignores: {1}",
@@ -56,16 +68,26 @@ class Obstacle(NamedTuple):
     reason: Reason
     path: str
     """Of what is ignored or out of sight, which may be a folder on the way."""
+    top: str = ""
+    """The work tree that ignores it."""
     detail: str = ""
 
     @property
     def is_ignored(self) -> bool:
         return self.reason in ("ignored", "link to ignored")
 
+    @property
+    def add_command(self) -> str:
+        """Return the command that commits an ignored path. One in a submodule must be added there."""
+        if Path.cwd().is_relative_to(self.top):
+            return f"git add --force {os.path.relpath(self.path)}"
+        return f"git -C {os.path.relpath(self.top)} add --force {os.path.relpath(self.path, self.top)}"
+
     def error(self, at: Position | None = None) -> InputError:
         """`at` is where the path is written, if it is."""
         name, (code, message, fix) = os.path.relpath(self.path), _PROBLEMS[self.reason]
-        return InputError(code, at or place_named(name), message.format(name, self.detail), fix.format(name))
+        fix = fix.format(name, add=self.is_ignored and self.add_command)
+        return InputError(code, at or place_named(name), message.format(name, self.detail), fix)
 
 
 class _Place(NamedTuple):
@@ -118,6 +140,10 @@ class Checkout:
         names = self._tree(top).left_out.get(real, {}) if top and not self._may_be_partial else {}
         return tuple((os.path.relpath(item.path, real), item.may_be_folder) for name in names for item in names[name])
 
+    def obstacle_to_copying(self, file: str) -> Obstacle | None:
+        real, top, _ = self._place(os.path.abspath(file))
+        return Obstacle("filtered", real) if top and self._tree(top).filters_content(real) else None
+
     def _tree(self, top: str) -> WorkTree:
         if top not in self._trees:
             self._trees[top] = self._work_tree(top)
@@ -151,11 +177,13 @@ class Checkout:
     def _obstacle_in(self, tree: WorkTree, path: str) -> Obstacle | None:
         folder, name = os.path.split(path)
         if tree.failure:
-            return Obstacle("git failed", tree.top, tree.failure)
+            return Obstacle("git failed", tree.top, detail=tree.failure)
         if tree.ignores(path):
-            return None if self._is_wanted_though_ignored(path) else Obstacle("ignored", path)
+            return None if self._is_wanted_though_ignored(path) else Obstacle("ignored", path, tree.top)
         if name in tree.left_out.get(folder, ()):
             return Obstacle("sparse", path)
+        if tree.has_link_as_file(path):
+            return Obstacle("no link", path)
         if not tree.has_submodule_at(path):
             return Obstacle("unwatched", path) if tree.overlooks_edit(path) else None
         if not os.path.exists(os.path.join(path, ".git")):
@@ -175,7 +203,7 @@ class Checkout:
 
     @cached_property
     def _is_output_ignored(self) -> bool:
-        return is_ignored_directory(self._directory or ".")
+        return is_ignored(self._directory or ".")
 
 
 _checkout: ContextVar[Checkout | None] = ContextVar("checkout", default=None)
@@ -195,6 +223,13 @@ def left_out_of(folder: str) -> tuple[tuple[str, bool], ...]:
     """
     checkout = _checkout.get()
     return checkout.left_out_of(folder) if checkout else ()
+
+
+@disk.observed
+def obstacle_to_copying(file: str) -> Obstacle | None:
+    """Return what more stands in the way of a file whose very bytes go into the output."""
+    checkout = _checkout.get()
+    return checkout.obstacle_to_copying(file) if checkout else None
 
 
 def require_committable(path: str, at: Position | None = None) -> None:

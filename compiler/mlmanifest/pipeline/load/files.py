@@ -17,6 +17,7 @@ from mlmanifest.pipeline.load.checkout import (
     PROJECT_FILE,
     left_out_of,
     obstacle_to,
+    obstacle_to_copying,
     repository_around,
     require_committable,
 )
@@ -78,6 +79,8 @@ def read_files(files: Map, repository: Path) -> list[Mounted]:
                 content = disk.read_bytes(str(path), limits.MOUNTED_BYTES + 1)
                 if path != root and is_own_kind(str(path)):
                     continue  # else each edit of the spec would be a new run, even `done`
+                if obstacle := obstacle_to_copying(str(path)):
+                    raise obstacle.error(at)
                 if content.startswith(_LFS_POINTER):
                     message = f"{path} is only Git LFS's pointer to the file, which the job would get in its place"
                     raise InputError(Code.SPEC_UNSEEN, at, message, "run: git lfs pull")

@@ -13,8 +13,8 @@ from mlmanifest.diagnostics import Code, InputError, place_named
 # A hook gets these for its own repository and working directory. Anywhere else they mislead git.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _SUBMODULE, _LINK = "160000", "120000"
-# In the output of `ls-files -z -v -s`: a submodule, or a file that git does not watch.
-_SPECIAL_ENTRY = r"\0(?:([Sa-z])|[A-Z](?= 160000)) (\d+) (\w+) \d\t([^\0]*)"
+# In the output of `ls-files -z -v -s`: a submodule, a link, or a file that git does not watch.
+_SPECIAL_ENTRY = r"\0(?:([Sa-z])|[A-Z](?= 1[26]0000)) (\d+) (\w+) \d\t([^\0]*)"
 
 
 def run_git(folder: str, *arguments: str, stdin: bytes = b"", **variables: str) -> bytes:
@@ -48,9 +48,10 @@ def located(path: str) -> tuple[str, str]:
     return start, os.path.relpath(os.path.realpath(path), start).replace(os.sep, "/") + "/"
 
 
-def is_ignored_directory(directory: str) -> bool:
-    """Return whether git ignores a directory, or would if it existed."""
-    start, way = located(directory)
+def is_ignored(path: str) -> bool:
+    """Return whether git ignores a file or a directory. What does not exist is taken for a directory."""
+    start, way = located(path)
+    way = way.removesuffix("/") if os.path.isfile(path) else way
     with suppress(InputError):
         return bool(run_git(start, "check-ignore", "--", way))
     return False
@@ -114,9 +115,33 @@ class WorkTree:
         entry = self._entries.get(path)
         if entry is None or entry.may_be_folder or not os.path.isfile(path):
             return False
-        with suppress(InputError):
-            return run_git(self.top, "hash-object", "--", path).decode().strip() != entry.object_name
-        return False  # whoever reads it will fail too, and say why
+        return self._object_name("--", path) not in (None, entry.object_name)
+
+    def has_link_as_file(self, path: str) -> bool:
+        """Return whether a link was checked out as a file that holds its target, as git does where it can make none."""
+        entry = self._entries.get(path)
+        if entry is None or entry.mode != _LINK or os.path.islink(path):
+            return False
+        return self._object_name("--no-filters", "--", path) == entry.object_name
+
+    def filters_content(self, path: str) -> bool:
+        """Return whether a clean filter, such as one that strips notebooks or encrypts, changes what is committed."""
+        if path not in self._filtered:
+            return False
+        content = Path(path).read_bytes()
+        as_it_is = {self._object_name("--stdin", stdin=data) for data in (content, content.replace(b"\r\n", b"\n"))}
+        return self._object_name("--", path) not in as_it_is
+
+    @cached_property
+    def _filtered(self) -> set[str]:
+        """Git LFS gives every clone the same content back."""
+        others = ":(exclude,attr:!filter)", ":(exclude,attr:filter=lfs)"
+        return set(map(self._path, self._list("--cached", "--others", "--exclude-standard", *others).split("\0")[:-1]))
+
+    def _object_name(self, *arguments: str, stdin: bytes = b"") -> str | None:
+        with suppress(InputError):  # whoever reads the file will fail too, and say why
+            return run_git(self.top, "hash-object", *arguments, stdin=stdin).decode().strip()
+        return None
 
     @cached_property
     def left_out(self) -> dict[str, dict[str, list[Entry]]]:

@@ -10,7 +10,11 @@ from mlmanifest.kube.kinds import kind_of
 from mlmanifest.model import Bundle
 from mlmanifest.pipeline.targets.objects import Built, file_of
 
-_TTLS = (("spec", "ttlSecondsAfterFinished"), ("spec", "runPolicy", "ttlSecondsAfterFinished"), ("spec", "ttlStrategy"))
+_TTLS = (
+    ("spec", "ttlSecondsAfterFinished"),
+    ("spec", "runPolicy", "ttlSecondsAfterFinished"),
+    ("spec", "timeToLiveSeconds"),  # Spark's
+)
 _STRATEGY = ("spec", "deletionStrategy")
 _HOOKS = ("argocd.argoproj.io/hook", "helm.sh/hook")
 
@@ -25,7 +29,7 @@ def without_self_deletion(objects: list[Built], bundle: Bundle, report: Report, 
     for built in objects:
         data = built.data
         is_hook = any(dig(data, "metadata", "annotations", key) for key in _HOOKS)
-        for path, what in _causes(data) if kind_of(data).is_run and not is_hook and built.file not in ticks else ():
+        for path, what in _causes(data) if not is_hook and built.file not in ticks else ():
             holder = dig(built.document, *path[:-1])
             is_written = isinstance(holder, Map) and path[-1] in holder and what != "DeleteSelf"
             at = holder.key_at(path[-1]) if is_written else position_in(built.document, path) or built.at
@@ -44,8 +48,10 @@ def without_self_deletion(objects: list[Built], bundle: Bundle, report: Report, 
 
 def _causes(data: Json) -> Iterator[tuple[FieldPath, str]]:
     """Yield each field that deletes the job, with its name. Later items of a list come first, as they may go."""
-    if kind_of(data).key != "RayJob":  # whose TTL deletes only its cluster
-        yield from ((path, path[-1]) for path in _TTLS if dig(data, *path) is not None)
+    kind = kind_of(data).key
+    if kind != "RayJob":  # whose TTL deletes only its cluster
+        paths = [("spec", "ttlStrategy")] if kind == "Workflow" else _TTLS
+        yield from ((path, path[-1]) for path in paths if dig(data, *path) is not None)
         return
     rules = [("deletionRules", index) for index, _ in entries(dig(data, *_STRATEGY, "deletionRules"))]
     for holder in (("onSuccess",), ("onFailure",), *reversed(rules)):

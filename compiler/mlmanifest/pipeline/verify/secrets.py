@@ -20,9 +20,13 @@ def secrets_in_command(holder: Json) -> Iterator[Finding]:
     """`holder` has `command` or `args`. A flag may end the one, and its value start the other."""
     command, args = (" ".join(word or "''" for word in holder.get(key, ())) for key in ("command", "args"))
     in_command = assigned_secrets(command) if args else None
+    fix = "set a variable with the secrets option, and have the command read that"
+    words = (word for key in ("command", "args") for word in holder.get(key, ()))
+    if (what := known_shape(f"{command} {args}")) and not any(known_shape(word or "") for word in words):
+        message = f"these words hold {what}, which must not reach Git"
+        yield Finding(("args" if args else "command",), message, fix, Code.CREDENTIAL)
     for name, is_sure in islice(assigned_secrets(f"{command} {args}").items(), _MOST_NAMED):
         path = ("command" if in_command is None or name in in_command else "args",)
-        fix = "set a variable with the secrets option, and have the command read that"
         yield _finding(path, name, fix, is_sure=is_sure)
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from mlmanifest.diagnostics import Code, Position, Report
-from mlmanifest.diagnostics.credentials import has_secret_word, known_shape
+from mlmanifest.diagnostics.credentials import known_shape, may_assign_secret
 from mlmanifest.documents.conform import KUBERNETES, conform
 from mlmanifest.documents.data import FieldPath, Json, dig
 from mlmanifest.documents.finding import Finding
@@ -127,7 +127,7 @@ def report_credentials(built: Built, text: str | None, report: Report) -> None:
     if text is None or "\\" in text or known_shape(text):  # an escape could hide one from the search of the text
         for finding in known_shapes_in(built.data):
             _report(finding, built, report)
-    if text and report.errors == before and (has_secret_word(text) or "curl" in text):
+    if text and report.errors == before and may_assign_secret(text):
         for finding in named_credentials_in(built.data):
             _report(finding, built, report)
 
