@@ -33,14 +33,14 @@ def contents(objects):
 
 @pytest.mark.parametrize("is_listed", [True, False])
 @pytest.mark.parametrize("target", TARGETS)
-def test_flux_gives_every_object_a_namespace_and_changes_nothing_else(target, is_listed, here):
-    assert cli("render", "specs", "-o", "deploy/main", "--target", target).exit_code == 0
+def test_flux_changes_nothing_and_leaves_each_object_in_its_namespace(target, is_listed, here):
+    assert cli("render", "specs", "-o", "deploy/main", "--target", target, "-n", "lab").exit_code == 0
     if not is_listed:
         for file in here.glob("deploy/main/kustomiz*"):
             file.unlink()
     objects = built(cli("integration", "flux", "kustomization").stdout)
-    assert {item["metadata"].get("namespace") for item in objects} == {"research"}
-    assert contents(objects) == contents(rendered(here / "specs", target=target))
+    assert {item["metadata"].get("namespace") for item in objects} == {"lab"}
+    assert contents(objects) == contents(rendered(here / "specs", target=target, namespace="lab"))
 
 
 def test_substitution_leaves_a_command_alone(here):
