@@ -112,3 +112,19 @@ def test_a_list_that_the_directory_holds_keeps_its_jobs_and_gains_none():
 def test_the_dump_of_one_job_is_refused_as_both(command):
     path = save("specs/live.json", json.dumps(theirs()))
     assert "also read as a spec" in refused("MLM112", *command, "--live", path)
+
+
+def test_a_held_list_keeps_the_jobs_that_pass_through_too():
+    outputs = {"dir": "deploy", "profile": "profile.yaml"}
+    save("specs/list.json", as_list([theirs("x"), exported(todays_kinds.job("Job"))]))
+    save("mlmanifest.yaml", {"outputs": [outputs | {"paths": ["specs", "specs/list.json"]}]})
+    assert cli("render").exit_code == 0
+    before = files_in("deploy")
+    save("mlmanifest.yaml", {"outputs": [outputs | {"paths": ["specs"]}]})
+    assert (cli("render").exit_code, files_in("deploy"), "objects/job-fit.yaml" in before) == (0, before, True)
+
+
+def test_a_plugin_never_passes_over_a_broken_list():
+    save("specs/list.json", as_list([theirs()]) + "\n<<<<<<<")
+    result = cli("argocd", "generate")
+    assert (result.exit_code, result.stdout, "MLM103" in result.stderr) == (2, "", True)

@@ -15,6 +15,7 @@ from mlmanifest.model.options import OPTIONS_KEY
 from mlmanifest.pipeline.load.discovery import Input
 from mlmanifest.pipeline.load.index import files_made_from
 from mlmanifest.pipeline.read.recognition import Found
+from mlmanifest.pipeline.targets.services import passthrough_file
 
 _KUBECTL_LIST = r"""\s*\{?\s*"?apiVersion"?:\s*"?v1"?,?\s*"?items"?:"""
 _OWN_LABEL = r"""/managed-by"?: "?mlmanifest\b"""
@@ -23,7 +24,8 @@ _TO_ADOPT = f"to make a job of it a spec, add '{OPTIONS_KEY}: {{}}' to that job"
 
 def is_stray_dump(source: Source, item: Input) -> bool:
     """Return whether a file that cannot be read whole starts as kubectl's lists do, and nobody wants it as a spec."""
-    return not item.is_named and re.match(_KUBECTL_LIST, source.text) is not None and not _rendered_from(item)
+    may_be_meant = item.is_named or item.is_for_plugin
+    return not may_be_meant and re.match(_KUBECTL_LIST, source.text) is not None and not _rendered_from(item)
 
 
 def is_record(source: Source) -> bool:
@@ -45,7 +47,7 @@ def without_dumped(found: list[Found], item: Input, report: Report, *, is_list: 
     held = _rendered_from(item)
     dropped, others = list[Found](), list[Found]()
     for spec in unmarked:
-        is_held = f"jobs/{dns_label(str(dig(spec.document, 'metadata', 'name')))}.yaml" in held
+        is_held = not held.isdisjoint(_files_of(spec))
         if _is_job(spec) and _is_own_output(spec) and _is_exported(spec):
             if (is_held or is_meant) and not item.is_surveyed:
                 message = (
@@ -68,7 +70,14 @@ def without_dumped(found: list[Found], item: Input, report: Report, *, is_list: 
 
 
 def _rendered_from(item: Input) -> frozenset[str]:
-    return files_made_from(item.path, item.directory) if item.directory else frozenset()
+    """Return the files that the output directory has from this input. A plugin has no such directory."""
+    return files_made_from(item.path, item.directory) if item.directory and not item.is_for_plugin else frozenset()
+
+
+def _files_of(spec: Found) -> tuple[str, str]:
+    """Return the file that an object would have as a job, and the one that it would have if it passed through."""
+    kind, name = str(dig(spec.document, "kind")), str(dig(spec.document, "metadata", "name"))
+    return f"jobs/{dns_label(name)}.yaml", passthrough_file(kind, name)
 
 
 def _is_exported(spec: Found) -> bool:

@@ -47,15 +47,17 @@ def build_device_templates(bundle: Bundle) -> list[Built]:
 
 
 def build_passthrough(item: Passthrough) -> Built:
-    data, metadata = item.data, item.data["metadata"]
-    file = f"objects/{dns_label(data['kind'])}-{dns_label(metadata['name'])}.yaml"
-    if data["kind"] == "PersistentVolumeClaim":
-        file = _claim_file(metadata["name"])
+    data, file = item.data, passthrough_file(item.data["kind"], item.data["metadata"]["name"])
     if marks.holds_data(data):
         data = marks.with_defaults(data, marks.NEVER_PRUNE)
     return Built(
         data, item.document.child("metadata").where("name"), file, document=item.document, is_checked=item.is_checked
     )
+
+
+def passthrough_file(kind: str, name: str) -> str:
+    """Return where an object that passes through goes in an output directory."""
+    return _claim_file(name) if kind == "PersistentVolumeClaim" else f"objects/{dns_label(kind)}-{dns_label(name)}.yaml"
 
 
 def _claim_file(name: str) -> str:
