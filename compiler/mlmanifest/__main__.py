@@ -7,7 +7,7 @@ import sys
 from functools import partial
 from importlib import import_module
 
-_INTERNAL_ERROR = 3
+_INTERNAL_ERROR = 3  # as in cli/console.py, which a broken installation cannot import
 
 
 def _run(name: str, module: str) -> None:

@@ -43,10 +43,7 @@ def show_plans(
         baselines[dropped] = Baseline(tree)
         plans.append(plan_of(dropped, old := baselines[dropped].state(tree.files), state_of({})))
         runs[dropped] = old.runs
-    damaged = [os.path.join(directory, file) for directory in baselines for file in baselines[directory].unreadable]
-    for path in damaged:
-        message = f"this file cannot be read{f' at {base}' * bool(base)}, so the plan lacks the runs that it held"
-        out.report.add(Code.OUTPUT_DAMAGED, place_named(path), message, "look for them in the cluster before a sync")
+    is_incomplete = _report_unreadable(baselines, base, out.report)
     report_dumps_among_specs(dumps, compiled, out.report)
     if out.has_failed:
         return
@@ -64,10 +61,20 @@ def show_plans(
     if not base:  # against a commit, the render may well have been made already
         out.remarks += [f"render will need --restart: {message}" for _, message, _ in needs_restart(transitions)]
     is_sure = any(review.may_kill_work for review in reviews)
-    if fail_on_delete and (is_sure or damaged):
+    if fail_on_delete and (is_sure or is_incomplete):
         out.status = DRIFT
         run = f"A run{' that has not ended' * bool(dumps)}"
         out.remarks.append(f"{run} {'would' if is_sure else 'may'} be deleted or stopped, and --fail-on-delete is set.")
+
+
+def _report_unreadable(baselines: dict[str, Baseline], ref: str | None, report: Report) -> bool:
+    """Warn of each rendered file whose runs the plan lacks, and return whether there is one."""
+    paths = [os.path.join(directory, file) for directory in baselines for file in baselines[directory].unreadable]
+    when = f" at {ref}" if ref else ""
+    for path in paths:
+        message = f"this file cannot be read{when}, so the plan lacks the runs that it held"
+        report.add(Code.OUTPUT_DAMAGED, place_named(path), message, "look for them in the cluster before a sync")
+    return bool(paths)
 
 
 def _warn_of_finished_runs(

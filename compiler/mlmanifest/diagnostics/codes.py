@@ -391,8 +391,8 @@ class Code(Enum):
         609,
         "error",
         "This checkout does not show an input as git has it: a submodule is not checked out or is behind, a sparse "
-        "checkout hides it, or git overlooks an edit. Or the spec of a run may not have been deleted: a broken link "
-        "hides it, or it is no longer read as a spec.",
+        "checkout hides it, or git would commit other content. Or the spec of a run may not have been deleted: a "
+        "broken link hides it, or it is no longer read as a spec.",
     )
     RENDERED_TWICE = 610, "warning", "One project lies inside the paths of another, so both render its specs."
     BASE_AHEAD = 611, "warning", "The git ref of a plan has moved on since this branch left it."

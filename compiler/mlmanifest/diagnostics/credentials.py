@@ -138,7 +138,7 @@ def has_secret_word(text: str) -> bool:
 
 
 def may_assign_secret(text: str) -> bool:
-    """Return False where `assigned_secrets` would find nothing, in a fraction of its time."""
+    """Return whether a text is worth giving to `assigned_secrets`, which takes far longer."""
     return "curl" in text or has_secret_word(text) or bool("://" in text and re.search(_SIGNED, text))
 
 

@@ -47,7 +47,10 @@ def secrets_by_line(text: str, *, is_settings: bool) -> dict[int, dict[str, bool
 
 
 def _secrets_in(line: str, *, is_settings: bool) -> dict[str, bool]:
-    """A value that looks generated counts wherever it stands. Any other counts only where it is plainly a value."""
+    """Return the secret-like names of one logical line, and whether each is surely given a credential.
+
+    A value that looks generated counts wherever it stands. Any other counts only where it is plainly a value.
+    """
     for pattern, replacement in _AS_IN_A_COMMAND:
         line = re.sub(pattern, replacement, line)
     quoted = " ".join(f"{name}={value}" for name, value in re.findall(_QUOTED_SETTING, line))

@@ -32,6 +32,10 @@ class Position(NamedTuple):
     source: Source
     offset: int
 
+    def blanked(self) -> "Position":
+        """Return the same line and column with nothing to quote, for a file that may hold secrets."""
+        return Position(self.source.blanked(), self.offset)
+
     @property
     def place(self) -> tuple[str, str, int]:
         """Equal for two readings of one file, as those of two workers are. Positions themselves are not."""

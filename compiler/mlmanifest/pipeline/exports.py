@@ -6,7 +6,7 @@ come back after they are retired.
 
 import re
 
-from mlmanifest.diagnostics import Code, InputError, Position, Report, Source
+from mlmanifest.diagnostics import Code, InputError, Report, Source
 from mlmanifest.documents.data import dig
 from mlmanifest.kube import marks
 from mlmanifest.kube.kinds import kind_of
@@ -28,7 +28,7 @@ def is_stray_dump(source: Source, item: Input) -> bool:
     return not may_be_meant and re.match(_KUBECTL_LIST, source.text) is not None and not _rendered_from(item)
 
 
-def is_record(source: Source) -> bool:
+def is_dump_or_output(source: Source) -> bool:
     """Return whether a file is one of kubectl's lists or a render's output, which name a run without being its spec."""
     return bool(re.match(_KUBECTL_LIST, source.text) or re.search(_OWN_LABEL, source.text))
 
@@ -54,7 +54,7 @@ def without_dumped(found: list[Found], item: Input, report: Report, *, is_list: 
                     "this is the cluster's copy of a job that mlmanifest rendered, and as a spec it would outlive it"
                 )
                 fix = f"keep the dump out of the specs, and give it to plan with --live; or, {_TO_ADOPT}"
-                raise InputError(Code.DUMP_AS_SPEC, _place_of(spec), message, fix)
+                raise InputError(Code.DUMP_AS_SPEC, spec.at.blanked(), message, fix)
             dropped.append(spec)
         elif (_is_own_output(spec) or _is_exported(spec)) and not (is_meant or is_held):
             (dropped if _is_job(spec) else others).append(spec)
@@ -64,7 +64,7 @@ def without_dumped(found: list[Found], item: Input, report: Report, *, is_list: 
     if dropped:
         what = "a dump of a cluster" if exported else "the output of a render"
         message = f"this file is {what}, so {'it is' if len(dropped) == len(found) else 'some of it is'} skipped"
-        report.add(Code.DROPPED, _place_of(dropped[0]), message, _TO_ADOPT)
+        report.add(Code.DROPPED, dropped[0].at.blanked(), message, _TO_ADOPT)
     gone = set(map(id, dropped))
     return [spec for spec in found if id(spec) not in gone]
 
@@ -81,7 +81,7 @@ def _files_of(spec: Found) -> tuple[str, str]:
 
 
 def _is_exported(spec: Found) -> bool:
-    """Only an API server sets these fields."""
+    """Return whether a document is an object with fields that only an API server sets."""
     has_kind = dig(spec.document, "apiVersion") and dig(spec.document, "kind")
     return bool(has_kind) and any(dig(spec.document, "metadata", key) for key in ("uid", "resourceVersion"))
 
@@ -92,8 +92,3 @@ def _is_own_output(spec: Found) -> bool:
 
 def _is_job(spec: Found) -> bool:
     return kind_of(spec.document).starts_jobs
-
-
-def _place_of(spec: Found) -> Position:
-    """A dump can hold secrets, so none of its lines is quoted."""
-    return Position(spec.at.source.blanked(), spec.at.offset)

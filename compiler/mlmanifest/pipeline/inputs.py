@@ -24,7 +24,7 @@ _NO_SPECS_OF_0_1_0 = (recognition.KUBERNETES, recognition.ADOPTED, recognition.E
 def checkout_of(
     paths: Iterable[str], settings: Settings, directory: str | None, work_tree: Callable[[str], WorkTree] = WorkTree
 ) -> Checkout:
-    """Return the repositories whose view of the files a run keeps to."""
+    """Return the checkout that judges a run's files. That of a plugin lets every file through."""
     if settings.is_plugin:
         return Checkout()
     profile = os.path.join(settings.base, settings.profile)
@@ -43,8 +43,11 @@ def open_inputs(
 ) -> tuple[list[Unit], Catalog]:
     """`given` are specs that come from no file. `exclude` are directories not to scan, and files that are no specs."""
     found = discover(paths, report, exclude)
-    use = bool(settings.adopt), settings.is_survey, directory, settings.is_plugin
-    items = (Input(item.path, item.is_chart, item.is_named, *use) for item in found)
+    adopts, is_survey, is_plugin = bool(settings.adopt), settings.is_survey, settings.is_plugin
+    items = (
+        item._replace(adopts=adopts, is_surveyed=is_survey, directory=directory, is_for_plugin=is_plugin)
+        for item in found
+    )
     opened = open_units(progress(items, len(found), "Reading"), report, parse)
     units = [Unit(origin, specs=tuple(specs)) for origin, specs in groupby(given, lambda spec: spec.origin)] + opened
     if settings.adopt is None and _are_only_objects(units):

@@ -95,28 +95,34 @@ def compile_paths(
     directory: str | None = None,
     work_tree: Callable[[str], WorkTree] = WorkTree,
 ) -> Compilation:
-    """`given` are specs that come from no file. `exclude` are directories not to scan. `directory` gets the output."""
+    """Compile all specs under `paths`, and those that are `given` and come from no file.
+
+    `exclude` are directories not to scan, and `directory` is the one that the output is meant for.
+    """
+
+    def spread(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterable[Any]:
+        return progress((forked_map if may_fork else map)(function, items), len(items), "Compiling")
+
     checkout = checkout_of([*paths, *(spec.origin.path for spec in given)], settings, directory, work_tree)
-    spread = partial(_spread, progress, forked_map if may_fork else map)
+    report, profile = Report(), None
+    compiled: list[Compiled] = []
+    ignored: set[str] = set()
     with checkout.in_force():
-        report, profile = Report(), None
         with report.catching(), cache.reading_profile() if cache else nullcontext():
             profile = load_profile(settings.profile, settings.profile_at, report, settings.base)
             exclude = [*exclude, *profile.crds.files]
         parse = cache.parsed_unit if cache else parsed_unit
         units, catalog = open_inputs(paths, settings, report, exclude, given, parse, progress, directory)
-        compiled: list[Compiled] = []
-        ignored: set[str] = set()
-        with report.catching():
-            if profile:
-                shared = _prepare(settings, profile, catalog, report)
-                ignored = shared.profile.ignored | Options(shared.overrides, settings.profile_at).ignored
-                if cache:
-                    compiled = cache.compile_units(units, shared, spread)
-                else:
-                    compiled = list(spread(partial(compile_unit, shared=shared), units))
-                report.extend(diagnostic for unit in compiled for diagnostic in unit.diagnostics)
-                _report_idle_run(compiled, shared, settings, min(paths, default="."), report)
+    if profile:
+        with checkout.in_force(), report.catching():
+            shared = _prepare(settings, profile, catalog, report)
+            ignored = shared.profile.ignored | Options(shared.overrides, settings.profile_at).ignored
+            if cache:
+                compiled = cache.compile_units(units, shared, spread)
+            else:
+                compiled = list(spread(partial(compile_unit, shared=shared), units))
+            report.extend(diagnostic for unit in compiled for diagnostic in unit.diagnostics)
+            _report_idle_run(compiled, shared, settings, min(paths, default="."), report)
     together = [[unit] for unit in compiled] if settings.is_survey else [compiled]
     manifests = tuple(manifest for group in together for manifest in _combined(group, report))
     found = {unit.origin.path: bool(done.formats) for unit, done in zip(units, compiled, strict=False)}
@@ -136,10 +142,6 @@ def compile_paths(
         mounted=frozenset(path for unit in compiled for path in unit.mounted),
         checkout=checkout,
     )
-
-
-def _spread(progress: Progress, mapper: Any, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterable[Any]:
-    return progress(mapper(function, items), len(items), "Compiling")
 
 
 def _report_idle_run(compiled: list[Compiled], shared: Shared, settings: Settings, path: str, report: Report) -> None:

@@ -27,7 +27,7 @@ class SpecJob(NamedTuple):
 
 
 def spec_jobs(paths: Sequence[str], settings: Settings, exclude: Iterable[str], directory: str | None) -> list[SpecJob]:
-    """Of specs that are known to compile, so nothing is reported."""
+    """Return the jobs of specs that are known to compile, so nothing is reported."""
     with checkout_of(paths, settings, directory).in_force():
         return list(_jobs(paths, settings, exclude, directory))
 

@@ -246,5 +246,5 @@ def _note_skipped_objects(found: list[Found], report: Report) -> None:
                 fix = (
                     f"to make its job a spec, pass --adopt, set adopt: true on the output, or add '{OPTIONS_KEY}: {{}}'"
                 )
-            report.add(Code.DROPPED, Position(spec.at.source.blanked(), spec.at.offset), message, fix)
+            report.add(Code.DROPPED, spec.at.blanked(), message, fix)
             return

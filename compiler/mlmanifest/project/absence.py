@@ -10,7 +10,7 @@ from pathlib import Path
 from mlmanifest.diagnostics import Code, InputError, Report, Source, listing, place_named
 from mlmanifest.documents.data import dig
 from mlmanifest.kube.kinds import pod_sets
-from mlmanifest.pipeline.exports import is_record
+from mlmanifest.pipeline.exports import is_dump_or_output
 from mlmanifest.pipeline.load.checkout import UPDATE_SUBMODULES, WIDEN_CHECKOUT, Checkout, Obstacle
 from mlmanifest.pipeline.load.discovery import SUFFIXES
 from mlmanifest.pipeline.load.git import nearest_folder
@@ -74,8 +74,7 @@ def _report_obstacle(obstacle: Obstacle, spec: str, file: str, report: Report) -
         fix = f"to keep that, run: {obstacle.add_command}; to delete it, read mlmanifest plan once this file is gone"
         report.add(Code.INPUT_IGNORED, place_named(os.path.relpath(spec)), message, fix)
     else:
-        with report.catching():
-            raise obstacle.error()
+        obstacle.report_to(report)
 
 
 def _walk(path: str, checkout: Checkout) -> Iterator[str]:
@@ -83,9 +82,8 @@ def _walk(path: str, checkout: Checkout) -> Iterator[str]:
     with suppress(OSError), os.scandir(path) as entries:
         for entry in entries:
             obstacle = checkout.obstacle_to(entry.path)
-            if not (entry.name.startswith(".") and os.path.isdir(entry)) and not (
-                obstacle and obstacle.reason == "ignored"
-            ):
+            is_ignored = obstacle and obstacle.reason == "ignored"
+            if not is_ignored and not (entry.name.startswith(".") and os.path.isdir(entry)):
                 yield os.path.normpath(entry.path)
                 if entry.is_dir(follow_symlinks=False):
                     yield from _walk(entry.path, checkout)
@@ -117,7 +115,7 @@ def _report_lookalikes(layout: Layout, gone: set[str], candidates: list[str], re
     for path in candidates if runs else ():
         with suppress(InputError):
             source = read_source(path)
-            if is_record(source) or not _may_be_spec(source):
+            if is_dump_or_output(source) or not _may_be_spec(source):
                 continue
             if run := next((run for run in runs if _is_spec_of(run, owners.get(run.file, ()), source)), None):
                 message = f"this looks like the spec of {run.name}, which has gone, but it is not read as a spec"

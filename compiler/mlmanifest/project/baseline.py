@@ -14,8 +14,10 @@ _CONFLICT = r"(?ms)^<{7}(?: [^\n]*)?\n(.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?^={7}\n(.
 
 
 class Baseline:
+    """The earlier state of a directory, which the guards and `plan` compare a render with."""
+
     def __init__(self, tree: Tree, committed: Callable[[], Tree] = lambda: Tree({}, set())) -> None:
-        """`committed` gives the directory as the last commit has it, and is called only if something is amiss."""
+        """Complete `tree` from `committed`, the last commit's version, which is fetched only if something is amiss."""
         self._committed = cache(committed)
         self.is_index_lost = OUTPUT_INDEX not in tree.files
         self.index = (self._committed() if self.is_index_lost else tree).index
@@ -54,7 +56,7 @@ class Baseline:
 
 
 def _whole_objects(file: str, text: str) -> list[Json]:
-    """Return nothing for a text that no render wrote, such as one that is cut short before its job."""
+    """Return a text's objects, or none if no render can have written it, as when it ends before its job."""
     found = objects_in(file, text)
     are_named = all(item.get("kind") and dig(item, "metadata", "name") for item in found)
     lacks_job = file.startswith("jobs/") and not any(kind_of(item).starts_jobs for item in found)

@@ -73,7 +73,7 @@ def _commit(ref: str, folder: str) -> str:
 
 def _report_base_ahead(ref: str, folder: str, prefix: str, report: Report) -> None:
     with suppress(InputError):  # a tree, or a shallow clone
-        may_be_ahead = ref != "HEAD" and not ref.endswith("...")
+        may_be_ahead = not ref.endswith("...")
         if may_be_ahead and run_git(folder, "rev-list", "-1", "--end-of-options", f"HEAD..{ref}", "--", prefix):
             message = f"{ref} has changes to this directory that your branch lacks, and they show here as undone"
             report.add(Code.BASE_AHEAD, place_named("--base", ref), message, f"pass --base {ref}... to see only yours")
@@ -98,17 +98,15 @@ def is_submodule(folder: str) -> bool:
             path = re.escape(Path(folder).relative_to(parent).as_posix())
             if re.search(rf"(?m)^\s*path\s*=\s*{path}\s*$", (parent / ".gitmodules").read_text(errors="replace")):
                 return True
-    return _recorded_commit(folder) is not None
+    return _is_recorded_as_submodule(folder)
 
 
-def _recorded_commit(folder: str) -> str | None:
-    """The one at which the repository around a submodule has it."""
+def _is_recorded_as_submodule(folder: str) -> bool:
     parent, name = os.path.split(folder)
     with suppress(InputError):
         entry, _, path = run_git(parent, "ls-files", "-s", "-z", "--", name).partition(b"\0")[0].partition(b"\t")
-        if entry.startswith(b"160000") and os.fsdecode(path) == name:
-            return entry.split()[1].decode()
-    return None
+        return entry.startswith(b"160000") and os.fsdecode(path) == name
+    return False
 
 
 def submodules_around(paths: Iterable[str], directory: str) -> list[str]:
@@ -116,7 +114,7 @@ def submodules_around(paths: Iterable[str], directory: str) -> list[str]:
     folders = {folder for path in map(Path, map(os.path.realpath, paths)) for folder in (path, *path.parents)}
     output = Path(os.path.realpath(directory))
     roots = (folder for folder in folders if not output.is_relative_to(folder) and os.path.exists(folder / ".git"))
-    return sorted(root for root in map(str, roots) if _recorded_commit(root))
+    return sorted(root for root in map(str, roots) if _is_recorded_as_submodule(root))
 
 
 def left_out_of_checkout(folder: str) -> list[str]:

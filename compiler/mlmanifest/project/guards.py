@@ -140,7 +140,7 @@ def _reshaped(old: State, new: State) -> Iterator[str]:
 
 
 def guard_claims(transition: Transition, report: Report) -> None:
-    """Refuse what the cluster would. Deleting a claim's file says that the claim may not exist."""
+    """Report the edits of claims that the cluster would refuse. One whose file was deleted may not exist there."""
     layout, old, new = transition
     for file, problem in _edits_of_claims(old, new):
         if file not in layout.base.recovered:

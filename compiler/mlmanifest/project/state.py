@@ -67,8 +67,6 @@ class State(NamedTuple):
     runs: dict[tuple[str, str, str], Run]
     claims: dict[tuple[str, str], Json]
     others: dict[tuple[str, str, str], Json]
-    mounted: dict[str, set[str]]
-    """By file, the keys of the ConfigMaps that hold an Experiment's `files`."""
 
     @property
     def size(self) -> tuple[int, int]:
@@ -85,7 +83,7 @@ def state_of(files: dict[str, str]) -> State:
 
 
 def state_from(parsed: dict[str, list[Json]]) -> State:
-    state, parsed = State({}, {}, {}, {}), dict(sorted(parsed.items()))
+    state, parsed = State({}, {}, {}), dict(sorted(parsed.items()))
     shared = [item for items in parsed.values() for item in items if is_referred_to(item)]
     for file, items in parsed.items():
         members: dict[tuple[str, str], list[Json]] = {}
@@ -95,9 +93,6 @@ def state_from(parsed: dict[str, list[Json]]) -> State:
                 str(dig(item, "metadata", "name")),
                 str(dig(item, "metadata", "namespace") or ""),
             )
-            if kind == "ConfigMap" and marks.is_managed(item):
-                keys = (key for field in ("data", "binaryData") for key, _ in entries(item.get(field)))
-                state.mounted.setdefault(file, set()).update(keys)
             if kind == "PersistentVolumeClaim":
                 state.claims[namespace, name] = item
             elif file.startswith("jobs/") or _is_job(item):
@@ -126,7 +121,7 @@ def _targets(workflow: Json, verb: str, file: str) -> list[Json]:
 
 
 def objects_in(file: str, text: str) -> list[Json]:
-    """Return nothing for a text that is not YAML. A `Baseline` knows what to make of that."""
+    """Return the objects of a rendered file, or none if it is not YAML. A `Baseline` makes up for those."""
     try:
         return parse_objects(Source(file, text.encode("utf-8", "replace").decode()))
     except InputError:

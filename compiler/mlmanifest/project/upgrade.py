@@ -8,9 +8,11 @@ import re
 from collections.abc import Iterator
 
 from mlmanifest.diagnostics import listing
+from mlmanifest.documents.data import Json, entries
+from mlmanifest.kube.marks import is_managed
 from mlmanifest.project.layout import Layout
 from mlmanifest.project.plan import replacements
-from mlmanifest.project.state import State
+from mlmanifest.project.state import State, objects_in
 
 _BY_ADDING = (
     "if git ignores such a file, rotate any secret in it; to keep the run, commit the file with git add --force, "
@@ -27,8 +29,10 @@ def altered_by_upgrade(layout: Layout, old: State, new: State) -> Iterator[tuple
     files = layout.experiments & layout.base.formerly_named
     when = "in the first render after an upgrade"
     losing = set()
-    for file in sorted(files & old.mounted.keys()):
-        if lost := sorted(old.mounted[file] - new.mounted.get(file, set())):
+    for file in sorted(file for file in files if layout.files[file] != layout.base.files[file]):
+        if lost := sorted(
+            _mounted_keys(layout.base.objects(file)) - _mounted_keys(objects_in(file, layout.files[file]))
+        ):
             losing.add(file)
             paths = dict(re.findall(r"- key: (\S+)\n +path: (.+)", layout.base.files[file]))
             names = listing([paths.get(key, key) for key in lost[:3]])
@@ -36,3 +40,9 @@ def altered_by_upgrade(layout: Layout, old: State, new: State) -> Iterator[tuple
     for key, was in replacements(old, new).items():
         if was.file in files - losing and was.name != new.runs[key].name:
             yield f"{was.name} would be replaced by {new.runs[key].name} {when}", _BY_WAITING
+
+
+def _mounted_keys(objects: list[Json]) -> set[str]:
+    """Return the keys of the ConfigMaps that hold an Experiment's `files`."""
+    maps = (item for item in objects if item["kind"] == "ConfigMap" and is_managed(item))
+    return {key for item in maps for field in ("data", "binaryData") for key, _ in entries(item.get(field))}

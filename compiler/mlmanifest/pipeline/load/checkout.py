@@ -8,12 +8,12 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mlmanifest import limits
-from mlmanifest.diagnostics import Code, InputError, Position, place_named
+from mlmanifest.diagnostics import Code, InputError, Position, Report, place_named
 from mlmanifest.pipeline.load import disk
 from mlmanifest.pipeline.load.git import WorkTree, is_ignored
 
@@ -84,10 +84,14 @@ class Obstacle(NamedTuple):
         return f"git -C {os.path.relpath(self.top)} add --force {os.path.relpath(self.path, self.top)}"
 
     def error(self, at: Position | None = None) -> InputError:
-        """`at` is where the path is written, if it is."""
+        """Return the error that it amounts to. `at` is where the path is written, if it is written anywhere."""
         name, (code, message, fix) = os.path.relpath(self.path), _PROBLEMS[self.reason]
         fix = fix.format(name, add=self.is_ignored and self.add_command)
         return InputError(code, at or place_named(name), message.format(name, self.detail), fix)
+
+    def report_to(self, report: Report) -> None:
+        with report.catching():
+            raise self.error()
 
 
 class _Place(NamedTuple):
@@ -109,19 +113,21 @@ class Checkout:
         *,
         may_be_partial: bool = False,
     ) -> None:
-        """Compilations that share a cached `work_tree` ask git once between them.
+        """Find the repositories around `paths`. git is asked only once a path in one of them is looked up.
 
-        `may_be_partial` is for one that renders nothing, and so can do without what is out of sight.
+        Compilations that share a cached `work_tree` ask git once between them. `may_be_partial` is for one that
+        renders nothing, and so can do without what is out of sight.
         """
         absolute = set(map(os.path.abspath, paths))
         self._roots = set(map(repository_around, {p if os.path.isdir(p) else os.path.dirname(p) for p in absolute}))
         self._given = absolute | {os.path.abspath(profile)}
-        self._directory, self._work_tree, self._may_be_partial = directory, work_tree, may_be_partial
-        self._trees: dict[str, WorkTree] = {}
+        self._directory, self._may_be_partial = directory, may_be_partial
+        self._tree = cache(work_tree)
         self._places: dict[str, _Place] = {}
 
     @contextmanager
     def in_force(self) -> Iterator[None]:
+        """Have this module's functions answer by this checkout while the block runs."""
         token = _checkout.set(self)
         try:
             yield
@@ -143,11 +149,6 @@ class Checkout:
     def obstacle_to_copying(self, file: str) -> Obstacle | None:
         real, top, _ = self._place(os.path.abspath(file))
         return Obstacle("filtered", real) if top and self._tree(top).filters_content(real) else None
-
-    def _tree(self, top: str) -> WorkTree:
-        if top not in self._trees:
-            self._trees[top] = self._work_tree(top)
-        return self._trees[top]
 
     def _place(self, path: str) -> _Place:
         if path not in self._places:
@@ -193,7 +194,7 @@ class Checkout:
         return Obstacle("behind", path) if not holds_output and tree.is_behind(path) else None
 
     def _is_wanted_though_ignored(self, path: str) -> bool:
-        """A spec or a profile that the user points at may be a private one, as long as its output is private too."""
+        """Return whether an ignored path leads to a spec or profile that the user gave, for output that is private."""
         return path in self._ways_to_given and (self._directory is None or self._is_output_ignored)
 
     @cached_property
@@ -211,6 +212,7 @@ _checkout: ContextVar[Checkout | None] = ContextVar("checkout", default=None)
 
 @disk.observed
 def obstacle_to(path: str) -> Obstacle | None:
+    """Return why another clone would not find the same at this path, or None if it would."""
     checkout = _checkout.get()
     return checkout.obstacle_to(path) if checkout else None
 
@@ -227,7 +229,7 @@ def left_out_of(folder: str) -> tuple[tuple[str, bool], ...]:
 
 @disk.observed
 def obstacle_to_copying(file: str) -> Obstacle | None:
-    """Return what more stands in the way of a file whose very bytes go into the output."""
+    """Return an obstacle if a filter of git would commit other bytes than a mounted file has."""
     checkout = _checkout.get()
     return checkout.obstacle_to_copying(file) if checkout else None
 

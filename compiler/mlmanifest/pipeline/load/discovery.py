@@ -63,9 +63,9 @@ def _scan(directory: str, seen: set[str], report: Report) -> Iterator[Input]:
         path = entry.name if directory == "." else entry.path
         if entry.name.startswith(".") or entry.name in _NEVER_SPECS:
             continue
-        if os.path.isdir(path) if entry.is_symlink() else entry.is_dir():
-            is_output = os.path.exists(os.path.join(path, OUTPUT_INDEX)) or os.path.realpath(path) in seen
-            if not is_output and _is_input(path, report):
+        if os.path.isdir(path) if entry.is_symlink() else entry.is_dir():  # is_dir raises for a link to itself
+            is_passed_over = os.path.exists(os.path.join(path, OUTPUT_INDEX)) or os.path.realpath(path) in seen
+            if not is_passed_over and _is_input(path, report):
                 yield from _scan(path, seen, report)
         elif entry.name.lower().endswith(SUFFIXES):
             if _is_input(path, report):
@@ -78,7 +78,7 @@ def _is_input(path: str, report: Report) -> bool:
     """Return whether another clone has the same at this path. Only what git ignores is passed over in silence."""
     obstacle = obstacle_to(path)
     if obstacle and not obstacle.is_ignored:
-        _report(obstacle, report)
+        obstacle.report_to(report)
     return obstacle is None
 
 
@@ -94,9 +94,4 @@ def _report_left_out(directory: str, seen: set[str], report: Report) -> None:
         is_read = (may_be_folder or path.lower().endswith(SUFFIXES)) and parts[-1] not in _NEVER_SPECS
         is_passed_over = any(part.startswith(".") for part in parts) or os.path.join(real, path).startswith(unscanned)
         if is_read and not is_passed_over:
-            _report(Obstacle("sparse", os.path.join(real, parts[0])), report)
-
-
-def _report(obstacle: Obstacle, report: Report) -> None:
-    with report.catching():
-        raise obstacle.error()
+            Obstacle("sparse", os.path.join(real, parts[0])).report_to(report)

@@ -85,7 +85,7 @@ class WorkTree:
         self._entries = {entry.path: entry for entry in entries}
 
     def _list(self, *flags: str) -> str:
-        """Return nothing for a `.git` that is no repository, such as one that was copied without what it points to."""
+        """Return what `git ls-files` prints. A `.git` that is no repository, as in a copy, is no failure."""
         try:
             ceiling = os.path.dirname(self.top)
             return os.fsdecode(run_git(self.top, "ls-files", "-z", *flags, LC_ALL="C", GIT_CEILING_DIRECTORIES=ceiling))
@@ -97,7 +97,7 @@ class WorkTree:
         return os.path.normpath(os.path.join(self.top, name))
 
     def ignores(self, path: str) -> bool:
-        """Of an ignored folder, only the folder itself is known."""
+        """Return whether git lists this very path as ignored. It need not list what lies in an ignored folder."""
         return normalize("NFC", path) in self._ignored  # on macOS git composes the names that it prints
 
     def has_submodule_at(self, path: str) -> bool:
@@ -134,7 +134,7 @@ class WorkTree:
 
     @cached_property
     def _filtered(self) -> set[str]:
-        """Git LFS gives every clone the same content back."""
+        """The files that have a filter, but for that of Git LFS, which gives every clone the same content back."""
         others = ":(exclude,attr:!filter)", ":(exclude,attr:filter=lfs)"
         return set(map(self._path, self._list("--cached", "--others", "--exclude-standard", *others).split("\0")[:-1]))
 

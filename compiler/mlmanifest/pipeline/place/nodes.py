@@ -38,7 +38,7 @@ def offering(resource: str | None, types: Map) -> dict[str, Map]:
 
 
 def is_left_alone(imported: Pod, profile: Profile) -> bool:
-    """Return whether an imported pod goes without the default GPU type. It is given without the profile's patches."""
+    """Return whether an imported pod, before the profile patches it, goes without the default GPU type."""
     spec = imported.spec
     chooses_nodes = spec.keys() & {"nodeSelector", "nodeName"} or dig(spec, "affinity", "nodeAffinity")
     return bool(chooses_nodes) or not profile.has_own_default_gpu

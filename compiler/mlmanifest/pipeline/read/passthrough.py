@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from mlmanifest.diagnostics import Code, InputError, Position
+from mlmanifest.diagnostics import Code, InputError
 from mlmanifest.documents.conform import KUBERNETES, conform
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.kinds import KINDS, kind_of
@@ -48,10 +48,9 @@ def read(document: Map, context: Context, *, is_adopted: bool = False) -> Bundle
     kind, at = document.get("kind"), document.where("kind")
     if kind in ("Secret", "Namespace"):
         # The excerpt of a one-line Secret would show its data.
-        place = Position(at.source.blanked(), at.offset)
         raise InputError(
             Code.FORBIDDEN_KIND,
-            place,
+            at.blanked(),
             f"a {kind} is never emitted",
             "remove it from this file, and create it by other means",
         )

@@ -25,25 +25,30 @@ def without_self_deletion(objects: list[Built], bundle: Bundle, report: Report, 
     A hook and the job of a schedule's tick are meant to go, and nothing brings them back.
     """
     ticks = {file_of(job) for job in bundle.jobs if job.schedule}
-    result = []
-    for built in objects:
-        data = built.data
-        is_hook = any(dig(data, "metadata", "annotations", key) for key in _HOOKS)
-        for path, what in _causes(data) if not is_hook and built.file not in ticks else ():
-            holder = dig(built.document, *path[:-1])
-            is_written = isinstance(holder, Map) and path[-1] in holder and what != "DeleteSelf"
-            at = holder.key_at(path[-1]) if is_written else position_in(built.document, path) or built.at
-            if is_synced:
-                data = _sparing_itself(data, path) if what == "DeleteSelf" else _without(data, path)
-                message = f"{what} is left out, since a GitOps tool runs the job again once it is deleted"
-                report.add(Code.DROPPED, at, message, "remove it, and retire the job when it has ended")
-            else:
-                message = f"{what} is kept, but a GitOps tool runs the job again once it is deleted"
-                report.add(
-                    Code.GITOPS_HAZARD, at, message, "use DeleteCluster" if what == "DeleteSelf" else f"remove {what}"
-                )
-        result.append(built._replace(data=data))
-    return result
+    return [
+        built if built.file in ticks or _is_hook(built.data) else _lasting(built, report, is_synced=is_synced)
+        for built in objects
+    ]
+
+
+def _is_hook(data: Json) -> bool:
+    return any(dig(data, "metadata", "annotations", key) for key in _HOOKS)
+
+
+def _lasting(built: Built, report: Report, *, is_synced: bool) -> Built:
+    """Report each field by which one object deletes itself, and take it out if a tool syncs the object."""
+    for path, what in list(_causes(built.data)):
+        is_policy, holder = what == "DeleteSelf", dig(built.document, *path[:-1])
+        has_key = not is_policy and isinstance(holder, Map) and what in holder
+        at = holder.key_at(what) if has_key else position_in(built.document, path) or built.at
+        if is_synced:
+            built = built._replace(data=_sparing_itself(built.data, path) if is_policy else _without(built.data, path))
+            message = f"{what} is left out, since a GitOps tool runs the job again once it is deleted"
+            report.add(Code.DROPPED, at, message, "remove it, and retire the job when it has ended")
+        else:
+            message = f"{what} is kept, but a GitOps tool runs the job again once it is deleted"
+            report.add(Code.GITOPS_HAZARD, at, message, "use DeleteCluster" if is_policy else f"remove {what}")
+    return built
 
 
 def _causes(data: Json) -> Iterator[tuple[FieldPath, str]]:

@@ -122,7 +122,7 @@ def verify_policy(built: Built, profile: Profile, referred: Sequence[Json], repo
 
 
 def report_credentials(built: Built, text: str | None, report: Report) -> None:
-    """Search all of an object. `text` is its YAML, or None if it has errors, a credential in a command among them."""
+    """Report the credentials in any part of an object. `text` is its YAML, or None if it has errors already."""
     before = report.errors
     if text is None or "\\" in text or known_shape(text):  # an escape could hide one from the search of the text
         for finding in known_shapes_in(built.data):
