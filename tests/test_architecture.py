@@ -47,7 +47,8 @@ def test_imports_run_one_way_and_nothing_reads_the_clock_or_the_network():
             top, second, third, *_ = *name.split("."), "", ""
             if top != "mlmanifest":
                 is_pure = (stage or parts[0]) in PURE
-                is_wrong = (top in OUTSIDE_WORLD and not name.startswith("urllib.parse.")) or (
+                only_parses = name.startswith("urllib.parse.") or parts == ("kube", "times")
+                is_wrong = (top in OUTSIDE_WORLD and not only_parses) or (
                     is_pure and top in ("os", "pathlib", "subprocess", "sys")
                 )
             elif stage and second == "pipeline":
@@ -57,6 +58,7 @@ def test_imports_run_one_way_and_nothing_reads_the_clock_or_the_network():
             if is_wrong:
                 wrong.append(f"{'/'.join(parts)} imports {name}")
     assert wrong == []
+    assert not re.search(r"\.(utc)?(now|today)\(", (PACKAGE / "kube/times.py").read_text())
 
 
 # These hold no test of a kind: the API server's rules are keyed by the types of its schema, and a framework says

@@ -34,7 +34,7 @@ def test_exit_statuses(here):
 
 
 def test_an_internal_error_is_exit_3_without_a_traceback(monkeypatch):
-    monkeypatch.setattr(commands, "resolve", lambda *_: {}["a value of the spec"])
+    monkeypatch.setattr(commands, "compiled_for", lambda *_: {}["a value of the spec"])
     result = CliRunner().invoke(commands.main, ["render"])
     assert result.exit_code == 3
     assert result.stderr.count("\n") == 1

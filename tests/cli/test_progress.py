@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness import cli, save
+from harness import cli, experiment, save
 from mlmanifest.cli import console
 
 
@@ -41,6 +41,7 @@ def test_every_long_step_has_one_and_a_log_gets_none(project, monkeypatch):
     for number in range(500):
         save(f"specs/{number}.json", "{}")
     assert cli("check").stderr == ""
+    save("specs/a.yaml", experiment("a", run=2))
     labels = set()
     monkeypatch.setattr(console, "progress", lambda items, count, label: labels.add(label) or items)
     cli("render")

@@ -1,26 +1,13 @@
 """Steps and schedules on a real kubelet. A small driver stands in for the controller of Argo Workflows."""
 
-import json
 import re
 
 import pytest
 
 from harness import own, save
-from node import PROFILE, kubectl, remove, started, until
-from workflows import Driver
+from node import PROFILE, kubectl, remove, started
+from workflows import Driver, install_crd
 
-ANY = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-CRD = {
-    "apiVersion": "apiextensions.k8s.io/v1",
-    "kind": "CustomResourceDefinition",
-    "metadata": {"name": "workflows.argoproj.io"},
-    "spec": {
-        "group": "argoproj.io",
-        "names": {"kind": "Workflow", "plural": "workflows"},
-        "scope": "Namespaced",
-        "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": ANY}],
-    },
-}
 TEXT = "{{workflow.name}} $$ $(HOME) ${HOME}"
 
 
@@ -48,8 +35,7 @@ SPECS = {
 
 @pytest.fixture(scope="module")
 def runs(node, tmp_path_factory):
-    kubectl("apply", "-f", "-", stdin=json.dumps(CRD))
-    until(lambda: "workflows" in kubectl("api-resources", "-o", "name", check=False), lambda: "no CRD")
+    install_crd()
     profile = PROFILE | {"workflows": {"serviceAccount": "steps"}}
     runs = started(SPECS, save(tmp_path_factory.mktemp("steps") / "profile.yaml", profile))
     kubectl("-n", "nightly", "create", "job", "job-1", "--from=cronjob/job")

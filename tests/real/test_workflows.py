@@ -13,6 +13,8 @@ AWKWARD = {"A": "{{workflow.nothing}} {{=1+}} {{inputs.parameters.a}} $$ ${B}"}
 RAY = {"framework": "ray", "image": "rayproject/ray:2.9.0", "command": "python a.py", "nodes": 2}
 TASKS = [{"name": name, "resources": [role(replicas=2), role("ps", port=2222)]} for name in ("a", "b")]
 SPECS = [
+    own(name="gathering", after=[{"job": "gathered", "when": "ended"}]),
+    own(name="gathered", command="t {{n}}", sweep={"n": [1, 2]}, deadline="1h"),
     three_steps(env=AWKWARD),
     three_steps(name="nightly", env=AWKWARD, schedule="0 2 * * *", timeZone="Europe/Paris"),
     own(name="9" + "n" * 59, steps={"1": RAY, "Second Step": RAY | {"after": ["1"]}}),

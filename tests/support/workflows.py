@@ -5,10 +5,22 @@ import re
 
 from harness import load, own, save, shell
 from kubelet import expand
-from node import TESTBED, kubectl
+from node import TESTBED, kubectl, until
 
 TICK = "1798160400"
 PROFILE = {"extends": "bare", "namespace": "lab", "workflows": {"serviceAccount": "steps"}}
+_ANY = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+_CRD = {
+    "apiVersion": "apiextensions.k8s.io/v1",
+    "kind": "CustomResourceDefinition",
+    "metadata": {"name": "workflows.argoproj.io"},
+    "spec": {
+        "group": "argoproj.io",
+        "names": {"kind": "Workflow", "plural": "workflows"},
+        "scope": "Namespaced",
+        "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": _ANY}],
+    },
+}
 _TERM = re.compile(r"([\w.]+)(?:=(\w+)| in \(([\w,]+)\))?(?:,|$)")
 
 
@@ -79,11 +91,23 @@ def verdict(resource, item):
     return "Succeeded" if all(_matches(resource["successCondition"], item)) else None
 
 
+def install_crd():
+    """Give the testbed a kind Workflow that takes any fields."""
+    kubectl("apply", "-f", "-", stdin=json.dumps(_CRD))
+    until(lambda: "workflows" in kubectl("api-resources", "-o", "name", check=False), lambda: "no CRD")
+
+
+def is_due(depends, phases):
+    """Whether a task's `depends` holds. Each `&&` of ours joins single terms, or alternatives in brackets."""
+    parts = (re.findall(r"([\w-]+)\.(\w+)", part) for part in depends.split("&&") if part)
+    return all(any(phases[task] == phase for task, phase in alternatives) for alternatives in parts)
+
+
 class Driver:
     """Follows the Workflows of one namespace of the testbed, a round at a time."""
 
     def __init__(self, namespace):
-        self.namespace, self.phases = namespace, {}
+        self.namespace, self.phases, self.seen = namespace, {}, set()
 
     def round(self):
         """The phase of each Workflow by its job, once all have ended."""
@@ -96,15 +120,14 @@ class Driver:
             return phase
         tasks, phases = tasks_of(workflow), self.phases.setdefault(workflow["metadata"]["name"], {})
         for name, task in tasks.items():
-            options = [re.findall(r"([\w-]+)\.(\w+)", part) for part in task.get("depends", "").split("||")]
-            if phases.get(name) or not all(phases.get(other) for terms in options for other, _ in terms):
-                continue
-            is_due = any(all(phases[other] == wanted for other, wanted in terms) for terms in options)
-            phases[name] = self.attempt(task, workflow) if is_due else "Omitted"
+            terms = re.findall(r"([\w-]+)\.\w+", depends := task.get("depends", ""))
+            if not phases.get(name) and all(map(phases.get, terms)):
+                phases[name] = self.attempt(task, workflow) if is_due(depends, phases) else "Omitted"
         if not all(map(phases.get, tasks)):
             return None
-        watches = [phases[name] for name, task in tasks.items() if task["resource"]["action"] == "get"]
-        status = {"status": {"phase": "Failed" if "Failed" in watches else "Succeeded"}}
+        # The result is that of the last tasks, and one that is omitted has that of the tasks before it.
+        last = [phases[name] for name in tasks if name.startswith("watch-")]
+        status = {"status": {"phase": "Succeeded" if set(last) == {"Succeeded"} else "Failed"}}
         name = workflow["metadata"]["name"]
         kubectl("-n", self.namespace, "patch", "workflow", name, "--type=merge", "-p", json.dumps(status))
         return status["status"]["phase"]
@@ -115,7 +138,12 @@ class Driver:
         command = TESTBED, "run", "kubectl", "-n", self.namespace, resource["action"], "-o", "json"
         command += "-f", "/dev/stdin"  # Argo passes a file; for `-`, kubectl would print a List
         done = shell(*command, input=manifest_of(task, workflow), check=False)
+        key = workflow["metadata"]["name"], task["name"]
         if done.returncode:
+            # Argo's pod polls an object that it has found, and has other words for one that then goes.
+            message = "The resource has been deleted" if key in self.seen else done.stderr
+            self.seen.discard(key)
             (final,) = re.findall(r"not \(lastRetry.message matches '(.*)'\)", task["retryStrategy"]["expression"])
-            return "Failed" if re.search(final, done.stderr) else None
+            return "Failed" if re.search(final, message) else None
+        self.seen.add(key)
         return verdict(resource, json.loads(done.stdout)) if "successCondition" in resource else "Succeeded"

@@ -2,21 +2,18 @@
 
 import json
 import os
-from collections.abc import Callable
-from functools import lru_cache, partial
 from typing import Any
 
 import click
 
 from mlmanifest.cli import console
+from mlmanifest.cli.compiling import compile_output, compiled_for
 from mlmanifest.cli.console import Console, Program
-from mlmanifest.cli.flags import cache_flag, compiling, directory_flag, live_flag, reporting, request_of
+from mlmanifest.cli.flags import compiling, directory_flag, live_flag, request_of
+from mlmanifest.cli.mark_commands import cancel, rerun, retire
 from mlmanifest.diagnostics import Code, InputError, place_named, suggestion
-from mlmanifest.pipeline import compile_paths
-from mlmanifest.pipeline.load.git import WorkTree
-from mlmanifest.pipeline.run import Compilation
 from mlmanifest.pipeline.schemas.editor import SCHEMA_NAMES, editor_schema
-from mlmanifest.project.outputs import Command, Output, Request, find_project, resolve
+from mlmanifest.project.outputs import Request
 
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -31,35 +28,6 @@ def main() -> None:
     """
 
 
-def compile_output(
-    output: Output, out: Console, work_tree: Callable[[str], WorkTree] = WorkTree, *, may_cache: bool
-) -> Compilation:
-    cache = None
-    if may_cache and output.is_worth_caching:
-        from mlmanifest.pipeline.cache import cache_for
-
-        cache = cache_for(output.paths, output.settings, output.directory)
-    compilation = compile_paths(
-        output.paths,
-        output.settings,
-        exclude=output.exclude,
-        progress=console.progress,
-        may_fork=True,
-        cache=cache,
-        directory=output.directory,
-        work_tree=work_tree,
-    )
-    out.report.extend(compilation.result.diagnostics)
-    return compilation
-
-
-def _compile(request: Request, command: Command, out: Console) -> list[tuple[Output, Compilation]]:
-    """Compile each output of a request. Return none if any fails, so that no directory is left behind the others."""
-    outputs, work_tree = resolve(request, command, out.report), lru_cache(WorkTree)
-    compiled = [(output, compile_output(output, out, work_tree, may_cache=request.may_cache)) for output in outputs]
-    return [] if out.has_failed else compiled
-
-
 @main.command()
 @directory_flag("Write into DIR instead of printing.")
 @click.option("--restart", is_flag=True, help="Allow what starts runs again or kills many, such as a new namespace.")
@@ -67,8 +35,7 @@ def _compile(request: Request, command: Command, out: Console) -> list[tuple[Out
 @compiling()
 def render(restart: bool, is_hook: bool, strict: bool, style: str, **flags: Any) -> None:
     """Print the manifests, or write them into a directory."""
-    with Console(style, is_strict=strict).running() as out:
-        compiled = _compile(request_of(flags), "render", out)
+    with Console(style, is_strict=strict).running() as out, compiled_for(request_of(flags), "render", out) as compiled:
         if compiled and compiled[0][0].directory is None:
             console.write_data(compiled[0][1].result.text)
         elif compiled:
@@ -84,16 +51,22 @@ def check(strict: bool, style: str, **flags: Any) -> None:
     """Compare with the files in a directory, and print a diff. Write nothing."""
     from mlmanifest.cli.directories import compare
 
-    with Console(style, is_strict=strict, owns_stdout=True).running() as out:
-        compare(_compile(request_of(flags), "check", out), out)
+    with (
+        Console(style, is_strict=strict, owns_stdout=True).running() as out,
+        compiled_for(request_of(flags), "check", out) as compiled,
+    ):
+        compare(compiled, out)
 
 
 @main.command()
 @compiling()
 def validate(strict: bool, style: str, **flags: Any) -> None:
     """Report problems, and print no manifests."""
-    with Console(style, is_strict=strict, owns_stdout=True).running() as out:
-        _compile(request_of(flags), "validate", out)
+    with (
+        Console(style, is_strict=strict, owns_stdout=True).running() as out,
+        compiled_for(request_of(flags), "validate", out),
+    ):
+        pass
 
 
 @main.command()
@@ -116,40 +89,16 @@ def plan(
 
     if "-" in dumps and "-" in flags["paths"]:
         raise click.UsageError("Standard input can hold the spec or the dump, but not both.")
-    with Console(style, is_strict=strict, owns_stdout=True).running() as out:
-        compiled, is_whole = _compile(request_of(flags), "plan", out), not (flags["paths"] or flags["directory"])
+    is_whole = not (flags["paths"] or flags["directory"])
+    with (
+        Console(style, is_strict=strict, owns_stdout=True).running() as out,
+        compiled_for(request_of(flags), "plan", out) as compiled,
+    ):
         show_plans(compiled, out, base, dumps, is_whole_project=is_whole, fail_on_delete=fail_on_delete)
 
 
-@main.command()
-@click.argument("jobs", nargs=-1, metavar="[JOB]...")
-@click.option("--finished", is_flag=True, help="Retire every job that --live shows as finished.")
-@live_flag
-@cache_flag
-@reporting()
-def retire(
-    jobs: tuple[str, ...],
-    finished: bool,
-    dumps: tuple[str, ...],
-    no_cache: bool,
-    project: str | None,
-    strict: bool,
-    style: str,
-) -> None:
-    """Mark jobs as done in their specs, and render the project.
-
-    A JOB is a name with or without its hash. A retired job leaves the directory, so a sync deletes it, even if it
-    is still running.
-    """
-    from mlmanifest.cli.retire import retire_jobs
-
-    if bool(jobs) == finished or finished != bool(dumps):
-        raise click.UsageError("Give either the names of jobs, or --finished --live FILE.")
-    with Console(style, is_strict=strict, owns_stdout=True).running() as out:
-        if not (project := project or find_project(".")):
-            message, fix = "retire needs a project file, and none was found", "use --project, or set done by hand"
-            raise InputError(Code.USAGE, place_named("mlmanifest"), message, fix)
-        retire_jobs(partial(_compile, Request(project=project, may_cache=not no_cache), "render"), out, jobs, dumps)
+for _command in (retire, cancel, rerun):
+    main.add_command(_command)
 
 
 @main.command()
@@ -184,8 +133,8 @@ def init(directory: str) -> None:
     with Console().running() as out:
         files = create_project(directory)
         out.remarks += [f"wrote {path}" if is_new else f"kept your {path}" for path, is_new in reversed(files.items())]
-        compiled = _compile(Request(project=list(files)[-1], may_cache=False), "render", out)
-        write(compiled, out, may_restart=False, is_hook=False)
+        with compiled_for(Request(project=list(files)[-1], may_cache=False), "render", out) as compiled:
+            write(compiled, out, may_restart=False, is_hook=False)
         out.remarks.append("Next: describe your cluster in the profile, edit the spec, and run mlmanifest plan.")
         if not all(files.values()):
             out.remarks.append("'mlmanifest integration pre-commit' prints the hook for an existing configuration.")

@@ -6,29 +6,28 @@ from collections.abc import Sequence
 import click
 
 from mlmanifest.cli import console
+from mlmanifest.cli.compiling import CompiledOutputs
 from mlmanifest.cli.console import DRIFT, Console
 from mlmanifest.diagnostics import Code, Report, place_named
 from mlmanifest.diagnostics.diffs import redacted_diff
 from mlmanifest.diagnostics.printing import log_line, workflow_command
 from mlmanifest.pipeline.load.git import is_ignored
 from mlmanifest.pipeline.load.index import OUTPUT_INDEX
-from mlmanifest.pipeline.run import Compilation
+from mlmanifest.pipeline.verify.retirements import edit_notice, report_edits
 from mlmanifest.project import git
-from mlmanifest.project.directory.layout import Layout, differences, layout_of
+from mlmanifest.project.directory.layout import Layout, Untouched, differences, layout_of
 from mlmanifest.project.directory.tree import is_manifest_file
-from mlmanifest.project.directory.writer import locked, write_layouts
 from mlmanifest.project.guards.absence import report_unproven_removals, report_unseen_output
 from mlmanifest.project.guards.restarts import guard
-from mlmanifest.project.outputs import Output
-
-CompiledOutputs = list[tuple[Output, Compilation]]
+from mlmanifest.project.guards.retirements import newly_edited
+from mlmanifest.project.transaction import change_together
 
 _MOST_LISTED = 20
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def layouts_of(compiled: CompiledOutputs, out: Console) -> list[Layout]:
-    layouts = [layout_of(output, compilation, out.report) for output, compilation in compiled]
+def layouts_of(compiled: CompiledOutputs, out: Console, untouched: Untouched = lambda _: ()) -> list[Layout]:
+    layouts = [layout_of(output, compilation, out.report, untouched) for output, compilation in compiled]
     for layout, (output, compilation) in zip(layouts, compiled, strict=True):
         report_unseen_output(layout, out.report)
         report_unproven_removals(layout, output.paths, compilation, out.report)
@@ -61,19 +60,35 @@ def _listed(verb: str, paths: list[str]) -> list[str]:
 
 
 def write(compiled: CompiledOutputs, out: Console, *, may_restart: bool, is_hook: bool) -> None:
-    with locked(output.directory or "." for output, _ in compiled):
-        layouts = layouts_of(compiled, out)
-        if not out.has_failed:
-            guard(layouts, out.report, may_restart=may_restart)
-        if out.has_failed:
-            return
-        write_layouts(layouts, console.progress)
+    """Render into the directories, unless a guard refuses. Their lock must have been held since the specs were read."""
+    layouts = layouts_of(compiled, out)
+    if not out.has_failed:
+        guard(layouts, out.report, may_restart=may_restart)
+    if not out.has_failed:
+        commit(layouts, out, {})
+        if is_hook:
+            has_changed = bool(out.data["written"] or out.data["removed"])
+            _report_to_hook(compiled, layouts, out.data["written"], out, has_changed=has_changed)
+
+
+def commit(layouts: list[Layout], out: Console, specs: dict[str, bytes]) -> None:
+    """Write the new content of some specs together with the layouts, and say what changed."""
+    if layouts:
+        changes = [*specs.items(), *(change for layout in layouts for change in layout.changes)]
+        change_together(changes, layouts[0].directory, console.progress)
     written = [path for layout in layouts for path in _paths(layout, layout.changed)]
     removed = [path for layout in layouts for path in _paths(layout, layout.stale)]
     out.data |= {"written": written, "removed": removed}
     out.remarks += _listed("wrote", written) + _listed("removed", removed)
-    if is_hook:
-        _report_to_hook(compiled, layouts, written, out, has_changed=bool(written or removed))
+    if edited := [run for layout in layouts for run in newly_edited(layout, layout.base)]:
+        out.data["notStarted"] = sorted({run.listed_stem for run in edited})
+        out.remarks.append("{}. To run again, use: {}".format(*edit_notice(edited)))
+
+
+def report_unrendered_edits(layouts: list[Layout], report: Report) -> None:
+    """Warn of the edits of retired jobs that no render has told of yet."""
+    edited = [run for layout in layouts for run in newly_edited(layout, layout.base)]
+    report_edits(edited, "or accept this with mlmanifest render", report)
 
 
 def _report_to_hook(
@@ -95,6 +110,7 @@ def _report_to_hook(
 
 def compare(compiled: CompiledOutputs, out: Console) -> None:
     found, layouts = [], layouts_of(compiled, out)
+    report_unrendered_edits(layouts, out.report)
     for layout in layouts:
         for path, state, diff in differences(layout):
             file = os.path.relpath(path, layout.directory).replace(os.sep, "/")

@@ -40,11 +40,11 @@ def compiling(*extra_formats: str) -> Decorator:
         cache_flag,
         reporting(*extra_formats),
     ]
-    return _all_of(flags)
+    return all_of(flags)
 
 
 def reporting(*extra_formats: str) -> Decorator:
-    """Return a decorator that adds `--project`, `--strict` and `--format`, which `retire` has too."""
+    """Return a decorator that adds `--project`, `--strict` and `--format`."""
     flags: list[Decorator] = [
         click.option(
             "--project", type=click.Path(dir_okay=False), help="The project file, if not the nearest mlmanifest.yaml."
@@ -58,10 +58,10 @@ def reporting(*extra_formats: str) -> Decorator:
             help="How to report.",
         ),
     ]
-    return _all_of(flags)
+    return all_of(flags)
 
 
-def _all_of(flags: list[Decorator]) -> Decorator:
+def all_of(flags: list[Decorator]) -> Decorator:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         for flag in reversed(flags):
             command = flag(command)

@@ -4,20 +4,26 @@ import os
 from collections.abc import Sequence
 
 from mlmanifest.cli import console
+from mlmanifest.cli.compiling import CompiledOutputs
 from mlmanifest.cli.console import DRIFT, Console
-from mlmanifest.cli.directories import CompiledOutputs, layouts_of, report_dumps_among_specs
-from mlmanifest.diagnostics import Code, Report, place_named
+from mlmanifest.cli.directories import layouts_of, report_dumps_among_specs, report_unrendered_edits
+from mlmanifest.diagnostics import Code, Report, place_named, some
 from mlmanifest.kube.demand import Devices
+from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.project.directory.baseline import Baseline
+from mlmanifest.project.directory.layout import Layout
 from mlmanifest.project.directory.moves import trees_at
 from mlmanifest.project.directory.state import state_of
+from mlmanifest.project.guards import retirements
 from mlmanifest.project.guards.restarts import Transition, guard_claims, needs_restart, unprepared
-from mlmanifest.project.marks import retire
+from mlmanifest.project.marks.jobs import ProjectJob, jobs_of
+from mlmanifest.project.marks.standing import Clusters
 from mlmanifest.project.plan import printing as plan_printing
+from mlmanifest.project.plan.causes import causes_of
 from mlmanifest.project.plan.changes import plan_of
 from mlmanifest.project.plan.comparison import compared
 from mlmanifest.project.plan.printing import Review
-from mlmanifest.project.status.standings import Standings, dump_command, dump_file, some, standings_of
+from mlmanifest.project.status.standings import Standings, dump_command, dump_file, standings_of
 
 
 def show_plans(
@@ -30,7 +36,8 @@ def show_plans(
     fail_on_delete: bool,
 ) -> None:
     plans, runs, unread, transitions, baselines = [], {}, {}, [], {}
-    layouts = layouts_of(compiled, out)
+    layouts, not_started = layouts_of(compiled, out), {}
+    report_unrendered_edits(layouts, out.report)
     trees = trees_at(base, layouts, out.report, with_dropped=is_whole_project) if base else {}
     for layout, (_, compilation) in zip(layouts, compiled, strict=True):
         known = {} if dumps else compilation.whole_files  # with a dump, every run gets a row
@@ -39,12 +46,17 @@ def show_plans(
         transitions.append(Transition(layout._replace(base=baseline), old, new))
         guard_claims(transitions[-1], out.report)
         baselines[layout.directory] = baseline
-        plans.append(plan_of(layout.directory, old, new).including(unread[layout.directory]))
+        plans.append(
+            plan_of(layout.directory, old, new, causes_of(layout.retired, baseline.index)).including(
+                unread[layout.directory]
+            )
+        )
+        not_started[layout.directory] = _guard_retired(transitions[-1], layout, base, out)
         runs[layout.directory] = old.runs | new.runs
     for dropped, tree in trees.items():
         baselines[dropped] = Baseline(tree)
         old = baselines[dropped].state(tree.files, Devices())  # its profile has gone with it
-        plans.append(plan_of(dropped, old, state_of({}, old.devices)))
+        plans.append(plan_of(dropped, old, state_of({}, old.devices), causes_of([], baselines[dropped].index)))
         runs[dropped] = old.runs
     is_incomplete = _report_unreadable(baselines, base, out.report)
     report_dumps_among_specs(dumps, compiled, out.report)
@@ -58,8 +70,18 @@ def show_plans(
         file = dump_file(plan.directory, runs)
         flag = f"{plan.directory}={file}" if len(plans) > 1 else file
         command = dump_command(runs[plan.directory].values(), file, unread.get(plan.directory, ()))
-        reviews.append(Review(plan, command, flag, live.get(plan.directory), cautions.get(plan.directory, ())))
-    _warn_of_finished_runs(reviews, compiled if is_whole_project else [], live, out.report)
+        reviews.append(
+            Review(
+                plan,
+                command,
+                flag,
+                live.get(plan.directory),
+                cautions.get(plan.directory, ()),
+                not_started.get(plan.directory, ()),
+            )
+        )
+    project = zip(layouts, (compilation for _, compilation in compiled), strict=True)
+    _warn_of_finished_runs(reviews, jobs_of(project) if live and is_whole_project else [], live, out.report)
     _print(reviews, out)
     if not base:  # against a commit, the render may well have been made already
         out.remarks += [f"render will need --restart: {message}" for _, message, _ in needs_restart(transitions)]
@@ -68,6 +90,21 @@ def show_plans(
         out.status = DRIFT
         run = "A run that has not ended" if dumps else "A run"
         out.remarks.append(f"{run} {'would' if is_sure else 'may'} be deleted or stopped, and --fail-on-delete is set.")
+
+
+def _guard_retired(transition: Transition, layout: Layout, base: str | None, out: Console) -> list[RunSummary]:
+    """Report what a render would, and return the edited jobs of which the plan itself must say that they are retired.
+
+    `layout` compares with the directory, and `transition` with the plan's base.
+    """
+    retirements.report_newer_runs(layout, out.report)
+    if base:
+        for job, run in retirements.asked_for_in(transition.layout.base, layout.retired, layout):
+            retirements.report_newer_run(job, run, f"{layout.directory} at {base}", out.report)
+    else:
+        retirements.report_broken_waits(*transition, out.report)
+    is_warned_of = out.style == "text" and retirements.newly_edited(layout, layout.base)
+    return [] if is_warned_of else retirements.newly_edited(layout, transition.layout.base)
 
 
 def _report_unreadable(baselines: dict[str, Baseline], ref: str | None, report: Report) -> bool:
@@ -81,16 +118,13 @@ def _report_unreadable(baselines: dict[str, Baseline], ref: str | None, report: 
 
 
 def _warn_of_finished_runs(
-    reviews: list[Review], project: CompiledOutputs, live: dict[str, Standings], report: Report
+    reviews: list[Review], jobs: list[ProjectJob], live: dict[str, Standings], report: Report
 ) -> None:
-    staying = {
-        (review.plan.directory, row.namespace, row.name)
-        for review in reviews
-        for row in review.rows
-        if row.action != "delete" and (standing := review.standing(row)) and standing.is_spent
-    }
-    entries = retire.entries_of(project) if staying else []
-    retirable = {place for entry in retire.finished_everywhere(entries, live) for place in entry.places}
+    staying = {(directory, *key[:2]) for directory in live for key, own in live[directory].items() if own.is_spent}
+    for plan in (review.plan for review in reviews):
+        staying -= {(plan.directory, row.namespace, row.name) for row in plan.changes if row.action == "delete"}
+    finished = Clusters(live).ended(jobs, {"finished"}, None) if staying else []
+    retirable = {place for job in finished for place in job.held}
     for places, fix in (
         (staying & retirable, "take them out with: mlmanifest retire --finished --live FILE"),
         (staying - retirable, "mark each as done once it has finished in every directory that it is rendered into"),

@@ -8,6 +8,7 @@ from mlmanifest.diagnostics.report import (
     counted,
     listing,
     printable,
+    some,
     suggestion,
     unknown_key_fix,
 )
@@ -25,6 +26,7 @@ __all__ = [
     "listing",
     "place_named",
     "printable",
+    "some",
     "suggestion",
     "unknown_key_fix",
     "with_families",

@@ -178,8 +178,8 @@ class Code(Enum):
     DONE_OUT_OF_TURN = (
         240,
         "warning",
-        "A step is done, and one before it is not. done holds no hash, so if an edit runs the earlier step again, the "
-        "later one does not follow.",
+        "A step is done with no hash, and one before it is not. If an edit runs the earlier step again, the later one "
+        "does not follow.",
     )
     VALUE_NOT_TEXT = (
         241,
@@ -212,6 +212,13 @@ class Code(Enum):
         225,
     )
     FORCED_SYNC = 246, "warning", "A job has Argo CD's Force=true, so a sync may delete it and run it again.", 225
+    RETIRED_JOB_EDITED = (
+        247,
+        "warning",
+        "A job that is done or dropped was edited, itself or through its Defaults, its files or a step before it. It "
+        "stays retired, so nothing starts. mlmanifest rerun runs it as it is now.",
+    )
+    NO_STEP_CHOSEN = 248, "warning", "The option tasks is empty, so none of the steps is rendered."
 
     # Placing on a cluster
     PROFILE = 301, "error", "A profile cannot be found, extends itself, or contradicts itself."
@@ -624,8 +631,8 @@ class Code(Enum):
     NOT_A_JOB = (
         620,
         "warning",
-        "An entry of done names none of the spec's jobs. If it is misspelt, or the job was renamed, that job is "
-        "emitted and runs.",
+        "An entry of done, dropped or reruns names none of the spec's jobs. If it is misspelt, the job that was meant "
+        "is emitted and runs.",
     )
     BAD_DUMP = (
         621,
@@ -644,12 +651,42 @@ class Code(Enum):
         "A finished run is still in the directory. A rebuilt cluster, or a sync after its object is deleted, starts "
         "it again. mlmanifest retire takes it out.",
     )
-    NO_SUCH_RUN = 624, "error", "A name given to retire fits no job of the project, or fits several."
+    NO_SUCH_RUN = 624, "error", "A name given to a command fits no job of the project, or fits several."
     CANNOT_RETIRE = (
         625,
         "error",
-        "retire cannot write done so that only the given runs go. No file was changed, and the fix says what to "
-        "write by hand.",
+        "retire, cancel or rerun cannot edit a spec so that only the given runs change. No file was changed, and the "
+        "fix says what to write by hand.",
+    )
+    NEWER_RUN = (
+        626,
+        "error",
+        "An entry of done or dropped was written for another run of the job than the directory has, as after a merge. "
+        "It never takes that run out, not even with --restart.",
+    )
+    RETIRED_JOB_LOST = (
+        627,
+        "error",
+        "An entry of done or dropped names a job that the spec no longer has, and the spec has a new job. That may be "
+        "the retired job under another name, which must not start by itself.",
+    )
+    UNRENDERED_EDIT = (
+        628,
+        "error",
+        "retire, cancel and rerun change only the runs that they are given. The directory lacks another edit, which "
+        "their render would ship with them.",
+    )
+    WRONG_MOMENT = (
+        629,
+        "error",
+        "The command does not fit the state of the run: a step still waits for it, it is at work or has succeeded, or "
+        "a step that it needs is dropped.",
+    )
+    WAIT_BROKEN = (
+        630,
+        "warning",
+        "A run is marked done by hand while a later step may still wait for it. That step's Workflow is created "
+        "once, so if its turn has not come, it fails.",
     )
 
     # Launching

@@ -125,6 +125,12 @@ def listing(names: Iterable[str]) -> str:
     return ", ".join(names) or "none"
 
 
+def some(names: Iterable[str]) -> str:
+    """Return the first three names in alphabetical order, and the number of the others."""
+    names = sorted(names)
+    return listing(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
 

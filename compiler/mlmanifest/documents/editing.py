@@ -1,4 +1,4 @@
-"""The edits that add to a YAML or JSON file and change no other byte.
+"""The edits that change some values of a YAML or JSON file, and no other byte.
 
 A round trip through a YAML library rewrites indentation, line endings and long lines, so text is spliced in at the
 parser's positions instead. A splice is a good guess: whoever applies it must read the result again.
@@ -8,16 +8,19 @@ import codecs
 import json
 import re
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Position, Source
-from mlmanifest.documents.nodes import Map, Seq
+from mlmanifest.documents.data import FieldPath, dig
+from mlmanifest.documents.nodes import Map, Seq, plain
 from mlmanifest.documents.yaml_writer import write_yaml
 
 _GAP = re.compile(r"(?:\s|#.*)*+")
 _PROPERTIES = re.compile(rf"(?:[&!]\S*{_GAP.pattern})*")  # an anchor or a tag
 _KEY = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s:]+)[ \t]*:""")
 _WORD = re.compile(r"[ \t]*([^\s,\]}#]*)")
+_CLOSING = re.compile(rf"{_GAP.pattern},?{_GAP.pattern}\]")
 _REST_OF_LINE = re.compile(".*")
 
 
@@ -51,16 +54,48 @@ def spliced(data: bytes, source: Source, splices: Iterable[Splice]) -> bytes:
     return "".join([*pieces, raw[done:]]).encode(encoding)
 
 
-def opening(mapping: Map, key: str) -> Position:
+def towards(documents: list[Any], path: FieldPath, key: str, value: Any, ranks: dict[str, int]) -> list[Splice]:
+    """Return splices that bring a key of the map at `path` nearer to a value. Some values take two such steps.
+
+    `value` is true, a list of words, a map of numbers, or None for no value. `ranks` has a number for each new word,
+    which picks its place in the list.
+    """
+    mapping = dig(documents, *path)
+    if not isinstance(mapping, Map):
+        return _set_key(dig(documents, *path[:-1]), _start(documents, path[:-1]), str(path[-1]), {key: value})
+    at, old = _start(documents, path), mapping.get(key)
+    if _is_alias(at):
+        return _extend_alias(at, key, value or [])
+    # What lies before this map came by an alias or a merge, and is another map's too.
+    if value is None and mapping.key_at(key).offset >= at.offset:
+        return _remove_key(mapping, at, key)
+    if isinstance(old, Seq) and old.at.offset >= at.offset:
+        known, wanted = set(old), set(value)
+        if new := {word: ranks.get(word, 0) for word in value if word not in known}:
+            return _add_items(old, _opening(mapping, key), new)
+        return _remove_items(old, _opening(mapping, key), [word not in wanted for word in old])
+    if isinstance(old, Map) and old and old.at.offset >= at.offset:
+        changed = [(name, number) for name, number in value.items() if plain(old.get(name)) != number]
+        return [splice for pair in changed for splice in _set_key(old, _opening(mapping, key), *pair)]
+    return _set_key(mapping, at, key, value or [])
+
+
+def _start(documents: list[Any], path: FieldPath) -> Position:
+    holder = dig(documents, *path[:-1])
+    at: Position = _opening(holder, str(path[-1])) if isinstance(holder, Map) else dig(documents, *path).at
+    return at
+
+
+def _opening(mapping: Map, key: str) -> Position:
     """Return where the value of `key` starts. A YAML collection's own position is that of its key."""
     at = mapping.key_at(key)
     return Position(at.source, _span(_GAP, at.source.text, _past_key(at))[1])
 
 
-def set_key(mapping: Map, at: Position, key: str, value: Any) -> list[Splice]:
+def _set_key(mapping: Map, at: Position, key: str, value: Any) -> list[Splice]:
     """Return the splices that give `key` a value in the map that starts at `at`.
 
-    The key must be absent, or hold a null or one word. `value` is true, a list of words, or a map of one such.
+    The key must be absent, or hold a null, an empty map or one word.
     """
     if key in mapping and (written := mapping.key_at(key)).offset >= at.offset:
         return _replace_value(written, value, is_flow=_is_flow(at))
@@ -84,13 +119,13 @@ def set_key(mapping: Map, at: Position, key: str, value: Any) -> list[Splice]:
     return [_insert(_above_comments(place), lines)]
 
 
-def extend_alias(at: Position, key: str, value: Any) -> list[Splice]:
+def _extend_alias(at: Position, key: str, value: Any) -> list[Splice]:
     """Return the splices that give an alias of a map one more key, at this place only."""
     start, end = _span(_WORD, at.source.text, at.offset)
     return [_insert(start, "{<<: "), _insert(end, f", {_flow({key: value}, False)[1:]}")]
 
 
-def add_items(items: Seq, at: Position, words: dict[str, int]) -> list[Splice]:
+def _add_items(items: Seq, at: Position, words: dict[str, int]) -> list[Splice]:
     """Return the splices that add words to a list.
 
     Each goes on a line of its own if the others have one, in the gap that its number picks, counted from the end.
@@ -118,6 +153,35 @@ def add_items(items: Seq, at: Position, words: dict[str, int]) -> list[Splice]:
     return splices
 
 
+def _remove_items(items: Seq, at: Position, are_unwanted: list[bool]) -> list[Splice]:
+    """Return the splices that remove some words from a list, each with its line if it has one. One must stay."""
+    text, starts = at.source.text, [place.offset for place in items.items_at]
+    if not _is_flow(at):
+        return [_whole_lines(place, place.offset) for place in compress(items.items_at, are_unwanted)]
+    last = max(index for index, is_unwanted in enumerate(are_unwanted) if not is_unwanted)
+    splices = [Splice(starts[index], starts[index + 1], "") for index in range(last) if are_unwanted[index]]
+    return [*splices, Splice(_span(_WORD, text, starts[last])[1], _span(_WORD, text, starts[-1])[1], "")]
+
+
+def _remove_key(mapping: Map, at: Position, key: str) -> list[Splice]:
+    """Return the splice that removes a key whose value is one word or a list of words."""
+    text, place, value, start = at.source.text, mapping.key_at(key), mapping[key], _opening(mapping, key)
+    is_list = isinstance(value, Seq) and value and not _is_alias(start)
+    end = _span(_WORD, text, (value.where(-1) if is_list else start).offset)[1]
+    end = _span(_CLOSING, text, end)[1] if is_list and _is_flow(start) else end
+    if not _is_flow(at) and not _lead(place).strip():
+        return [_whole_lines(place, end)]
+    if later := [other.offset for other in mapping.keys_at.values() if other.offset > place.offset]:
+        return [Splice(place.offset, min(later), "")]
+    return [Splice(len(text[: place.offset].rstrip().removesuffix(",")), end, "")]
+
+
+def _whole_lines(first: Position, last: int) -> Splice:
+    """Return the splice that removes the lines from that of `first` to that of the offset `last`."""
+    start, end = first.offset - len(_lead(first)), _span(_REST_OF_LINE, first.source.text, last)[1]
+    return Splice(start - 1, end, "") if start else Splice(0, end + 1, "")  # the last line may have no end
+
+
 def append_document(source: Source, value: dict[str, Any]) -> list[Splice]:
     """Return the splice that adds a document to a file which holds comments at most."""
     is_open = bool(source.text) and not source.text.endswith("\n")
@@ -127,7 +191,8 @@ def append_document(source: Source, value: dict[str, Any]) -> list[Splice]:
 def _replace_value(key_at: Position, value: Any, *, is_flow: bool) -> list[Splice]:
     text, colon = key_at.source.text, _past_key(key_at)
     start, end = _span(_WORD, text, colon)
-    if is_flow or value is True:
+    end += text.startswith("{}", start)
+    if is_flow or not (value and isinstance(value, list | dict)):
         written = _flow(value, text[key_at.offset] == '"')
         return [Splice(start, end, written) if start < end else _insert(colon, f" {written}")]
     lines = _indented(_block(value), " " * (len(_lead(key_at)) + 2))
@@ -154,7 +219,7 @@ def _past_properties(at: Position) -> int:
     return _span(_PROPERTIES, at.source.text, at.offset)[1]
 
 
-def is_alias(at: Position) -> bool:
+def _is_alias(at: Position) -> bool:
     return at.source.text.startswith("*", at.offset)
 
 
@@ -188,11 +253,16 @@ def _indented(lines: str, margin: str) -> str:
     return "".join(f"{margin}{line}\n" for line in lines.split("\n"))
 
 
+def in_flow_style(value: Any) -> str:
+    """Return a value as YAML on one line."""
+    return _flow(value, False)
+
+
 def _flow(value: Any, is_json: bool) -> str:
-    if is_json or value is True:
+    if is_json or isinstance(value, int):
         return json.dumps(value)
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_flow(item, False)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{_flow(key, False)}: {_flow(item, False)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(_flow(item, False) for item in value) + "]"
     return write_yaml({"word": value}).removeprefix("word: ").rstrip()
@@ -201,5 +271,9 @@ def _flow(value: Any, is_json: bool) -> str:
 def _block(value: Any) -> str:
     if isinstance(value, list):
         return "\n".join(f"- {_flow(item, False)}" for item in value)
-    ((key, inner),) = value.items()
-    return f"{key}: true" if inner is True else f"{key}:\n{_indented(_block(inner), '  ')[:-1]}"
+    lines = []
+    for key, inner in value.items():
+        is_nested = inner and isinstance(inner, list | dict)
+        rest = f"\n{_indented(_block(inner), '  ')[:-1]}" if is_nested else f" {_flow(inner, False)}"
+        lines.append(f"{_flow(key, False)}:{rest}")
+    return "\n".join(lines)

@@ -3,8 +3,9 @@
 Their schema, their manual and their part in a run's name all come from here.
 """
 
+import copy
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import Position, with_families
 from mlmanifest.documents.data import Json
@@ -46,16 +47,41 @@ def _columns(values: Map, key: str) -> Map:
     return columns
 
 
-def _names(values: Map, key: str) -> dict[str, Position]:
-    names = values.get(key, ())
-    return (
-        dict(zip(names, names.items_at, strict=True))
-        if isinstance(names, Seq)
-        else {name: values.where(key) for name in filter(None, [names])}
-    )
+def _listed(values: Map, key: str) -> list[tuple[Any, Position]]:
+    items = values.get(key, ())
+    if isinstance(items, Seq):
+        return list(zip(items, items.items_at, strict=True))
+    return [(items, values.where(key))] if items else []
 
 
-_NAMES = Value(_WORDS | {"type": ["string", "array"]}, _names)
+class Awaited(NamedTuple):
+    """An entry of `after`."""
+
+    at: Position
+    needs_success: bool = True
+
+
+class WaitOptions(Block):
+    job = Option(Value[str](text().schema), is_required=True)
+    when = Option(Value[str | None]({"type": "string", "enum": ["succeeded", "ended"]}))
+
+
+def _awaited(values: Map, key: str) -> dict[str, Awaited]:
+    found: dict[str, Awaited] = {}
+    for item, at in _listed(values, key):
+        name, wait = item, Awaited(at)
+        if isinstance(item, Map):
+            name, wait = WaitOptions(item).job, Awaited(at, WaitOptions(item).when != "ended")
+        if name and (wait.needs_success or name not in found):
+            found[name] = wait
+    return found
+
+
+_NAMES = Value(_WORDS | {"type": ["string", "array"]}, lambda values, key: dict(_listed(values, key)))
+_WAITS = Value(
+    {"type": ["string", "array"], "items": schema_of(WaitOptions.declared) | {"type": ["string", "object"]}}, _awaited
+)
+_RUNS = Value[bool | list[str] | None](_WORDS | {"type": ["boolean", "array"]})
 
 
 class WorkspaceOptions(Block):
@@ -102,12 +128,24 @@ class Options(Block):
         text(), "Replaces the spec's name. For formats that carry none, the default is the file's stem.", _APPLIED
     )
     run = Option(count(1), "Raise it to run an unchanged job again.", _APPLIED)
-    done = Option(
-        Value[bool | list[str] | None](_WORDS | {"type": ["boolean", "array"]}),
-        "Stops emitting jobs, and keeps their volumes and services: `true` for all, or a list of names without "
-        "their hash.",
+    reruns = Option(
+        map_of(count(0).schema),
+        "As `run`, for single jobs: how often each has been run again, by its name without the hash.",
+        _APPLIED,
     )
-    """The option that marks jobs as done. The lists of all blocks add up, so ask `is_done`."""
+    done = Option(
+        _RUNS,
+        "The runs that have succeeded, and are no longer emitted. Volumes and services stay. A name without its hash "
+        "stands for any run of that job, and `true` for all jobs.",
+        needs_job=True,
+    )
+    dropped = Option(
+        _RUNS,
+        "As `done`, for runs that were cancelled or have failed for good. The steps that need them leave too.",
+        needs_job=True,
+    )
+    retiring_keys = "done", "dropped"
+    """The keys of the options that end a job. The lists of all blocks add up, so ask `RetiredJobs`."""
     ignore = Option(
         Value({"$ref": "#/$defs/codes"}, lambda *_: None),
         "The codes of warnings and notes to accept for this spec, such as `[MLM536]`.",
@@ -122,7 +160,11 @@ class Options(Block):
         _NAMES, "MLApp: these tasks, each after the one before it ([Steps](steps.md)).", _APPLIED, formats=("mlapp",)
     )
     after = Option(
-        _NAMES, "Jobs or steps of the same file that must succeed first ([Steps](steps.md)).", _APPLIED, needs_job=True
+        _WAITS,
+        "Jobs or steps of the same file that must succeed first, or with `{job: NAME, when: ended}` only end "
+        "([Steps](steps.md)).",
+        _APPLIED,
+        needs_job=True,
     )
     schedule = Option(
         text("cron"), "Runs the job at these times, such as `0 2 * * *` ([Schedules](schedules.md)).", needs_job=True
@@ -257,14 +299,14 @@ class Options(Block):
         self.patches: list[Map] = [written[pod] for written in self.blocks if pod in written]
         self.ignored = with_families(code for written in self.blocks for code in written.get(Options.ignore.key, ()))
 
-    def is_done(self, stem: str | None = None) -> bool:
-        """Return whether the job called `stem` is marked as done or, with no `stem`, whether all jobs are."""
-        for written in reversed(self.blocks):
-            if isinstance(done := written.get(Options.done.key, ()), bool):
-                return done
-            if stem in done:
-                return True
-        return False
+    def with_reruns_of(self, stem: str) -> "Options":
+        """Return the options of one job, whose `run` counts its entry in `reruns` too."""
+        if not (reruns := self.reruns.get(stem)):
+            return self
+        own = copy.copy(self)
+        own.values = self.values.without(Options.reruns.key)
+        own.values[Options.run.key] = (self.run or 1) + reruns
+        return own
 
     def for_role(self, *names: str, spared: Iterable[Option[Any]] = ()) -> "Options":
         """Return the options of the role that answers to `names`. Top-level options in `spared` do not reach it."""

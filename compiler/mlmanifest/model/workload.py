@@ -15,6 +15,7 @@ from mlmanifest.model.nodes import NodeGroup
 from mlmanifest.model.options import Options
 from mlmanifest.model.pod import Pod
 from mlmanifest.model.policy import Policy
+from mlmanifest.model.retirement import Retirement
 
 STORE = "mlmanifest.dev/store"
 """A pod volume source that names a store. The place stage replaces it with what backs that store."""
@@ -203,6 +204,9 @@ class Job(NamedTuple):
     """The values that name the job's run, or None for a job that keeps its name however it is edited."""
     stem: str = ""
     """The name without its hash."""
+    digest: str = ""
+    """The hash of what was written for the job, which even a job whose name has no hash has."""
+    retirement: Retirement | None = None
     annotations: dict[str, str] = {}  # noqa: RUF012
     origin: Origin | None = None
     """The object that the job was read from, if it was read from one."""
@@ -244,6 +248,8 @@ class Job(NamedTuple):
     """The job's name among the steps of its spec."""
     follows: bool = False
     """Whether it waits for the job before it in its bundle."""
+    may_fail: frozenset[str] = frozenset()
+    """The runs that it waits for, and that need only end."""
     is_skipped: bool = False
     """Whether the job is a step that was not chosen.
 
@@ -293,6 +299,19 @@ class Job(NamedTuple):
     @property
     def after(self) -> tuple[str, ...]:
         return self.identity.after if self.identity else ()
+
+    @property
+    def recorded_name(self) -> str:
+        """Return the name by which later steps know its run. A retired job keeps the one that it ran under."""
+        return self.retirement.records[0].run if self.retirement and self.retirement.records else self.name
+
+    @property
+    def is_dropped(self) -> bool:
+        return self.retirement is not None and not self.retirement.has_succeeded
+
+    @property
+    def is_emitted(self) -> bool:
+        return not (self.retirement or self.is_skipped)
 
     @property
     def is_scheduled(self) -> bool:
@@ -386,7 +405,9 @@ class Bundle:
         self.claims, self.passthrough = list(claims), list(passthrough)
         self.single_node_claims: dict[str, Position] = {}
         """The claims that only one node can mount, each with the place that says so."""
+        self.unread_jobs: list[str] = []
+        """The names of the jobs that the option `tasks` keeps from being read at all."""
         self.left_out: list[Job] = []
-        """The jobs that are done, and the steps that were not chosen. The place stage fills the list."""
+        """The jobs that are retired, and the steps that were not chosen. The place stage fills the list."""
         self.asked_claims: list[Claim] = []
         """The claims as they were asked for, before those of one name became one. The place stage fills the list."""

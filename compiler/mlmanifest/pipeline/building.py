@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, Position
 from mlmanifest.kube.demand import Devices
-from mlmanifest.model.options import Options
 from mlmanifest.model.workload import Bundle, Claim, Job
 from mlmanifest.pipeline.emit.manifest import Manifest, manifest_of
 from mlmanifest.pipeline.emit.summary import RunContents, RunSummary, SpecPlace, contents_of
@@ -60,8 +59,7 @@ def build_run(
     report, at, options = named.report, named.spec.document.at, run.options
     starter = Starter(chain, earlier, at, setup.profile)
     for job in run.bundle.jobs:
-        if options.is_done(job.stem):
-            starter.report_done_out_of_turn(job, options.where(Options.done), report)
+        starter.report_done_out_of_turn(job, report)
     rendered = partial(_rendered_text, named.spec)
     bundle = place(run.bundle, options, setup.profile, setup.cluster, setup.namespace, rendered, report)
     if run.parameters.are_given:
@@ -161,27 +159,38 @@ def _summary(
     job: Job, run: NamedRun, named: NamedSpec, setup: CompileSetup, contents: RunContents | None, *, is_rendered: bool
 ) -> RunSummary:
     spec, values = named.spec, run.parameters.values
-    listed_name, listed_stem = schedule_name(job.stem) if job.schedule else job.name, job.stem
+    listed_name, listed_stem = schedule_name(job.stem) if job.schedule else job.recorded_name, job.stem
     has_one_job = not run.options.sweep and spec.format is not recognition.MLAPP and spec.step is None
     if job.schedule and job.step:
         listed_name = listed_stem = schedule_name(run.bundle.name)
         has_one_job = True
     return RunSummary(
-        job.name,
+        job.recorded_name,
         job.stem,
         listed_name,
         listed_stem,
+        job.digest,
+        None if job.is_scheduled else job.name if job.identity else f"{job.name}@{job.digest}",
         job.namespace or "",
         job.framework,
         file_of(job),
         job.at,
-        SpecPlace(spec.document.at, spec.format is recognition.EXPERIMENT, has_one_job, named.ignored),
+        SpecPlace(
+            spec.document.at,
+            spec.origin.path,
+            spec.format is recognition.EXPERIMENT,
+            spec.step,
+            has_one_job,
+            named.ignored,
+        ),
         job.after,
+        job.may_fail,
         job.scheduling.queue,
         job.deadline or job.written.deadline,
         {name: (values[name], values.where(name)) for name in (job.identity.swept if job.identity else ())},
         job.folder,
-        is_done=run.options.is_done(job.stem),
+        reruns=run.options.reruns.get(job.stem, 0),
+        retirement=job.retirement,
         is_rendered=is_rendered,
         is_unasked=is_rendered and _is_unasked(run, spec, setup),
         contents=contents if is_rendered else None,

@@ -1,10 +1,12 @@
 """The compilation of one input in two passes: `naming` reads and names its runs, and `building` builds them."""
 
+from functools import cache
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Diagnostic, Position, Report
 from mlmanifest.kinds import kind_of
 from mlmanifest.kinds.plain import SERVICE
+from mlmanifest.model.retirement import record_in
 from mlmanifest.model.workload import Bundle
 from mlmanifest.pipeline.building import RunResult, build_run, verified
 from mlmanifest.pipeline.emit.manifest import Manifest
@@ -13,12 +15,14 @@ from mlmanifest.pipeline.find.later_kinds import identity_of
 from mlmanifest.pipeline.find.specs import Unit
 from mlmanifest.pipeline.link.chain import Chain
 from mlmanifest.pipeline.link.selectors import report_lost_selectors
+from mlmanifest.pipeline.load.index import Index, index_of
 from mlmanifest.pipeline.naming import NamedFile, NamedSpec, name_runs
 from mlmanifest.pipeline.order import Started, cron_workflows
 from mlmanifest.pipeline.read import recognition
 from mlmanifest.pipeline.setup import CompileSetup
 from mlmanifest.pipeline.verify import Sharing
 from mlmanifest.pipeline.verify.idle_options import OptionUses, report_idle_options
+from mlmanifest.pipeline.verify.retirements import report_lost_entries
 
 _BuiltSpec = tuple[NamedSpec, list[RunResult]]
 
@@ -55,6 +59,7 @@ def compile_unit(unit: Unit, setup: CompileSetup) -> FileResult:
     for steps in _sound_specs(file, built):
         manifests += _schedules_of(steps, setup)
         _report_idle_options(steps)
+        _report_lost_entries(steps)
     for named in file.specs:
         if kind_of(named.spec.document) is SERVICE:
             report_lost_selectors(named.spec.document, file.chain, named.report)
@@ -118,3 +123,24 @@ def _report_idle_options(steps: list[_BuiltSpec]) -> None:
         if named.own_options.blocks:
             with named.report.catching():
                 report_idle_options(named.own_options, uses, named.report)
+
+
+def _report_lost_entries(steps: list[_BuiltSpec]) -> None:
+    """Report the entries of a spec that name none of its jobs, and refuse to start what may be such a job renamed."""
+    origin = steps[0][0].spec.origin
+
+    @cache
+    def directory() -> tuple[list[str], set[str]]:
+        """Return the spec's jobs that the directory lacks, and the files of those that it knows as retired."""
+        index = index_of(origin.directory) if origin.directory and not origin.is_for_plugin else Index({})
+        runs = (run for _, results in steps for result in results for run in result.summaries if run.is_rendered)
+        new = [run.stem for run in runs if run.files.isdisjoint(index.owners)]
+        return new, {file for file, _ in index.ended | index.unstarted}
+
+    def would_start(entry: str) -> list[str]:
+        new, retired = directory()
+        return new if record_in(entry) or f"jobs/{entry}.yaml" in retired else []
+
+    uses = OptionUses.joined([named.uses for named, _ in steps])
+    for named, _ in steps if uses.has_jobs else ():
+        report_lost_entries(named.own_options, uses, would_start, named.report)

@@ -9,7 +9,7 @@ from mlmanifest.model.options import Options
 from mlmanifest.model.workload import Bundle
 from mlmanifest.pipeline.find.specs import Spec
 from mlmanifest.pipeline.link import link
-from mlmanifest.pipeline.link.chain import Chain, Waits, in_order, names_of
+from mlmanifest.pipeline.link.chain import Chain, Dependencies, in_order, names_of
 from mlmanifest.pipeline.read.budget import Budget
 from mlmanifest.pipeline.read.mount_parameters import fill_mounts
 from mlmanifest.pipeline.read.parameters import Parameters
@@ -57,20 +57,21 @@ def name_runs(specs: Sequence[Spec], setup: CompileSetup, report: Report) -> Nam
             budget.foresee(len(specs), 0, specs[-1].document.at)
         readers = [SpecReader(spec, setup, budget, chain) for spec in specs if spec.format.is_workload]
         if chain.has_waits:
-            readers = [readers[index] for index in in_order(list(map(_waits_of, readers)), report)]
+            readers = [readers[index] for index in in_order(list(map(_dependencies_of, readers)), report)]
         named = [_named(reader, chain, budget) for reader in readers]
         return NamedFile(named, chain, budget.is_spent)
     return NamedFile([], chain)
 
 
-def _waits_of(reader: SpecReader) -> Waits:
+def _dependencies_of(reader: SpecReader) -> Dependencies:
     """Return the names that a spec offers and those that it waits for, which are known before any hash is."""
     spec, names = reader.spec, list[Hashable]()
     title = spec.step
     for whole, written, stem, step in reader.job_names():
         names += names_of(written, stem, step, whole, spec.document.at)
         title = title or whole
-    return Waits(spec.document.at, title or "", names, reader.options.after, not reader.report.errors)
+    after = {name: wait.at for name, wait in reader.options.after.items()}
+    return Dependencies(spec.document.at, title or "", names, after, not reader.report.errors)
 
 
 def _named(reader: SpecReader, chain: Chain, budget: Budget) -> NamedSpec:
@@ -84,17 +85,20 @@ def _named(reader: SpecReader, chain: Chain, budget: Budget) -> NamedSpec:
             parameters, before = draft.parameters, draft.parameters.filled.size
             bundle = fill_mounts(draft.bundle, parameters, unread)
             budget.spend(0, parameters.filled.size - before, at)
-            written, bundle.jobs = bundle.jobs, link(bundle.jobs, draft.options, [run.name for run in draft.awaited])
+            written, bundle.jobs = bundle.jobs, link(bundle, draft.options, draft.retired, draft.waits)
             for old, job in zip(written, bundle.jobs, strict=True):
                 if not job.never_ends:
-                    chain.add(old.name, job, bundle.name, at, is_done=draft.options.is_done(job.stem))
+                    chain.add(old.name, job, bundle.name, at)
             runs.append(NamedRun(bundle, draft.options, parameters))
+    jobs = [job for run in runs for job in run.bundle.jobs]
     uses = OptionUses(
         families={spec.format.family, "steps"} if spec.step else {spec.format.family},
         roles=reader.role_names,
         parameters={name for run in runs for name in run.parameters.used},
-        stems={job.stem for run in runs for job in run.bundle.jobs},
-        has_jobs=any(run.bundle.jobs for run in runs),
+        stems={job.stem for job in jobs},
+        entries={entry for job in jobs if job.retirement for entry in job.retirement.entries},
+        unread_jobs={name for run in runs for name in run.bundle.unread_jobs},
+        has_jobs=bool(jobs),
     )
     return NamedSpec(
         spec, runs, reader.report, reader.ignored, reader.own_options, uses, reader.mounted_paths, knows_awaited

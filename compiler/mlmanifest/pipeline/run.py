@@ -29,6 +29,7 @@ from mlmanifest.pipeline.setup import CompileSetup, option_blocks
 from mlmanifest.pipeline.targets.table import DEFAULT_TARGET, TARGETS
 from mlmanifest.pipeline.verify import report_sharing
 from mlmanifest.pipeline.verify.idle_options import OptionUses, report_idle_options
+from mlmanifest.pipeline.verify.retirements import report_edits, report_lost_entries
 from mlmanifest.pipeline.verify.sharing import Sharing
 from mlmanifest.pipeline.verify.workflow_slots import report_full_slots
 from mlmanifest.pipeline.workers import forked_map
@@ -88,9 +89,8 @@ class Compilation(NamedTuple):
     devices: Devices
 
     @property
-    def retired(self) -> frozenset[str]:
-        """Return the jobs that are marked done, by their names without the hash."""
-        return frozenset(run.stem for _, run in self.runs if run.is_done)
+    def retired(self) -> list[RunSummary]:
+        return [run for _, run in self.runs if run.retirement]
 
     @property
     def unasked(self) -> dict[str, str]:
@@ -137,7 +137,12 @@ def compile_paths(
             else:
                 compiled = list(spread(partial(compile_unit, setup=setup), units))
             report.extend(diagnostic for unit in compiled for diagnostic in unit.diagnostics)
-            report_full_slots([run for unit in compiled for run in unit.runs], profile, report)
+            runs = [run for unit in compiled for run in unit.runs]
+            report_full_slots(runs, profile, report)
+            if directory is None or settings.is_plugin:  # a directory remembers which edits it has told of
+                edited = [run for run in runs if run.differs_from_record]
+                unheard = [run for run in edited if Code.RETIRED_JOB_EDITED.id not in run.spec.ignored]
+                report_edits(unheard, f"or accept this with ignore: [{Code.RETIRED_JOB_EDITED.id}]", report)
             _report_idle_run(compiled, setup, settings, min(paths, default="."), report)
     together = [[unit] for unit in compiled] if settings.is_survey else [compiled]
     manifests = tuple(manifest for group in together for manifest in _combined(group, report))
@@ -229,7 +234,9 @@ def _require_workload(compiled: list[FileResult], first_path: str, *, adopts: bo
 
 def _report_idle_overrides(compiled: list[FileResult], setup: CompileSetup, report: Report) -> None:
     uses = OptionUses.joined([unit.uses for unit in compiled])
-    report_idle_options(Options(setup.overrides, setup.overrides[0].at), uses, report)
+    options = Options(setup.overrides, setup.overrides[0].at)
+    report_idle_options(options, uses, report)
+    report_lost_entries(options, uses, lambda _: (), report)
 
 
 def _distinct(manifests: Iterable[tuple[Manifest, Position]], report: Report) -> tuple[Manifest, ...]:

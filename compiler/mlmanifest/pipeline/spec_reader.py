@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from mlmanifest.diagnostics import Code, Report
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model.options import Options
+from mlmanifest.model.retirement import RetiredJobs
 from mlmanifest.model.workload import Bundle
 from mlmanifest.pipeline.find.specs import Spec
-from mlmanifest.pipeline.link import check_tick_is_free, inheriting, link, stem_for
-from mlmanifest.pipeline.link.chain import Chain, Link, steps_in
+from mlmanifest.pipeline.link import check_tick_is_free, inheriting, stem_for, with_run_name
+from mlmanifest.pipeline.link.chain import Chain, Wait, steps_in
 from mlmanifest.pipeline.read import recognition
 from mlmanifest.pipeline.read.budget import Budget, check_tasks
 from mlmanifest.pipeline.read.context import Context
@@ -28,8 +29,9 @@ class Draft(NamedTuple):
     bundle: Bundle
     options: Options
     parameters: Parameters
-    awaited: Sequence[Link] = ()
-    """The runs of other specs that it waits for."""
+    retired: RetiredJobs
+    waits: Sequence[Wait] = ()
+    """Its waits for the runs of other specs."""
 
 
 class SpecReader:
@@ -46,13 +48,20 @@ class SpecReader:
         with self.report.catching():
             self.blocks = option_blocks(spec.blocks, setup.profile, self.report)
         self.options = Options([*self.blocks, *setup.overrides], self.at)
+        self.retired = RetiredJobs(self.blocks, setup.overrides)
         self.ignored, self.role_names = set(self.options.ignored), set[str]()
         self.experiment = None
         if spec.format is recognition.EXPERIMENT:
             from mlmanifest.pipeline.read.experiment.reader import ExperimentReader
 
             self.experiment = ExperimentReader(
-                spec.document, spec.step, spec.steps, self.options, self.report, is_awaited=chain.has_waits
+                spec.document,
+                spec.step,
+                spec.steps,
+                self.options,
+                self.retired,
+                self.report,
+                is_awaited=chain.has_waits,
             )
 
     @property
@@ -82,9 +91,9 @@ class SpecReader:
         drafts = []
         with self.report.catching():
             for draft in self._read:
-                awaited, inherited = self._awaited(draft.parameters)
+                waits, inherited = self._waits(draft.parameters)
                 draft.bundle.jobs = [inheriting(job, inherited) for job in draft.bundle.jobs]
-                drafts.append(draft._replace(awaited=awaited))
+                drafts.append(draft._replace(waits=waits))
         return drafts
 
     def sweeps_unread_by(self, drafts: list[Draft]) -> set[str]:
@@ -93,16 +102,16 @@ class SpecReader:
             return set()
         return set(Options(self.blocks, self.at).sweep).difference(*(draft.parameters.read for draft in drafts))
 
-    def _awaited(self, parameters: Parameters) -> tuple[list[Link], dict[str, str]]:
-        """Return the runs that a combination waits for, and the swept values that reach it through them.
+    def _waits(self, parameters: Parameters) -> tuple[list[Wait], dict[str, str]]:
+        """Return the waits of a combination, and the swept values that reach it through their runs.
 
         A job is one run for each such value, whether or not it uses the value itself.
         """
-        awaited = self.chain.awaited(self.options.after, self.at, parameters.swept)
-        inherited = {name: parameters.swept[name] for run in awaited for name in run.swept if name in parameters.swept}
+        waits, swept = self.chain.waits(self.options.after, self.at, parameters.swept), parameters.swept
+        inherited = {name: swept[name] for run in self.chain.runs_of(waits) for name in run.swept if name in swept}
         if inherited:
             parameters.use_everywhere(list(inherited))
-        return awaited, inherited
+        return waits, inherited
 
     @cached_property
     def _read(self) -> list[Draft]:
@@ -117,25 +126,27 @@ class SpecReader:
         return drafts
 
     def _read_one(self, parameters: Parameters) -> Draft:
-        form, document, options = self.spec.format, self.spec.document, self.options
+        form, document, options, retired = self.spec.format, self.spec.document, self.options, self.retired
         if self.spec.chart:
-            form, document, options = self._filled_chart(self.spec.chart, parameters)
+            form, document, blocks = self._filled_chart(self.spec.chart, parameters)
+            options = Options([*blocks, *options.blocks], document.at)
+            retired = RetiredJobs([*blocks, *self.blocks], self.setup.overrides)
             self.ignored |= options.ignored
         check_tasks(document, options)
-        context, awaited = self._context(options, parameters), list[Link]()
+        context, waits = self._context(options, parameters), list[Wait]()
         if self.experiment:
-            awaited, _ = self._awaited(parameters)
-            after = [run.name for run in awaited]
-            bundle = self.experiment.read(context, steps_in(awaited), lambda job, own: link([job], own, after)[0].name)
+            waits, _ = self._waits(parameters)
+            steps = steps_in(self.chain.runs_of(waits))
+            bundle = self.experiment.read(context, steps, lambda job, own: with_run_name(job, own, waits).name)
         else:
             bundle = form.reader(document, context) if form.reader else Bundle()
         check_tick_is_free([document, options.blocks], context.options)
         parameters.filled.check()  # a reader goes on after a task that fails
         self.role_names |= context.role_names
-        return Draft(bundle, context.options, parameters, awaited)
+        return Draft(bundle, context.options, parameters, retired, waits)
 
-    def _filled_chart(self, chart: "Chart", parameters: Parameters) -> tuple[recognition.SpecFormat, Map, Options]:
-        """Return the format, the document and the options of a chart whose template was filled with these values."""
+    def _filled_chart(self, chart: "Chart", parameters: Parameters) -> tuple[recognition.SpecFormat, Map, list[Map]]:
+        """Return the format, the document and the option blocks of a chart's template, filled with these values."""
         filled, used = chart.fill(parameters.values, self.options.name, self.report)
         parameters.use_everywhere(used)
         found = next(recognition.classify(filled, filled.at))
@@ -145,7 +156,7 @@ class SpecReader:
                 message = f"{key} decides how the template is filled, so it cannot stand in the template"
                 self.report.add(Code.OPTION_CONFLICT, block.key_at(key), message, "move it to values.yaml")
         form = found.format if found.format and found.format.family == recognition.REFUSED else self.spec.format
-        return form, found.document, Options([*blocks, *self.options.blocks], found.document.at)
+        return form, found.document, blocks
 
     def _context(self, options: Options, parameters: Parameters) -> Context:
         setup, origin = self.setup, self.spec.origin

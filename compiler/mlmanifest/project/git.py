@@ -39,10 +39,10 @@ def tree_at(ref: str, directory: str, report: Report, expected: Mapping[str, str
     return Tree(same | tree.files, tree.foreign)
 
 
-def committed_tree(directory: str) -> Tree:
-    """Return an output directory as the last commit has it; empty where there is no commit, or no repository."""
+def committed_tree(directory: str, ref: str = "HEAD") -> Tree:
+    """Return an output directory as a commit has it; empty where there is no such commit, or no repository."""
     with suppress(InputError):
-        return tree_at("HEAD", directory, Report(), {})
+        return tree_at(ref, directory, Report(), {})
     return Tree({}, set())
 
 
@@ -88,7 +88,15 @@ def changes_naming(names: Iterable[str], directory: str, ref: str) -> str:
     start, prefix = located(directory)
     with suppress(InputError):
         log = run_git(
-            start, "log", *flags, "-G" + "|".join(names), "--end-of-options", _commit(ref, start), "--", prefix
+            start,
+            "log",
+            *flags,
+            "-G" + "|".join(names),
+            "--end-of-options",
+            _commit(ref, start),
+            "--",
+            f"{prefix}jobs",
+            f"{prefix}objects",
         )
         return log.decode(errors="replace")
     return ""

@@ -39,8 +39,10 @@ class Output(NamedTuple):
     directory: str | None = None
     scope: Literal["paths", "part of project", "whole project"] = "paths"
     exclude: tuple[str, ...] = ()
+    """The directories of all the outputs of its project, or its own if it has none."""
     has_kustomization: bool = True
     max_deletes: int | None = None
+    project_folder: str | None = None
 
     @property
     def is_worth_caching(self) -> bool:
@@ -98,7 +100,16 @@ def load_project(path: str, report: Report) -> list[Output]:
             adopt=entry.get("adopt"),
         )
         outputs.append(
-            Output(paths, settings, directory, "whole project", directories, entry.get("kustomization", True), limit)
+            Output(
+                paths,
+                settings,
+                directory,
+                "whole project",
+                directories,
+                entry.get("kustomization", True),
+                limit,
+                root or ".",
+            )
         )
     return outputs
 

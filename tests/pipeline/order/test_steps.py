@@ -7,6 +7,7 @@ import workflows
 from cases import AWKWARD
 from harness import (
     TARGETS,
+    compiled,
     complaints,
     container_of,
     env_of,
@@ -265,3 +266,34 @@ def test_a_step_waits_only_for_the_run_that_agrees_in_every_swept_value(tmp_path
     assert sorted((name[:-9], [other[:-9] for other in awaited]) for name, awaited in pairs) == [
         (f"job-evaluate-lr-{lr}-seed-{seed}", [f"job-train-lr-{lr}-seed-{seed}"]) for lr in (1, 2) for seed in (7, 8)
     ]
+
+
+def gathering(when, **keys):
+    sweep = own(name="train", command="t {{n}}", sweep={"n": [1, 2]}, **keys)
+    return yaml.safe_dump_all([sweep, own(name="best", after=[{"job": "train", "when": when}])])
+
+
+@pytest.mark.parametrize(("target", "keys"), [("batch", {}), ("trainer-v2", {"deadline": "1h"})])
+@pytest.mark.parametrize("phase", ["Succeeded", "Failed", "Errored"])
+def test_a_step_that_needs_only_an_end_goes_on_after_a_failure_but_not_a_lost_watch(tmp_path, target, keys, phase):
+    settings = {"profile": workflows.profile(tmp_path), "target": target}
+    for when, is_due in (("ended", phase != "Errored"), ("succeeded", phase == "Succeeded")):
+        tasks = workflows.tasks_of(workflows.wrappers(rendered(gathering(when, **keys), **settings))[0])
+        waits = [name for name in tasks if name.startswith("after-")]
+        create = next(task for name, task in tasks.items() if name.startswith("create-"))
+        assert workflows.is_due(create["depends"], dict.fromkeys(waits, "Succeeded") | {waits[-1]: phase}) == is_due
+        assert ("been deleted" in tasks[waits[0]]["retryStrategy"]["expression"]) == (when == "ended")
+
+
+def test_only_the_word_ended_makes_a_new_run(tmp_path):
+    settings = {"profile": workflows.profile(tmp_path)}
+    plain = gathering("succeeded").replace("- job: train\n  when: succeeded", "- train")
+    assert plain != gathering("succeeded")
+    assert run_names(plain, **settings) == run_names(gathering("succeeded"), **settings)
+    assert run_names(plain, **settings)[0] != run_names(gathering("ended"), **settings)[0]
+    assert run_names(gathering("ended", dropped=True), **settings) == run_names(gathering("ended"), **settings)[:1]
+
+
+@pytest.mark.parametrize("entry", [{"job": "a", "when": "failed"}, {"when": "ended"}, {"job": ["a"]}, ["a"]])
+def test_a_broken_wait_is_an_error(entry):
+    assert not compiled(yaml.safe_dump_all([own(name="a"), own(after=[entry])])).ok

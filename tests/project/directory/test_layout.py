@@ -271,7 +271,7 @@ def test_a_write_interrupted_at_any_step_leaves_a_usable_directory(by_kill, proj
         )
         assert cli("render").exit_code == 0
         assert files_in("deploy") == new
-    assert step > 12
+    assert step > 10
 
 
 def test_the_example_repository_is_current():

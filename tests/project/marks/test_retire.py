@@ -6,104 +6,20 @@ from pathlib import Path
 import pytest
 
 from dumps import FINISHED, RUNNING, condition, jobs_in, save_dump
-from harness import ROOT, cli, experiment, files_in, git, kubeflow, mlapp, require, role, save
-
-HEAD = "meta: {name: c, framework: PyTorch, cmd: 'run {{n}} é😀'}  # why\nenvironment: {image: \"a:1\"}\n"
-TAIL = "# the pods\nspec:\n    Master: {resources: 'cpu=1,memory=1Gi'}\n"
-BODY = HEAD + TAIL
-SWEEP = "sweep: {n: [1, 2, 3]}"
-FLOW = json.dumps(experiment("c", cmd="run {{n}}"))[1:-1]
-
-
-def item(text):
-    return "- " + text.replace("\n", "\n  ").rstrip() + "\n"
+from harness import ROOT, cli, experiment, git, kubeflow, load, mlapp, own, require, role, save
+from marking import refuses, runs, succeeds
 
 
 def stems(directory="deploy"):
-    return sorted(path.stem for path in Path(directory, "jobs").glob("*"))
+    return sorted(runs(directory))
 
 
 def retire(*arguments):
-    result = cli("retire", *arguments)
-    assert result.exit_code == 0, result.stderr
-    assert cli("check").exit_code == 0
-    return result
+    return succeeds("retire", *arguments)
 
 
 def refused(code, *arguments):
-    before = files_in(".")
-    result = cli("retire", *arguments)
-    assert (result.exit_code, code in result.stderr) == (2, True), result.stderr
-    assert files_in(".") == before
-    return result.stderr
-
-
-# «» marks what is added, and ⟦⟧ what is removed.
-EDITS = [
-    ("c", f"# header\n{HEAD}«x-mlmanifest:\n  done: true\n»{TAIL}"),
-    ("c", f"{HEAD}«x-mlmanifest:\n  done: true\n»{TAIL}".rstrip()),
-    ("c", f"{BODY}x-mlmanifest:  # none«\n  done: true»\n"),
-    ("c", f"{BODY}x-mlmanifest: {{«done: true»}}\n"),
-    ("c", f"{BODY}x_mlmanifest:\n  done: ⟦false⟧«true»  # soon\n"),
-    ("c", f"{BODY}x-mlmanifest:\n  done:« true»\n"),
-    ("c", f"{BODY}x-mlmanifest:\n  done: [«c»]\n"),
-    ("c", f"---\n{BODY.replace('name: c', 'name: d')}...\n---\n{HEAD}«x-mlmanifest:\n  done: true\n»{TAIL}"),
-    ("c", f"{item(HEAD)}«  x-mlmanifest:\n    done: true\n»  {item(TAIL)[2:]}"),
-    ("c-n-2", f"{BODY}x-mlmanifest: &mine\n   «done:\n     - c-n-2\n   »{SWEEP}\n"),
-    ("c-n-2", f"{BODY}x-mlmanifest: {{«done: [c-n-2], »{SWEEP}}}\n"),
-    ("c-n-2", f"{BODY}x-mlmanifest:\n  done:⟦ no⟧ # yet«\n    - c-n-2»\n  {SWEEP}\n"),
-    ("c-n-2", f"{BODY}x-mlmanifest:\n  {SWEEP}\n  done: ['c-n-1'«, c-n-2»]\n"),
-    ("c-n-2", f"{BODY}x-mlmanifest:\n  {SWEEP}\n  done:\n  - c-n-1  # good«\n  - c-n-2»"),
-    ("c-n-3", f"{BODY}x-mlmanifest:\n  {SWEEP}\n  done:\n«  - c-n-3\n»  # good\n  - c-n-1\n"),
-    (
-        "c",
-        item(BODY.replace("name: c", "name: d") + "x-mlmanifest: &all {run: 2}")
-        + item(BODY + "x-mlmanifest: «{<<: »*all«, done: true}»"),
-    ),
-    (
-        "c-n-2",
-        item(BODY.replace("name: c", "name: d") + f"x-mlmanifest: &all {{{SWEEP}, done: [d-n-1]}}")
-        + item(BODY + "x-mlmanifest:\n«  done:\n    - d-n-1\n    - c-n-2\n»  <<: *all")
-        .replace("  «", "«  ")
-        .replace("  »", "»  "),
-    ),
-    ("c", f"code: 200\nresult:\n  {item(HEAD)[2:]}«  x-mlmanifest:\n    done: true\n»  {item(TAIL)[2:]}"),
-    ("c", "{" + FLOW.replace('"spec"', '«"x-mlmanifest": {"done": true}, »"spec"') + "}"),
-    ("c", "{\n\t" + FLOW.replace(' "spec"', '\n«\t"x-mlmanifest": {\n\t\t"done": true\n\t},\n»\t"spec"') + "\n}\n"),
-    ("c-n-2", f'{{{FLOW}, "x-mlmanifest": {{"sweep": {{"n": [1, 2]}}, "done": [\n "c-n-1"«,\n "c-n-2"»\n]}}}}'),
-]
-
-
-def version(text, dropped, kept):
-    pieces = text.replace(dropped[1], dropped[0]).split(dropped[0])
-    return "".join(pieces[::2]).replace(kept[0], "").replace(kept[1], "")
-
-
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8", "\r\n"), ("utf-16-be", "\r\n")])
-@pytest.mark.parametrize(("job", "text"), EDITS, ids=range(len(EDITS)))
-def test_no_other_byte_changes(project, job, text, encoding, newline):
-    mark = "\ufeff" * (newline != "\n")
-    before, after = (
-        (mark + version(text, *signs)).replace("\n", newline).encode(encoding) for signs in (("«»", "⟦⟧"), ("⟦⟧", "«»"))
-    )
-    path = Path("specs/c.json" if text[0] == "{" else "specs/c.yaml")
-    path.write_bytes(before)
-    path.chmod(0o750)
-    assert cli("render").exit_code == 0
-    others = [stem for stem in stems() if stem != job]
-    retire(job)
-    assert path.read_bytes().decode(encoding) == after.decode(encoding)
-    assert (stems(), path.stat().st_mode & 0o777, len(os.listdir("specs"))) == (others, 0o750, 3)
-
-
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-def test_the_byte_order_and_its_mark_stay(project, encoding, mark):
-    path = Path("specs/a.yaml")
-    before = mark + path.read_text()
-    path.write_bytes(before.encode(encoding))
-    retire("a")
-    assert path.read_bytes().decode(encoding).replace("x-mlmanifest:\n  done: true\n", "") == before
+    return refuses(code, "retire", *arguments)
 
 
 def test_names(project):
@@ -114,7 +30,7 @@ def test_names(project):
     assert "already" in retire("a").stderr
     save("specs/b2.yaml", experiment("b", run=2))
     refused("MLM624", "b")
-    for arguments in ((), ("--finished",), ("a", "--finished", "--live", "x"), ("a", "--live", "x")):
+    for arguments in ((), ("--finished",), ("--failed",), ("--live", "x")):
         refused("Give either", *arguments)
 
 
@@ -122,6 +38,7 @@ def test_one_task_an_imported_job_and_a_linked_spec(project):
     tasks = [{"name": name, "resources": [role()]} for name in ("one", "two")]
     save("specs/app.yaml", mlapp(tasks=tasks, options={"tasks": "all"}))
     Path("specs/old.yaml").symlink_to(save("old.yaml", kubeflow()).absolute())
+    cli("render")
     retire("app-one", "old")
     assert (stems(), Path("specs/old.yaml").is_symlink()) == (["a", "app-two", "b"], True)
 
@@ -140,6 +57,7 @@ def test_one_of_a_templates_submissions(project):
     save("specs/t.yaml", {"name": "t", "parameters": [{"name": "name", "required": True}], "experimentSpec": spec})
     for name in ("one", "two"):
         save(f"specs/{name}.json", json.dumps({"name": "t", "params": {"name": name}}, indent=2))
+    cli("render")
     assert json.loads(retire("one", "--format", "json").stdout)["edited"] == ["specs/one.json"]
     assert stems() == ["a", "b", "two"]
 
@@ -159,12 +77,6 @@ def test_every_golden_spec(project, target):
     assert count > 5
 
 
-def test_a_shared_block_is_left_to_the_user(project):
-    first, second = BODY + "x-mlmanifest: &all {run: 2}", BODY.replace("name: c", "name: d") + "x-mlmanifest: *all"
-    save("specs/c.yaml", item(first) + item(second))
-    assert "done: [c]" in refused("MLM625", "a", "c")
-
-
 def test_a_run_that_was_not_asked_for_never_goes(project):
     save("specs/c.yaml", experiment("c", cmd="run {{n}}", sweep={"n": ["a", "A"]}))
     cli("render")
@@ -173,9 +85,9 @@ def test_a_run_that_was_not_asked_for_never_goes(project):
     assert "No job" in retire("--finished", "--live", save_dump([first])).stderr
 
 
-def test_a_refused_render_puts_the_specs_back(project):
+def test_an_unrendered_edit_of_the_profile_is_not_shipped(project):
     save("profile.yaml", {"namespace": "other"})
-    refused("MLM602", "a")
+    refused("MLM628", "a")
 
 
 def test_a_failed_write_puts_the_specs_back(project, monkeypatch):
@@ -194,6 +106,8 @@ def test_finished_runs(project):
     cli("render")
     save_dump(jobs_in(a=FINISHED, b=RUNNING, c=condition("Failed"), d=FINISHED))
     save("specs/d.yaml", experiment("d", run=2))
+    assert "specs/d.yaml" in refused("MLM628", "--finished", "--live", "live.json")
+    cli("render")
     retire("--finished", "--live", "live.json")
     assert stems() == ["b", "c", "d"]
 
@@ -216,16 +130,90 @@ def test_branches_that_retire_jobs_of_one_file_merge(project, name):
     require("git")
     sweep = experiment("c", cmd="run {{n}}", sweep={"n": list("123456")}, done=["c-n-1", "c-n-2", "c-n-3"])
     specs = [sweep, experiment("d"), experiment("e")]
-    path = save(f"specs/{name}", json.dumps(specs, indent=2) if name.endswith("json") else specs)
+    save(f"specs/{name}", json.dumps(specs, indent=2) if name.endswith("json") else specs)
     git("init", "-q")
-    git("add", "specs")
+    cli("render")
+    git("add", ".")
     git("commit", "-qm", "base")
     git("tag", "base")
     jobs = ["c-n-4", "c-n-5", "c-n-6", "d", "e"]
     for job in jobs:
         git("checkout", "-qb", job, "base")
         retire(job)
-        git("commit", "-qm", job, path)
+        git("commit", "-qam", job)
     for job in jobs:
         git("merge", "-qm", "merge", job)
     assert (cli("render").exit_code, stems()) == (0, ["a", "b"])
+
+
+def test_patterns(project):
+    save("specs/c.yaml", experiment("c", cmd="run {{n}}", sweep={"n": ["x1", "x2", "y1"]}))
+    cli("render")
+    assert "'c-*'" in refused("MLM624", "c")
+    refused("MLM624", "d-*")
+    refused("MLM624", "b-*")  # only its hash would fit
+    retire("*1*")
+    assert stems() == ["a", "b", "c-n-x2"]
+    retire("lab/c-*")
+    assert stems() == ["a", "b"]
+
+
+def test_a_server_is_no_job(project):
+    save("specs/s.yaml", own(name="s", serve={"port": 80}))
+    assert "server" in refused("MLM624", "s")
+
+
+def ended(kind, day):
+    return {"conditions": [{"type": kind, "status": "True", "lastTransitionTime": f"2020-01-{day:02}T00:00:00Z"}]}
+
+
+def test_failed_runs_are_dropped_and_ages_come_from_the_dump(project):
+    save("specs/c.yaml", experiment("c", cmd="run {{n}}", sweep={"n": [1, 2, 3]}))
+    cli("render")
+    old, running = runs(), ended("Running", 10) | {"requeueAt": "2030-01-01T00:00:00Z"}
+    statuses = {"c_n_1": ended("Failed", 3), "c_n_2": ended("Failed", 4), "c_n_3": ended("Succeeded", 1)}
+    save_dump(jobs_in(a=FINISHED, b=running, **statuses))
+    retire("--failed", "--older-than", "7d", "--live", "live.json")
+    assert stems() == ["a", "b", "c-n-2", "c-n-3"]
+    retire("--finished", "--failed", "--older-than", "1h", "--live", "live.json")
+    assert stems() == ["a", "b"]  # the dump does not say when a ended
+    options = load(Path("specs/c.yaml").read_text())[0]["x-mlmanifest"]
+    assert (options["done"], sorted(options["dropped"])) == ([old["c-n-3"]], [old["c-n-1"], old["c-n-2"]])
+    for age in ("7", "week"):
+        refused("with its unit", "--failed", "--older-than", age, "--live", "live.json")
+    refused("--older-than needs", "a", "--older-than", "7d")
+
+
+def test_with_a_dump_a_named_run_is_retired_as_it_ended(project):
+    save_dump(jobs_in(a=condition("Failed"), b=RUNNING))
+    assert "mlmanifest cancel" in refused("MLM629", "b", "--live", "live.json")
+    assert "left b" in retire("*", "--live", "live.json").stderr
+    assert (stems(), "dropped:" in Path("specs/a.yaml").read_text()) == (["b"], True)
+
+
+def test_a_named_run_is_recorded_as_it_ran_and_not_as_its_spec_is_now(project):
+    name = runs()["a"]
+    save("specs/a.yaml", experiment("a", run=2))
+    assert "mlmanifest rerun a" in retire(name).stderr
+    assert name in Path("specs/a.yaml").read_text()
+
+
+@pytest.mark.parametrize("is_rendered", [False, True])
+def test_a_job_with_no_hash_that_was_edited_after_it_ran_stays(project, is_rendered):
+    save("specs/old.yaml", kubeflow(container={"command": ["python", "a.py"]}))
+    cli("render")
+    save_dump(jobs_in(old=FINISHED, a=RUNNING, b=RUNNING))
+    save("specs/old.yaml", kubeflow(container={"command": ["python", "b.py"]}))
+    cli("render" if is_rendered else "validate")
+    assert cli("retire", "--finished", "--live", "live.json").exit_code == 0
+    assert (stems(), "done" in Path("specs/old.yaml").read_text()) == (["a", "b", "old"], False)
+
+
+def test_a_schedule_is_retired_whole_and_resumed_by_rerun(project):
+    text = save("specs/c.yaml", own(name="c", schedule="@daily", target="batch", deadline="1h")).read_text()
+    cli("render")
+    refuses("MLM629", "rerun", "c")
+    retire("c")
+    assert (stems(), "done: true" in Path("specs/c.yaml").read_text()) == (["a", "b"], True)
+    succeeds("rerun", "c")
+    assert (stems(), Path("specs/c.yaml").read_text()) == (["a", "b", "c"], text)

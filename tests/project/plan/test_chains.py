@@ -41,7 +41,7 @@ def test_the_plan_shows_the_chain_and_why_each_step_reruns(steps):
 
 def test_done_on_a_finished_step_starts_nothing(steps):
     before = runs_in("deploy")
-    assert cli("retire", "job-prepare", "job-train-lr-1").exit_code == 0
+    assert cli("retire", "job-prepare", "job-train-lr-1", "--force").exit_code == 0
     assert sorted(name.rpartition("-")[0] for name in before ^ runs_in("deploy")) == ["job-prepare", "job-train-lr-1"]
     assert cli("check").exit_code == 0
 
@@ -101,7 +101,7 @@ def test_a_retired_chain_can_gain_a_branch(is_committed, committed):
 
 
 def test_a_deleted_directory_is_rendered_again_with_its_retired_steps(committed):
-    assert cli("retire", "job-prepare").exit_code == 0
+    assert cli("retire", "job-prepare", "--force").exit_code == 0
     committed()
     shutil.rmtree("deploy")
     assert "--restart" not in cli("plan").stderr + cli("check").stderr
@@ -120,8 +120,9 @@ def test_the_reviewer_sees_that_a_step_starts_after_a_run_that_never_was(committ
 
 
 def test_a_done_step_after_one_that_is_not_gets_a_warning(steps):
-    assert "job-evaluate-lr-1 is done, but job-train-lr-1" in cli("retire", "job-evaluate-lr-1").stderr
-    assert "MLM240" not in cli("retire", "job-prepare", "job-train-lr-1").stderr
+    save("specs/a.yaml", three_steps(done=["job-evaluate-lr-1"]))
+    assert "job-evaluate-lr-1 is done, but job-train-lr-1" in cli("render").stderr
+    assert "MLM240" not in cli("retire", "job-prepare", "job-train-lr-1", "--force").stderr
 
 
 def test_a_step_that_is_no_longer_done_strands_nothing(steps):

@@ -8,6 +8,7 @@ from mlmanifest.kinds import kind_of
 from mlmanifest.kinds.sizes import PodDemand, demands_of, is_referred_to, is_sized_elsewhere, pods_started
 from mlmanifest.kube import marks
 from mlmanifest.kube.demand import Devices
+from mlmanifest.model.retirement import Retirement
 from mlmanifest.pipeline.targets.objects import Built
 
 
@@ -27,40 +28,70 @@ class SpecPlace(NamedTuple):
 
     at: Position
     """The position of the map that takes its options. For a chart, that is its values."""
+    path: str
+    """The file or the chart that it was found in."""
     is_flat: bool
     """Whether its options stand at its top level."""
+    step: str | None
+    """The step of an Experiment that the run is of. A step can have options of its own."""
     has_one_job: bool
     """Whether it is of a sort that has one job, however it is edited."""
     ignored: set[str]
 
 
 class RunSummary(NamedTuple):
-    """One run that a spec asks for, whether it is rendered, done, or a step that was not chosen."""
+    """One run that a spec asks for, whether it is rendered, retired, or a step that was not chosen."""
 
     name: str
+    """The run's name. For a retired job that is the one on record, whatever its spec says now."""
     stem: str
     """The run's name without its hash."""
     listed_name: str
     """The name under which a plan lists the run. That is the name of its schedule, if it has one."""
     listed_stem: str
     """The name by which `done` lists the run. The steps of a schedule end together, under one name."""
+    digest: str
+    """The hash of what its spec says now."""
+    entry: str | None
+    """The entry of `done` for the run that its spec asks for now. It is None for a schedule, which has no one run."""
     namespace: str
     framework: str
     file: str
     at: Position
     spec: SpecPlace
     after: tuple[str, ...]
+    may_fail: frozenset[str]
+    """Those of the runs before it that need only end."""
     queue: str | None
     deadline: int | None
     swept: dict[str, tuple[str, Position]]
     folder: str | None
     """The folder of a store that is named after its spec."""
-    is_done: bool
+    reruns: int
+    retirement: Retirement | None
     is_rendered: bool
     is_unasked: bool
     """Whether it is only a template's defaults, which no submission names."""
     contents: RunContents | None
     """The totals over the run's objects, or None unless it is rendered into a file that has nothing else."""
+
+    @property
+    def files(self) -> set[str]:
+        """Return the files that may hold the run. A CronWorkflow has one under its own name."""
+        return {self.file} if self.entry else {self.file, f"jobs/{self.listed_name}.yaml"}
+
+    def would_run_as(self, name: str) -> bool:
+        """Return whether its spec asks for a run of this name now, whatever is on record."""
+        return name == (self.entry or self.listed_name).partition("@")[0]
+
+    @property
+    def is_dropped(self) -> bool:
+        return self.retirement is not None and not self.retirement.has_succeeded
+
+    @property
+    def differs_from_record(self) -> bool:
+        """Return whether it is retired with a hash, and its spec has been edited since."""
+        return bool(self.retirement and self.retirement.records and not self.retirement.is_for(self.digest))
 
 
 def contents_of(own: Sequence[Built], embedded: Sequence[Built], devices: Devices) -> RunContents | None:

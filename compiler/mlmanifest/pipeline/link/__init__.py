@@ -1,28 +1,42 @@
-"""The stage that gives each job the name of its run."""
+"""The stage that gives each job the name of its run, and learns whether that run is over."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from mlmanifest.diagnostics import Code, InputError
 from mlmanifest.documents.data import mentions
 from mlmanifest.kube import marks
-from mlmanifest.kube.names import dns_label, label_value
-from mlmanifest.model import Job
+from mlmanifest.kube.names import dns_label, label_value, valid_name
+from mlmanifest.model import Bundle, Job
 from mlmanifest.model.identity import TICK, digest, run_name, stem_of
 from mlmanifest.model.options import Options
+from mlmanifest.model.retirement import RetiredJobs, Retirement
 from mlmanifest.model.workload import Schedule
+from mlmanifest.pipeline.link.chain import Wait
 
 
-def link(jobs: list[Job], options: Options, after: Iterable[str]) -> list[Job]:
-    """Return the jobs with the names of their runs. `after` are the runs of other specs that they wait for."""
+def link(bundle: Bundle, options: Options, retired: RetiredJobs, waits: Sequence[Wait]) -> list[Job]:
+    """Return a bundle's jobs with the names of their runs, and with what retires them.
+
+    `waits` are for the runs of other specs.
+    """
     linked: list[Job] = []
-    for job in jobs:
-        linked.append(_named(job, options, (linked[-1].name,) if job.follows and linked else tuple(after)))
+    for written in bundle.jobs:
+        own = [Wait(linked[-1].recorded_name, linked[-1].is_dropped)] if written.follows and linked else waits
+        job = with_run_name(written, options, own)
+        retirement = retired.retirement_of(_uncut_stem(written), bundle.name, job.digest)
+        if not retirement and (lost := [wait.run for wait in own if wait.is_dropped and wait.needs_success]):
+            retirement = Retirement(False, job.at, stranded_by=lost[0])
+        linked.append(job._replace(retirement=retirement))
     return linked
 
 
 def stem_for(job: Job) -> str:
     """Return the name that a job will have, less its hash."""
-    return dns_label(stem_of(job.name, job.identity.swept) if job.identity else job.name)
+    return dns_label(_uncut_stem(job))
+
+
+def _uncut_stem(job: Job) -> str:
+    return valid_name(stem_of(job.name, job.identity.swept) if job.identity else job.name)
 
 
 def inheriting(job: Job, swept: dict[str, str]) -> Job:
@@ -43,22 +57,28 @@ def check_tick_is_free(written: object, options: Options) -> None:
         raise InputError(Code.VALUE_NOT_TEXT, options.where(Options.schedule), message, "write it in another way")
 
 
-def _named(job: Job, options: Options, after: tuple[str, ...]) -> Job:
+def with_run_name(job: Job, options: Options, waits: Sequence[Wait]) -> Job:
+    """Return a job with the name that its spec gives its run now, whether or not the job is retired."""
+    stem = stem_for(job)
     if job.identity is None:
-        return job._replace(stem=stem_for(job))
-    identity, swept = job.identity._replace(after=after), job.identity.swept
+        return job._replace(stem=stem)
+    after, swept = tuple(wait.run for wait in waits), job.identity.swept
+    may_fail = frozenset(wait.run for wait in waits if not wait.needs_success)
+    identity = job.identity._replace(after=after, values=job.identity.values | {"mayFail": sorted(may_fail)})
     schedule = (
         Schedule(options.schedule, options.time_zone or "UTC", options.where(Options.schedule))
         if options.schedule
         else None
     )
-    hashed = TICK if schedule else digest(job.name, identity, options)
-    stem = stem_of(job.name, swept)
+    own_digest = digest(job.name, identity, options.with_reruns_of(stem))
+    hashed = TICK if schedule else own_digest
     labels = {marks.SWEEP_PREFIX + (label_value(key) or "value"): label_value(value) for key, value in swept.items()}
     return job._replace(
-        name=run_name(stem, hashed, job.identity.sizes),
-        stem=stem_for(job),
+        name=run_name(stem_of(job.name, swept), hashed, job.identity.sizes),
+        stem=stem,
+        digest=own_digest,
         identity=identity,
+        may_fail=may_fail,
         schedule=schedule,
         labels=job.labels | labels,
         annotations=job.annotations | {marks.AFTER: ",".join(sorted(after))} if after else job.annotations,

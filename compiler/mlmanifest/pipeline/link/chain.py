@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from mlmanifest.diagnostics import Code, InputError, Position, Report, listing, suggestion
 from mlmanifest.kube.names import valid_name
 from mlmanifest.model import Job
+from mlmanifest.model.options import Awaited
 
 T = TypeVar("T")
 
@@ -21,6 +22,17 @@ class Link(NamedTuple):
     """The names of this run and of those that lead up to it, by the names of their steps."""
     is_emitted: bool
     is_scheduled: bool
+    is_dropped: bool
+    depth: int
+    """The number of steps in the longest chain before it, retired ones included."""
+
+
+class Wait(NamedTuple):
+    """One job's wait for one run."""
+
+    run: str
+    is_dropped: bool
+    needs_success: bool = True
 
 
 def names_of(written: str, stem: str, step: str | None, spec_name: str, spec: Position) -> list[Hashable]:
@@ -40,31 +52,37 @@ class Chain:
         self.runs: dict[str, Link] = {}
         self.by_name: dict[Hashable, list[Link]] = {}
 
-    def add(self, written: str, job: Job, spec_name: str, spec: Position, *, is_done: bool) -> None:
-        if job.name in self.runs:
+    def add(self, written: str, job: Job, spec_name: str, spec: Position) -> None:
+        if (run_name := job.recorded_name) in self.runs:
             return
-        steps = steps_in(self.runs[name] for name in job.after) | {job.step or written: job.name}
+        steps = steps_in(self.runs[name] for name in job.after) | {job.step or written: run_name}
         swept = job.identity.swept if job.identity else {}
-        self.runs[job.name] = run = Link(
-            job.name, spec, swept, steps, not (is_done or job.is_skipped), job.is_scheduled
+        depth = max((self.runs[name].depth + 1 for name in job.after), default=0)
+        run = self.runs[run_name] = Link(
+            run_name, spec, swept, steps, job.is_emitted, job.is_scheduled, job.is_dropped, depth
         )
         for name in names_of(written, job.stem, job.step, spec_name, spec):
             self.by_name.setdefault(name, []).append(run)
 
-    def awaited(self, after: dict[str, Position], spec: Position, swept: dict[str, str]) -> list[Link]:
-        """Return the runs that `after` names for one combination of a sweep.
+    def waits(self, after: dict[str, Awaited], spec: Position, swept: dict[str, str]) -> list[Wait]:
+        """Return the waits that `after` asks for in one combination of a sweep.
 
-        They must agree with it in each parameter that both sweep, and may have any value in the others.
+        Their runs must agree with it in each parameter that both sweep, and may have any value in the others.
         """
-        found: dict[str, Link] = {}
-        for name, at in after.items():
+        found: dict[str, Wait] = {}
+        for name, (at, needs_success) in after.items():
             runs = _meant(name, spec, self.by_name)
             fitting = [run for run in runs if all(swept.get(key, value) == value for key, value in run.swept.items())]
             if runs and not fitting:
                 values = listing(f"{key}={value}" for key, value in swept.items() if key in runs[0].swept)
                 raise InputError(Code.STEPS, at, f"'{name}' has no job for {values}", "sweep the same values in both")
-            found |= {run.name: run for run in fitting}
+            for run in fitting:
+                if needs_success or run.name not in found:
+                    found[run.name] = Wait(run.name, run.is_dropped, needs_success)
         return list(found.values())
+
+    def runs_of(self, waits: Iterable[Wait]) -> list[Link]:
+        return [self.runs[wait.run] for wait in waits]
 
     def knows(self, after: Iterable[str], spec: Position) -> bool:
         return all(_meant(name, spec, self.by_name) for name in after)
@@ -79,7 +97,7 @@ def steps_in(runs: Iterable[Link]) -> dict[str, str]:
     return {step: names.pop() for step, names in found.items() if len(names) == 1}
 
 
-class Waits(NamedTuple):
+class Dependencies(NamedTuple):
     """The names that a spec offers to `after` and those that it waits for, which are known before any hash is."""
 
     spec: Position
@@ -89,7 +107,7 @@ class Waits(NamedTuple):
     is_sound: bool
 
 
-def in_order(specs: list[Waits], report: Report) -> list[int]:
+def in_order(specs: list[Dependencies], report: Report) -> list[int]:
     """Return the indexes of the specs, each after those that it waits for, and refuse unknown names and circles."""
     by_name: dict[Hashable, list[int]] = {}
     for index, spec in enumerate(specs):

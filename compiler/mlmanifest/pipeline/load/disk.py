@@ -21,6 +21,22 @@ Questions = dict[Question, None]
 _OBSERVED: dict[str, Callable[..., Any]] = {}
 _FIRST_READ = 64 * 1024
 _recording: ContextVar[tuple["Snapshot", Questions] | None] = ContextVar("recording", default=None)
+_unsaved: ContextVar[dict[str, bytes] | None] = ContextVar("unsaved", default=None)
+
+
+@contextmanager
+def as_if_saved(contents: dict[str, bytes]) -> Iterator[None]:
+    """Let the block read these contents, which are given by real paths, in place of what the files hold."""
+    token = _unsaved.set(contents)
+    try:
+        yield
+    finally:
+        _unsaved.reset(token)
+
+
+def _unsaved_content(path: str) -> bytes | None:
+    contents = _unsaved.get()
+    return contents.get(os.path.realpath(path)) if contents else None
 
 
 class Snapshot:
@@ -73,6 +89,8 @@ def observed(function: F) -> F:
 
 @observed
 def read_bytes(path: str, most: int) -> bytes:
+    if (content := _unsaved_content(path)) is not None:
+        return content[:most]
     with open(path, "rb") as file:
         start = file.read(min(most, _FIRST_READ))  # a read sets aside all the room that it is allowed
         return start + file.read(most - _FIRST_READ) if len(start) == _FIRST_READ else start
@@ -85,7 +103,7 @@ def names_in(folder: str) -> tuple[str, ...]:
 
 @observed
 def exists(path: str) -> bool:
-    return os.path.exists(path)
+    return os.path.exists(path) or _unsaved_content(path) is not None
 
 
 @observed

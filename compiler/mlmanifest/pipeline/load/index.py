@@ -26,6 +26,7 @@ _FORMER_NAMING = "naming 1 "
 EDITION = max(kind.added_in for kind in KINDS.values())
 """The edition of the table of kinds. An index that names none was written under the first."""
 _KINDS, _UNADOPTED = "kinds ", "unadopted "
+_ENDED, _UNSTARTED = "ended", "unstarted"
 
 Owners = dict[str, set[str]]
 """A map from each rendered file to its specs, which are given as paths from the directory."""
@@ -39,6 +40,10 @@ class Index(NamedTuple):
     """The edition of the table of kinds under which all the directory's inputs have been read."""
     unadopted: frozenset[tuple[str, str]] = frozenset()
     """The objects that an upgrade could have made specs, and that stay out. Each is a kind and a name."""
+    ended: frozenset[tuple[str, str]] = frozenset()
+    """The runs that the directory once had, and whose jobs are retired. Each is a file and a name."""
+    unstarted: frozenset[tuple[str, str]] = frozenset()
+    """The file and the present hash of each retired job whose spec does not record that hash. So an edit shows once."""
 
     def keeps_out(self, kind: Kind, name: str) -> bool:
         """Return whether the object of that kind and name was there before the compiler could adopt it."""
@@ -53,8 +58,11 @@ class Index(NamedTuple):
         former = (_FORMER_NAMING + file for file in sorted(self.formerly_named or ()))
         kinds = [f"{_KINDS}{self.edition}"] if self.edition > 1 else []
         kinds += (f"{_UNADOPTED}{kind} {name}" for kind, name in sorted(self.unadopted))
-        pairs = (f"{file}\t{source}" for file in sorted(self.owners) for source in sorted(self.owners[file]))
-        return "".join(f"{line}\n" for line in (FORMAT, _NAMING, *kinds, *former, *pairs))
+        facts = [(file, f"\t{source}") for file, sources in self.owners.items() for source in sources]
+        facts += ((file, f" {_ENDED} {name}") for file, name in self.ended)
+        facts += ((file, f" {_UNSTARTED} {digest}") for file, digest in self.unstarted)
+        # A job's line keeps its place when the job is retired, so that branches seldom meet at one line.
+        return "".join(f"{line}\n" for line in (FORMAT, _NAMING, *kinds, *former, *map("".join, sorted(facts))))
 
 
 def index_in(text: str) -> Index:
@@ -68,7 +76,8 @@ def index_in(text: str) -> Index:
     editions = [int(found) for found in re.findall(rf"(?m)^{_KINDS}([0-9]{{1,9}})\r?$", text)]
     unadopted = frozenset(re.findall(rf"(?m)^{_UNADOPTED}(\S+) ([^\r\n]+)", text))
     edition = max(editions, default=1 if text else EDITION)
-    return Index(owners, former if _NAMING in lines else None, edition, unadopted)
+    ended, unstarted = (frozenset(re.findall(rf"(?m)^(jobs/\S+) {word} (\S+)", text)) for word in (_ENDED, _UNSTARTED))
+    return Index(owners, former if _NAMING in lines else None, edition, unadopted, ended, unstarted)
 
 
 def source_key(directory: str) -> Callable[[str], str]:
@@ -98,7 +107,8 @@ def rendered_text(file: str, directory: str) -> str | None:
     return None
 
 
-def _index_of(directory: str) -> Index:
+@disk.observed
+def index_of(directory: str) -> Index:
     return index_in(rendered_text(OUTPUT_INDEX, directory) or "")
 
 
@@ -106,16 +116,16 @@ def _index_of(directory: str) -> Index:
 def files_made_from(spec: str, directory: str) -> frozenset[str]:
     """Return the files of a directory that were rendered from a spec."""
     key = source_key(directory)(spec)
-    return frozenset(file for file, sources in _index_of(directory).owners.items() if key in sources)
+    return frozenset(file for file, sources in index_of(directory).owners.items() if key in sources)
 
 
 @disk.observed
 def has_file(file: str, directory: str) -> bool:
     """Return whether a directory's index lists a rendered file."""
-    return file in _index_of(directory).owners
+    return file in index_of(directory).owners
 
 
 @disk.observed
 def is_kept_out(kind: str, name: str, directory: str) -> bool:
     """Return whether a directory's index says that an object is not adopted. `kind` is its key in the table."""
-    return _index_of(directory).keeps_out(KINDS[kind], name)
+    return index_of(directory).keeps_out(KINDS[kind], name)

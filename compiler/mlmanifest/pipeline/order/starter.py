@@ -15,7 +15,7 @@ from mlmanifest.model.options import Options
 from mlmanifest.model.profile import Profile
 from mlmanifest.pipeline.link.chain import Chain
 from mlmanifest.pipeline.order.cron_jobs import cron_job, lasting, schedule_name
-from mlmanifest.pipeline.order.tasks import Task, Watched, awaiting, running, watched_of
+from mlmanifest.pipeline.order.tasks import Task, Watched, awaiting, end_of, running, success_of, watched_of
 from mlmanifest.pipeline.order.workflows import report_large_tasks, wrapped
 from mlmanifest.pipeline.targets.objects import Built, companion_metadata, file_of, metadata_of
 
@@ -37,8 +37,6 @@ class Started(NamedTuple):
     watched: Sequence[Watched] = ()
     """The objects that show its end."""
     tick: Tick | None = None
-    depth: int = 0
-    """The number of Workflows in the longest chain that ends with this job."""
 
 
 class Arranged(NamedTuple):
@@ -89,7 +87,7 @@ class Starter(NamedTuple):
             return objects, [], started
         if not has_workflows:
             raise self.no_workflows(job, awaited, jobs)
-        before = [self.earlier[name] for name in awaited if name in self.earlier]
+        before = {name: self.earlier[name] for name in awaited if name in self.earlier}
         if job.schedule:
             name = schedule_name(spec_name if job.step else job.stem)
             embedded = [built for built in objects if TICK in built.data["metadata"]["name"]]
@@ -98,11 +96,11 @@ class Starter(NamedTuple):
             return lasting_ones, embedded, started._replace(tick=tick)
         # A PodGroup that waits may hold its queue's quota.
         embedded = [built for built in objects if built in jobs or kind_of(built.data).is_pod_group]
-        tasks, depth = _tasks(job, embedded, before, report), max((run.depth for run in before), default=0)
+        tasks, depth = _tasks(job, embedded, before, report), max(self.chain.runs[name].depth for name in job.after)
         wrapper = wrapped(tasks, companion_metadata(job), job, file_of(job), self.profile, depth)
         printed = [*(built for built in objects if built not in embedded), *wrapper]
         watched = watched_of(job, (built.data for built in wrapper))
-        return printed, embedded, started._replace(watched=watched, depth=depth + 1)
+        return printed, embedded, started._replace(watched=watched)
 
     def awaited(self, job: Job) -> list[str]:
         """Return the runs before a job that a cluster will have, and refuse those that it cannot wait for."""
@@ -119,13 +117,16 @@ class Starter(NamedTuple):
                 raise InputError(Code.STEPS, at, f"{run.name} is in another namespace", "give both the same")
         return [run.name for run in runs if run.is_emitted]
 
-    def report_done_out_of_turn(self, job: Job, at: Position, report: Report) -> None:
-        """Report a job that is done before one that it waits for. Without Workflows, that is how it is held back."""
-        pending = [name for name in job.after if self.chain.runs[name].is_emitted]
-        if pending and "workflows" in self.profile.values:
+    def report_done_out_of_turn(self, job: Job, report: Report) -> None:
+        """Report a job that is done, with no hash, before one that it waits for.
+
+        Without Workflows, that is how it is held back.
+        """
+        done, pending = job.retirement, [name for name in job.after if self.chain.runs[name].is_emitted]
+        if done and done.has_succeeded and not done.records and pending and "workflows" in self.profile.values:
             message = f"{job.stem} is done, but {pending[0]} is not, so it would not follow a new run of that step"
             fix = "retire that step too once it has ended; to have both run again, take this one out of done"
-            report.add(Code.DONE_OUT_OF_TURN, at, message, fix)
+            report.add(Code.DONE_OUT_OF_TURN, done.at, message, fix)
 
     def no_workflows(self, job: Job, awaited: list[str], jobs: list[Built]) -> InputError:
         lack = f"and the profile '{self.profile.name}' has no workflows"
@@ -146,22 +147,24 @@ class Starter(NamedTuple):
         return InputError(Code.NO_WORKFLOWS, job.at, f"this job waits for another, {lack}", f"{_INSTALL}; or {other}")
 
 
-def _tasks(job: Job, embedded: list[Built], before: list[Started], report: Report) -> list[Task]:
+def _tasks(job: Job, embedded: list[Built], before: dict[str, Started], report: Report) -> list[Task]:
     """Return the tasks that wait for earlier jobs, and then create and watch this one.
 
     An earlier step of the same tick has a task that watches it already.
     """
-    waits, earlier = [], []
-    is_crowded = sum(len(run.watched) for run in before) > limits.WORKFLOW_TASKS // 3
-    for run in before:
-        own = {task.name: task for task in run.tick.tasks} if run.tick else {}
+    waits, earlier, conditions = [], [], []
+    is_crowded = sum(len(run.watched) for run in before.values()) > limits.WORKFLOW_TASKS // 3
+    for name, run in before.items():
+        own, may_fail = {task.name: task for task in run.tick.tasks} if run.tick else {}, name in job.may_fail
         for item in run.watched:
             known = own.get(f"watch-{item.title}")
             # With two tasks for each, a step that gathers a large sweep would have too many.
-            *first, last = [known] if known else awaiting(item._replace(start=None) if is_crowded else item)
+            watched = item._replace(start=None) if is_crowded and not may_fail else item
+            *first, last = [known] if known else awaiting(watched, may_fail=may_fail)
             earlier += first
             waits.append(last)
-    tasks = [*earlier, *waits, *running(job, [built.data for built in embedded], waits)]
+            conditions.append(end_of(last) if may_fail else success_of(last))
+    tasks = [*earlier, *waits, *running(job, [built.data for built in embedded], conditions)]
     report_large_tasks(tasks, job, report)
     return tasks
 

@@ -18,6 +18,7 @@ from mlmanifest.model.identity import TICK
 # `$$` and `$(`, and Flux rewrites `${`. None of them reads YAML's escapes, which kubectl decodes at the end.
 _REWRITTEN = re.compile(rf"\{{(?=\{{|{TICK})|\$(?=[$({{]|{TICK})")
 _FAILED, _FAILED_OR_GONE = "failure condition", "failure condition|not found|been deleted"
+_FAILED_OR_DELETED = "failure condition|been deleted"
 _OWNER_NAME, _OWNER_UID = (Quoted(f'"{{{{workflow.{field}}}}}"') for field in ("name", "uid"))
 
 
@@ -83,33 +84,42 @@ def _reference(api_version: str, kind: str, name: str) -> Json:
     return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}}
 
 
-def _watch(verb: str, watched: Watched, depends: str, *, may_be_late: bool) -> list[Task]:
-    """Return the tasks that wait for an object's end. The last of them succeeds when the object does."""
-    tasks = []
-    if watched.start:
-        target, started = watched.start
-        final = _FAILED if verb == AWAIT else _FAILED_OR_GONE
-        tasks.append(_task(f"{verb}-start-{watched.title}", "get", target, depends, started, final))
-        depends, may_be_late = f"{tasks[0].name}.Succeeded", False
-    target = _reference(watched.api_version, watched.kind, watched.name)
-    final = _FAILED if may_be_late else _FAILED_OR_GONE
-    return [*tasks, _task(f"{verb}-{watched.title}", "get", target, depends, watched.ending, final)]
+def _watch(verb: str, watched: Watched, depends: str, final: str) -> list[Task]:
+    """Return the tasks that wait for an object's end. The last of them succeeds when the object does.
+
+    `final` has the messages that end the tries of the first of them.
+    """
+    target, name = _reference(watched.api_version, watched.kind, watched.name), f"{verb}-{watched.title}"
+    if not watched.start:
+        return [_task(name, "get", target, depends, watched.ending, final)]
+    first = _task(f"{verb}-start-{watched.title}", "get", watched.start[0], depends, watched.start[1], final)
+    return [first, _task(name, "get", target, success_of(first), watched.ending, _FAILED_OR_GONE)]
 
 
-def awaiting(watched: Watched) -> list[Task]:
+def awaiting(watched: Watched, *, may_fail: bool) -> list[Task]:
     """Return the tasks that wait for an earlier job's object to end.
 
-    The object need not exist yet, as a sync may create the Workflow before what it waits for.
+    The object need not exist yet, as a sync may create the Workflow before what it waits for. A job that may fail has
+    also ended when it is deleted, since that is all that a cluster sees of a cancelled run.
     """
-    return _watch(AWAIT, watched, "", may_be_late=True)
+    return _watch(AWAIT, watched, "", _FAILED_OR_DELETED if may_fail else _FAILED)
 
 
-def running(job: Job, objects: list[Json], after: Iterable[Task]) -> list[Task]:
-    """Return the tasks that create a job's objects in turn, and then watch the job.
+def success_of(task: Task) -> str:
+    return f"{task.name}.Succeeded"
+
+
+def end_of(task: Task) -> str:
+    """Return the condition that a task's job has ended in any way. It is omitted if one before it has failed."""
+    return f"({task.name}.Succeeded || {task.name}.Failed || {task.name}.Omitted)"
+
+
+def running(job: Job, objects: list[Json], conditions: Iterable[str]) -> list[Task]:
+    """Return the tasks that create a job's objects in turn once all `conditions` hold, and then watch the job.
 
     They create and do not apply, since applying could not be tried again once Kueue has edited the job.
     """
-    tasks, depends = [], " && ".join(f"{task.name}.Succeeded" for task in after)
+    tasks, depends = [], " && ".join(conditions)
     owner = {"apiVersion": WORKFLOW.api_version, "kind": WORKFLOW.name, "name": _OWNER_NAME, "uid": _OWNER_UID}
     for data in objects:
         # It goes where the Workflow is, and with it.
@@ -119,5 +129,5 @@ def running(job: Job, objects: list[Json], after: Iterable[Task]) -> list[Task]:
         # An earlier try may have made it. If it was refused, the watch finds nothing.
         depends = " || ".join(f"{name}.{phase}" for phase in ("Succeeded", "Failed", "Errored"))
     for item in watched_of(job, objects):
-        tasks += _watch("watch", item, depends, may_be_late=item.is_derived)
+        tasks += _watch("watch", item, depends, _FAILED if item.is_derived and not item.start else _FAILED_OR_GONE)
     return tasks

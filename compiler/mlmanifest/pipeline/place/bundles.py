@@ -35,7 +35,7 @@ def place(
     rendered: Callable[[str], str | None],
     report: Report,
 ) -> Bundle:
-    """Return a bundle with the options and the profile applied, and with done and skipped jobs moved to `left_out`.
+    """Return a bundle with the options and the profile applied, and with retired and skipped jobs moved to `left_out`.
 
     `namespace` overrides the spec's, which overrides the profile's. `rendered` gives the text that a file of the
     output has so far, if it has any.
@@ -56,7 +56,7 @@ def place(
             placed.services.append(placer.service(service, rendered))
     jobs, placed.jobs = placed.jobs, []
     for job in jobs:
-        (placed.left_out if job.is_skipped or options.is_done(job.stem) else placed.jobs).append(job)
+        (placed.jobs if job.is_emitted else placed.left_out).append(job)
     placed.claims = [claim._replace(namespace=placer.namespace(claim.namespace)) for claim in placer.stores.claims()]
     placed.single_node_claims = placer.stores.single_node_claims
     placed.asked_claims = [claim._replace(namespace=placer.namespace(claim.namespace)) for claim in bundle.claims]
@@ -104,8 +104,8 @@ class _Placer:
             own = marks.MANAGED_BY | {marks.JOB_LABEL: job.stem, marks.RUN_LABEL: job.name}
         if job.is_create_once:
             annotations = annotations | marks.CREATE_ONCE
-            if (options.run or 1) > 1:
-                annotations[marks.RUN_NUMBER] = str(options.run)
+            if (number := options.with_reruns_of(job.stem).run or 1) > 1:
+                annotations[marks.RUN_NUMBER] = str(number)
         scheduling = self.queues.scheduling_of(job, self.namespace(job.namespace), options)
         job = job._replace(scheduling=scheduling, devices=self.profile.devices)
         roles = []

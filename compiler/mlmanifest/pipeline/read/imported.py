@@ -8,6 +8,7 @@ from mlmanifest.documents.nodes import Map, Seq
 from mlmanifest.kube.expansion import literal
 from mlmanifest.kube.names import dns_label
 from mlmanifest.model import Bundle, Job
+from mlmanifest.model.identity import digest
 from mlmanifest.pipeline.read.context import Context
 
 NO_ACTION = "nothing to do; write it so in the spec to silence this"
@@ -24,11 +25,12 @@ def named_job(job: Job, metadata: Map, values: Json, context: Context) -> Bundle
         message = "the job has no name, and GitOps tools need one, so it is named by a hash of its content"
         context.report.add(Code.ASSUMED, metadata.where("generateName"), message, "add metadata.name")
     options = context.options
-    if not (is_generated or options.run or options.after or options.schedule or context.parameters.swept):
-        return Bundle(dns_label(name), [job._replace(name=name)])
-    name = context.valid_name(name, job.at)
     values = values | {"params": {key: context.parameters.values[key] for key in context.parameters.used}}
-    return Bundle(name, [job._replace(name=name, identity=context.identity(values, job.roles))])
+    identity, is_repeated = context.identity(values, job.roles), options.with_reruns_of(dns_label(name)).run
+    if not (is_generated or is_repeated or options.after or options.schedule or context.parameters.swept):
+        return Bundle(dns_label(name), [job._replace(name=name, digest=digest(name, identity, options))])
+    name = context.valid_name(name, job.at)
+    return Bundle(name, [job._replace(name=name, identity=identity)])
 
 
 def containers_of(template: Map, role: str) -> list[Map]:

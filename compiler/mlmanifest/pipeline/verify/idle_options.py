@@ -1,13 +1,12 @@
 """The check for options that applied to nothing, which can be known only after every job was read."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, Report, suggestion
-from mlmanifest.documents.nodes import Seq
 from mlmanifest.kube.schedules import is_ever_due
 from mlmanifest.model.options import Options
+from mlmanifest.model.retirement import record_in
 
 
 class OptionUses(NamedTuple):
@@ -17,6 +16,10 @@ class OptionUses(NamedTuple):
     roles: set[str]
     parameters: set[str]
     stems: set[str]
+    entries: set[str]
+    """The entries of `done` and `dropped` that name one of the jobs."""
+    unread_jobs: set[str]
+    """The names of the jobs that `tasks` leaves unread."""
     has_jobs: bool
     has_queued_servers: bool = False
 
@@ -29,9 +32,18 @@ class OptionUses(NamedTuple):
             {name for part in parts for name in part.roles},
             {name for part in parts for name in part.parameters},
             {name for part in parts for name in part.stems},
+            {name for part in parts for name in part.entries},
+            {name for part in parts for name in part.unread_jobs},
             any(part.has_jobs for part in parts),
             any(part.has_queued_servers for part in parts),
         )
+
+    def has_job_for(self, entry: str) -> bool:
+        """Return whether an entry of `done` or `dropped` names a job, even one that is not read."""
+        record = record_in(entry)
+        if entry in self.entries or entry in self.stems or (record and record.stem in self.stems):
+            return True
+        return any(f"{entry}-".startswith(f"{name}-") for name in self.unread_jobs)
 
 
 def report_idle_options(options: Options, uses: OptionUses, report: Report) -> None:
@@ -45,9 +57,7 @@ def report_idle_options(options: Options, uses: OptionUses, report: Report) -> N
         elif uses.families == {""} and not uses.has_jobs and option is not Options.ignore:
             message = f"{option.key} has no effect, as this object passes through as it is"
             report.add(Code.NO_EFFECT, at, message, "move the block to the document of the job")
-        elif uses.has_queued_servers and option in (Options.queue, Options.priority):
-            continue
-        elif option.needs_job and not uses.has_jobs:
+        elif option.needs_job and not uses.has_jobs and not _is_meant_without_jobs(option.key, options, uses):
             message = f"{option.key} applies only to jobs; a service starts at once, and runs until it is removed"
             report.add(Code.NO_EFFECT, at, message, "remove it")
     if options.schedule and not is_ever_due(options.schedule):
@@ -58,7 +68,10 @@ def report_idle_options(options: Options, uses: OptionUses, report: Report) -> N
         report.add(
             Code.NO_EFFECT, options.where(Options.time_zone), "timeZone has no effect without schedule", "add schedule"
         )
-    _report_idle_done(options, uses.stems, report)
+    if options.tasks == [] and "steps" in uses.families:
+        message = "tasks is empty, so every step leaves the output, and is killed if it is still running"
+        fix = "remove it, and end the runs with mlmanifest cancel or mlmanifest retire"
+        report.add(Code.NO_STEP_CHOSEN, options.values.key_at(Options.tasks.key), message, fix)
     known = {name.lower() for name in uses.roles}
     for name in options.roles:
         if name.lower() not in known:
@@ -77,22 +90,7 @@ def report_idle_options(options: Options, uses: OptionUses, report: Report) -> N
             report.add(code, given.key_at(name), f"nothing uses the parameter '{name}'{effect}", fix)
 
 
-def _report_idle_done(options: Options, stems: set[str], report: Report) -> None:
-    for written in options.blocks:
-        if isinstance(done := written.get(Options.done.key), Seq):
-            for name, at in zip(done, done.items_at, strict=True):
-                if name not in stems:
-                    fix = _done_fix(name, stems, set(done))
-                    report.add(Code.NOT_A_JOB, at, f"there is no job '{name}', so this entry stops nothing", fix)
-
-
-def _done_fix(name: str, stems: set[str], listed: set[str]) -> str:
-    """Return the fix for an entry of `done` that names no job.
-
-    A slip for a job that is listed must not be mended into the next most alike, which may be running.
-    """
-    stem = name.rpartition("-")[0]
-    meant = [stem] if stem in stems else get_close_matches(name.lower()[:100], stems, n=1, cutoff=0.7)
-    if listed.intersection(meant):
-        return f"remove it; {meant[0]} is listed already"
-    return f"write {stem}, with no hash" if stem in stems else suggestion(name, stems - listed)
+def _is_meant_without_jobs(key: str, options: Options, uses: OptionUses) -> bool:
+    if key in Options.retiring_keys:
+        return bool(uses.unread_jobs) or not options.values[key]
+    return uses.has_queued_servers and key in (Options.queue.key, Options.priority.key)

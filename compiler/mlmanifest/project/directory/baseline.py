@@ -30,6 +30,7 @@ class Baseline:
         self.recovered = {file: self._committed().files[file] for file in absent if file in self._committed().files}
         """The files that the directory lacks, and that the cluster has until that is committed."""
         self.files = dict.fromkeys(absent & tree.foreign, "") | self.recovered | tree.files
+        self._parsed: dict[str, list[Json]] = {}
         self.unreadable: set[str] = set()
         """The files, among those that were asked for so far, of which it cannot be told what they held."""
 
@@ -41,6 +42,11 @@ class Baseline:
 
     def objects(self, file: str) -> list[Json]:
         """Return what a file holds. Either side of a conflict may be the one that the cluster was synced from."""
+        if file not in self._parsed:
+            self._parsed[file] = self._objects_of_both_sides(file)
+        return self._parsed[file]
+
+    def _objects_of_both_sides(self, file: str) -> list[Json]:
         if found := _whole_objects(file, self.files[file]):
             return found
         texts = (self._committed().files.get(file, ""), self.files[file])

@@ -1,7 +1,7 @@
 """The layout of an output directory, which is the files that it should hold."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from difflib import unified_diff
 from functools import partial
 from typing import NamedTuple
@@ -9,12 +9,14 @@ from typing import NamedTuple
 from mlmanifest.diagnostics import Code, Report, listing, place_named
 from mlmanifest.kube.demand import Devices
 from mlmanifest.pipeline.emit.manifest import by_file, stream_of
+from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.pipeline.load.index import OUTPUT_INDEX, Index, Owners, source_key
 from mlmanifest.pipeline.run import Compilation
 from mlmanifest.project import git
 from mlmanifest.project.directory.baseline import Baseline
 from mlmanifest.project.directory.kustomization import CONFIGURATION, KUSTOMIZATION, configuration
 from mlmanifest.project.directory.resource_list import resource_list
+from mlmanifest.project.directory.state import State, state_of
 from mlmanifest.project.directory.tree import (
     ATTRIBUTES,
     Tree,
@@ -25,6 +27,7 @@ from mlmanifest.project.directory.tree import (
     read_tree,
 )
 from mlmanifest.project.outputs import Output, is_within
+from mlmanifest.project.transaction import Change
 
 NO_FILE = "-"
 """The spec of a file that came from standard input, or whose own spec cannot be located any more."""
@@ -38,14 +41,48 @@ class Layout(NamedTuple):
     files: dict[str, str]
     """The text of every file that the directory should hold, by its path."""
     owners: Owners
-    retired: frozenset[str]
-    """The jobs that are marked done, by their names without the hash."""
+    retired: list[RunSummary]
+    """The jobs that are done or dropped, and the steps that leave with those."""
     unasked: dict[str, str]
     """The files of jobs that are only a template's defaults, each with that template."""
     experiments: frozenset[str]
     """The files that come from a file with an Experiment."""
     max_deletes: int | None
     devices: Devices
+
+    @property
+    def retired_files(self) -> set[str]:
+        return {file for run in self.retired for file in run.files}
+
+    @property
+    def unstarted(self) -> frozenset[tuple[str, str]]:
+        """Return the file and the present hash of each retired job whose spec does not record that hash."""
+        return frozenset(
+            (run.file, run.digest) for run in self.retired if run.retirement and not run.retirement.is_for(run.digest)
+        )
+
+    def key_of(self, run: RunSummary) -> str:
+        """Return the name that the index has for a run's spec."""
+        return source_key(self.directory)(run.spec.path)
+
+    def path_of(self, key: str) -> str:
+        """Return the path of the spec that has this name in the index."""
+        return os.path.relpath(os.path.join(os.path.realpath(self.directory), key))
+
+    def state(self, files: Iterable[str]) -> State:
+        """Return the state that these files are to describe, leaving out any that the directory is not to have."""
+        return state_of({file: self.files[file] for file in files if file in self.files}, self.devices)
+
+    @property
+    def changes(self) -> list[Change]:
+        """Return the changes that make the directory so, in an order that leaves it usable after each.
+
+        kustomization.yaml never lists a file that is absent, and stale files go only after it has stopped listing them.
+        """
+        stale, order = self.stale, {KUSTOMIZATION: 1, OUTPUT_INDEX: 3} | dict.fromkeys(self.stale, 2)
+        texts = {file: self.files[file].encode("utf-8", "surrogateescape") for file in self.changed}
+        files = sorted([*texts, *stale], key=lambda file: order.get(file, 0))
+        return [(os.path.join(self.directory, file), texts.get(file)) for file in files]
 
     @property
     def changed(self) -> list[str]:
@@ -56,7 +93,11 @@ class Layout(NamedTuple):
         return sorted(self.old.files.keys() - self.files.keys())
 
 
-def layout_of(output: Output, compilation: Compilation, report: Report) -> Layout:
+Untouched = Callable[[Baseline], Iterable[str]]
+"""A function that picks the files of a directory which are to stay as they are, if a render would write them."""
+
+
+def layout_of(output: Output, compilation: Compilation, report: Report, untouched: Untouched = lambda _: ()) -> Layout:
     directory, result = output.directory or ".", compilation.result
     old, key = read_tree(directory), source_key(directory)
     base = Baseline(old, partial(git.committed_tree, directory))
@@ -76,13 +117,28 @@ def layout_of(output: Output, compilation: Compilation, report: Report) -> Layou
         # A project's directory that was deleted as a whole still has the runs of the specs that were not given.
         present = base.files if base.is_index_lost and output.scope == "part of project" else old.files
         _keep_other_output(layout, present, _spared(output, set(map(key, result.inputs)), was_spec), report)
-    kept = files.keys() - grouped.keys()
+    left = {file: base.files[file] for file in untouched(base) if file in files}
+    files |= left
+    kept = left.keys() | (files.keys() - grouped.keys())
     index = Index(owners, base.formerly_named & kept, unadopted=compilation.unadopted)
+    index = _with_retired(index, layout, compilation, is_whole=output.scope == "whole project")
     if kept or output.scope == "part of project":  # what was not read may still have objects that must stay out
         index = index._replace(edition=base.index.edition, unadopted=index.unadopted | base.index.unadopted)
     _add_own_files(layout, index, output.has_kustomization)
     _report_foreign(layout, report)
     return layout
+
+
+def _with_retired(index: Index, layout: Layout, compilation: Compilation, *, is_whole: bool) -> Index:
+    """Return an index with its lines on retired jobs. Those of specs that were not read stay as they are."""
+    old, files = layout.base.index, layout.retired_files
+    names = {run.name for run in layout.retired}
+    leaving = layout.base.state(files, layout.devices).runs.values()
+    ended = {(run.file, run.name) for run in leaving if run.name in names}
+    read = {file for _, run in compilation.runs for file in run.files}
+    ended |= {line for line in old.ended if line[1] in names or not (is_whole or line[0] in read)}
+    unread = {line for line in old.unstarted if not (is_whole or line[0] in read)}
+    return index._replace(ended=frozenset(ended), unstarted=layout.unstarted | unread)
 
 
 def _spared(output: Output, rendered: set[str], was_spec: set[str]) -> Callable[[str], str | None]:
@@ -115,7 +171,7 @@ def _keep_other_output(
 ) -> None:
     directory, files, owners = layout.directory, layout.files, layout.owners
     old_owners, kept, root = layout.base.index.owners, set(), os.path.realpath(directory)
-    retired = {f"jobs/{job}.yaml" for job in layout.retired}
+    retired = layout.retired_files
     for file in filter(is_manifest_file, present):
         # A file that the index does not know has a nameless owner.
         others = {other for source in old_owners.get(file) or {""} if (other := spared(source)) is not None}
@@ -175,7 +231,7 @@ def differences(layout: Layout) -> Iterator[tuple[str, str, str]]:
     for file in [*layout.changed, *layout.stale]:
         old, new = layout.old.files.get(file), layout.files.get(file)
         if file == OUTPUT_INDEX and old is not None:
-            continue  # it only says where the specs lie
+            continue  # it says nothing that a cluster would see
         path = os.path.normpath(os.path.join(layout.directory, file))
         names = (os.devnull if old is None else f"a/{path}", os.devnull if new is None else f"b/{path}")
         lines = unified_diff((old or "").splitlines(), (new or "").splitlines(), *names, lineterm="")

@@ -11,6 +11,7 @@ from mlmanifest.kinds.sizes import is_referred_to, size_of
 from mlmanifest.kube import marks
 from mlmanifest.kube.demand import Devices
 from mlmanifest.pipeline.emit.manifest import parse_objects
+from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.project.directory.tree import is_manifest_file
 
 
@@ -52,9 +53,22 @@ class Run(NamedTuple):
         return bool(dig(self.objects[0], "metadata", "annotations", marks.FLUX_APPLY))
 
     @property
+    def number(self) -> int:
+        """Return which run of its unchanged job this is, as the options `run` and `reruns` count them."""
+        texts = (str(dig(job, "metadata", "annotations", marks.RUN_NUMBER)) for job in (*self.embedded, *self.objects))
+        return next((int(text) for text in texts if text.isdecimal()), 1)
+
+    @property
     def job(self) -> str:
         """Return the run's name without the hash."""
         return self.file.removeprefix("jobs/").removesuffix(".yaml")
+
+    def is_on_record_for(self, job: RunSummary) -> bool:
+        """Return whether a retired job's entry stands for this run. An entry with no hash stands for any."""
+        if not (job.retirement and job.retirement.records):
+            return True
+        is_edited_in_place = job.differs_from_record and not self.is_create_once
+        return not is_edited_in_place and any(record.run == self.name for record in job.retirement.records)
 
     def lacking_in(self, other: "Run") -> list[Json]:
         """Return the objects of this run that another version of it lacks."""
@@ -75,6 +89,11 @@ class State(NamedTuple):
     others: dict[tuple[str, str, str], Json]
     devices: Devices
     """The resources that were counted as GPUs in the sizes of the runs."""
+
+    @property
+    def names(self) -> set[tuple[str, str]]:
+        """Return the namespace and the name of each run."""
+        return {key[:2] for key in self.runs}
 
     @property
     def size(self) -> tuple[int, int]:

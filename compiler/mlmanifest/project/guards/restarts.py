@@ -11,7 +11,8 @@ from mlmanifest.kube import marks
 from mlmanifest.kube.quantity import amount
 from mlmanifest.project import git
 from mlmanifest.project.directory.layout import Layout
-from mlmanifest.project.directory.state import State, state_of
+from mlmanifest.project.directory.state import State
+from mlmanifest.project.guards.retirements import UNTIL_ITS_TURN, broken_waits, report_broken_waits, report_newer_runs
 from mlmanifest.project.guards.upgrade import altered_by_upgrade
 from mlmanifest.project.plan.changes import replacements
 from mlmanifest.project.plan.edits import stale_waits
@@ -34,11 +35,7 @@ def transition_of(layout: Layout) -> Transition:
     touched = {file for file in old.keys() | new.keys() if old.get(file) != new.get(file)}
     if not old:
         touched = {file for file in touched if marks.AFTER in new[file]}
-    return Transition(
-        layout,
-        layout.base.state(touched, layout.devices),
-        state_of({file: new[file] for file in touched & new.keys()}, layout.devices),
-    )
+    return Transition(layout, layout.base.state(touched, layout.devices), layout.state(touched))
 
 
 def needs_restart(transitions: list[Transition]) -> Iterator[tuple[str, str, str]]:
@@ -56,8 +53,10 @@ def needs_restart(transitions: list[Transition]) -> Iterator[tuple[str, str, str
             if file in layout.base.recovered:
                 yield layout.directory, f"if the claim of {file} exists, the cluster would refuse: {problem}", "undo it"
         if starts := unprepared(Transition(layout, old, new), "HEAD"):
-            fix = "take that one out of done or put it in tasks, so that it runs first in every directory of its spec"
+            fix = "rerun that one or put it in tasks, so that it runs first in every directory of its spec"
             yield layout.directory, _first_of(starts), fix
+        if waits := [message for message, is_vouched_for in broken_waits(layout, old, new) if not is_vouched_for]:
+            yield layout.directory, _first_of(waits), UNTIL_ITS_TURN
         for key, run in new.runs.items():
             if key not in old.runs and run.file in layout.unasked and layout.base.files:
                 message = f"{run.name} would start with a template's defaults, which nothing asks for"
@@ -66,7 +65,8 @@ def needs_restart(transitions: list[Transition]) -> Iterator[tuple[str, str, str
                     message,
                     "add 'x-mlmanifest: {done: true}' to it, or 'run: 1' to run them",
                 )
-        deleted |= {run.name for key, run in old.runs.items() if key not in new.runs and run.job not in layout.retired}
+        retired = layout.retired_files
+        deleted |= {run.name for key, run in old.runs.items() if key not in new.runs and run.file not in retired}
     limit = transitions[0].layout.max_deletes if transitions else None
     if limit is not None and len(deleted) > limit:
         some = listing(sorted(deleted)[:5])
@@ -86,6 +86,8 @@ def guard(layouts: list[Layout], report: Report, *, may_restart: bool) -> None:
     transitions = list(map(transition_of, layouts))
     for transition in transitions:
         guard_claims(transition, report)
+        report_newer_runs(transition.layout, report)
+        report_broken_waits(*transition, report)
         if may_restart:
             _report_stale_waits(transition, report)
     for place, message, fix in () if may_restart else needs_restart(transitions):
@@ -110,7 +112,7 @@ def _moved(old: State, new: State) -> Iterator[str]:
 def unprepared(transition: Transition, ref: str) -> list[str]:
     """Return a message for each run that would start without an earlier step of which the directory has no trace.
 
-    `done` holds no hash, so it also covers a run that an edit or a new sweep value has named since.
+    An entry of `done` holds for all directories, and one with no hash also covers a run that an edit has named since.
     """
     layout, old, new = transition
     started = [run for key, run in new.runs.items() if key not in old.runs or run.is_schedule]
@@ -120,7 +122,8 @@ def unprepared(transition: Transition, ref: str) -> list[str]:
         for name in run.after
         if not any(awaited.startswith(name) for _, awaited in run.awaited)
     ]
-    unseen = {name for _, name in skipped}
+    unseen = {name for _, name in skipped} - {name for _, name in layout.base.index.ended}
+    unseen -= {job.name for job in layout.retired if job.is_dropped}  # only a step that needs no success starts
     if unseen:
         unseen -= _words("".join(layout.base.files.values()))
     if unseen:

@@ -20,6 +20,9 @@ _BY_ADDING = (
     "if git ignores such a file, rotate any secret in it; to keep the run, commit the file with git add --force, "
     "within its submodule if it lies in one"
 )
+_BY_RETIRING = (
+    "an entry with a hash used to have no effect, so remove it, and use mlmanifest retire if the run is to go"
+)
 _BY_WAITING = (
     "to keep it, undo any edit of its spec for one render; if there is none, a value in its command had lost its "
     "quotes, so write the text that the rendered file has in place of the placeholder, or retire the run once it ends"
@@ -39,6 +42,9 @@ def altered_by_upgrade(layout: Layout, old: State, new: State) -> Iterator[tuple
             paths = dict(re.findall(r"- key: (\S+)\n +path: (.+)", layout.base.files[file]))
             names = listing([paths.get(key, key) for key in lost[:3]])
             yield f"{file} would lose the mounted {names} {when}, which replaces its pods", _BY_ADDING
+    for job in layout.retired:
+        if job.retirement and job.retirement.records and job.file in layout.base.formerly_named - layout.files.keys():
+            yield f"{job.stem} would leave by the entry {job.retirement.records[0].text} {when}", _BY_RETIRING
     for key, was in replacements(old, new).items():
         if was.file in files - losing and was.name != new.runs[key].name:
             yield f"{was.name} would be replaced by {new.runs[key].name} {when}", _BY_WAITING

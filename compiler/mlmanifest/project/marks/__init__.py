@@ -1,1 +1,1 @@
-"""The commands that write a mark such as `done` into a spec."""
+"""The commands that write `done`, `dropped` and `reruns` into specs: retire, cancel and rerun."""

@@ -12,23 +12,23 @@ from mlmanifest.kube import marks
 from mlmanifest.project.directory.state import Run
 
 _MOST_DRAWN = 60
-_FILLS = {"start": "#d3f5d8", "update": "#fff3c4", "done": "#eeeeee"}
+_FILLS = {"start": "#d3f5d8", "update": "#fff3c4", "done": "#eeeeee", "dropped": "#fadbd8"}
 
 
 class Step(NamedTuple):
     name: str
     after: list[str]
     action: str
-    """The step's action in the plan's table, or else `keep`, or `done` for a step that has left the directory."""
+    """The step's action in the plan's table, or else `keep`. One that has left is `done` or `dropped`."""
 
 
-def steps_of(runs: list[Run], actions: dict[tuple[str, str], str]) -> list[Step]:
+def steps_of(runs: list[Run], actions: dict[tuple[str, str], str], dropped: set[str]) -> list[Step]:
     """Return the steps of each chain in which something changes, with every step after those that it waits for."""
     found: list[Step] = []
     for namespace in sorted({run.namespace for run in runs}):
         own = (run for run in runs if run.namespace == namespace)
         steps = {step.name: step for run in own for step in _steps(run, actions.get((namespace, run.name), "keep"))}
-        found += _changing(steps)
+        found += _changing(steps, dropped)
     return found
 
 
@@ -43,7 +43,7 @@ def _steps(run: Run, action: str) -> Iterator[Step]:
             yield Step(name, after, action)
 
 
-def _changing(steps: dict[str, Step]) -> list[Step]:
+def _changing(steps: dict[str, Step], dropped: set[str]) -> list[Step]:
     neighbours: dict[str, list[str]] = {}
     for step in steps.values():
         for name in step.after:
@@ -54,7 +54,9 @@ def _changing(steps: dict[str, Step]) -> list[Step]:
     for name in reached:
         reached += (new := set(neighbours[name]) - seen)
         seen |= new
-    chosen = {name: steps.get(name) or Step(name, [], "done") for name in sorted(seen)}
+    chosen = {
+        name: steps.get(name) or Step(name, [], "dropped" if name in dropped else "done") for name in sorted(seen)
+    }
     with suppress(CycleError):  # only a file that was edited by hand has one
         return [
             chosen[name]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mlmanifest.diagnostics import listing
+from mlmanifest.diagnostics import listing, some
 from mlmanifest.documents.data import Json, dig, texts_in
 from mlmanifest.kinds import kind_of
 from mlmanifest.kinds.plain import CLAIM, CONFIG_MAP
@@ -13,8 +13,9 @@ from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.groups import api_group
 from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.project.directory.state import Run, State
+from mlmanifest.project.plan.causes import Cause, Causes
 from mlmanifest.project.plan.chains import Step, steps_of
-from mlmanifest.project.plan.edits import effect_of
+from mlmanifest.project.plan.edits import effect_of, lost_waits
 from mlmanifest.project.plan.fields import object_fields, run_fields
 
 
@@ -33,6 +34,7 @@ class Change(NamedTuple):
     fields: list[str]
     command: str | None = None
     is_harmful_edit: bool = False
+    cause: Cause | None = None
 
     @property
     def stops_work(self) -> bool:
@@ -56,11 +58,13 @@ class Plan(NamedTuple):
         return self._replace(unchanged_runs=self.unchanged_runs + len(unread), before=before, after=after)
 
 
-def plan_of(directory: str, old: State, new: State) -> Plan:
-    changes = [*_run_changes(old, new), *_other_changes(old, new), *_claim_changes(old, new)]
+def plan_of(directory: str, old: State, new: State, causes: Causes) -> Plan:
+    changes = [*_run_changes(old, new, causes), *_other_changes(old, new), *_claim_changes(old, new)]
+    changes.sort(key=lambda change: change.action != "delete" or change.cause not in ("cancel", "stranded"))
     unchanged = sum(key in old.runs and old.runs[key].objects == run.objects for key, run in new.runs.items())
     actions = {(change.namespace, change.name): change.action for change in changes if change.action != "delete"}
-    return Plan(directory, changes, unchanged, old.size, new.size, steps_of(list(new.runs.values()), actions))
+    dropped = {job.name for jobs in causes.retired.values() for job in jobs if job.is_dropped}
+    return Plan(directory, changes, unchanged, old.size, new.size, steps_of(list(new.runs.values()), actions, dropped))
 
 
 def _of_run(action: str, run: Run, summary: str, fields: list[str], command: str | None = None) -> Change:
@@ -113,29 +117,64 @@ def _why_it_starts(was: Run | None, run: Run, old: State) -> str:
     return f"replaces {was.name}" + (cause if changed else "")
 
 
-def _run_changes(old: State, new: State) -> Iterator[Change]:
-    gone = [run for key, run in old.runs.items() if key not in new.runs]
-    replaced = replacements(old, new)
+def _run_changes(old: State, new: State, causes: Causes) -> Iterator[Change]:
+    gone = {key[:2]: causes.of_leaving(run) for key, run in old.runs.items() if key not in new.runs}
+    replaced, retired = replacements(old, new), {place for place, cause in gone.items() if cause}
+    raised, following = causes.reruns(old, new, replaced)
     for key, run in new.runs.items():
         if key not in old.runs:
             was = replaced.get(key)
-            fields = (run_fields(was, run) or ["a value of the spec that its manifest does not show"]) if was else []
-            yield _of_run("start", run, _why_it_starts(was, run, old), fields)
+            yield _start(was, run, old, is_raised=run.name in raised, is_following=run.name in following)
+            if was and (run.name in raised or run.name in following):
+                gone[was.namespace, was.name] = "rerun"
         elif parts := list(_reshaped(old.runs[key], run, new.devices)):
             yield from parts
+        elif (lost := lost_waits(old.runs[key], run, retired)) and old.runs[key].embedded == run.embedded:
+            yield _waiting_for_less(run, {name: gone[run.namespace, name] for name in lost})
         elif old.runs[key].objects != run.objects:
             effect = effect_of(old.runs[key], run)
             names = " ".join(f"{_resource(item)}/{dig(item, 'metadata', 'name')}" for item in run.objects)
             command = None if run.is_schedule else _deleting(run.namespace, names)
             change = _of_run(effect.action, run, effect.summary, run_fields(old.runs[key], run), command)
             yield change._replace(is_harmful_edit=effect.stops_work)
-    for run in gone:
-        yield _of_run(
-            "delete",
-            run,
-            f"{'a run that it started' if run.is_schedule else 'it'} is killed if it is still running",
-            [],
+    for key, run in old.runs.items():
+        if key not in new.runs:
+            cause = gone[key[:2]]
+            yield _of_run("delete", run, _why_it_leaves(run, cause, causes), [])._replace(cause=cause)
+
+
+def _start(was: Run | None, run: Run, old: State, *, is_raised: bool, is_following: bool) -> Change:
+    fields = run_fields(was, run) if was else []
+    if not (is_raised or is_following):
+        unseen = ["a value of the spec that its manifest does not show"] if was else []
+        return _of_run("start", run, _why_it_starts(was, run, old), fields or unseen)
+    summary = "it runs again" if is_raised else "it follows a step that runs again"
+    return _of_run("start", run, summary + (f", and replaces {was.name}" if was else ""), fields)._replace(
+        cause="rerun"
+    )
+
+
+def _waiting_for_less(run: Run, lost: dict[str, Cause | None]) -> Change:
+    """Return the change of a step that stays, while runs that it waited for are retired or cancelled."""
+    if done := [name for name, cause in lost.items() if cause == "retire"]:
+        summary = f"it stays, and must have seen the end of {some(done)} by now"
+        return _of_run("no-restart", run, summary, [])._replace(cause="retire")
+    return _of_run("no-restart", run, f"it stays, and goes on without {some(lost)}", [])._replace(cause="cancel")
+
+
+def _why_it_leaves(run: Run, cause: Cause | None, causes: Causes) -> str:
+    work = "a run that it started" if run.is_schedule else "it"
+    if cause == "retire":
+        return (
+            f"it is retired, and {work} is killed if it is still running"
+            if run.is_schedule
+            else "it is retired as a success, and leaves with its logs"
         )
+    if cause == "stranded" and (job := causes.retirement_of(run)) and job.retirement:
+        return f"it leaves too, as it needs {job.retirement.stranded_by}, which is cancelled"
+    if cause == "cancel":
+        return f"it is cancelled, which stops {work}"
+    return f"its rerun takes its place, which stops {work}" if cause else f"{work} is killed if it is still running"
 
 
 def _deleting(namespace: str, names: str) -> str:

@@ -47,6 +47,13 @@ def stale_waits(was: Run, run: Run) -> str:
     return listing(f"{kind} {name}" for kind, name in sorted(gone)) if gone else ""
 
 
+def lost_waits(was: Run, run: Run, gone: set[tuple[str, str]]) -> list[str]:
+    """Return those of the runs that are `gone` for which the Workflow that was created for a step may still wait."""
+    if not run.is_create_once or was.awaited <= run.awaited:
+        return []
+    return [name for name in run.after if (run.namespace, name) in gone]
+
+
 def _harms(was: Run, run: Run) -> Iterator[str]:
     for old, new in zip(was.jobs, run.jobs, strict=False):
         annotations = dig(new, "metadata", "annotations") or {}

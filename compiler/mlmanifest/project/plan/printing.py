@@ -5,25 +5,68 @@ Names and values come from specs, and must stay text in each.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import click
 
-from mlmanifest.diagnostics import listing
+from mlmanifest.diagnostics import counted, listing, some
 from mlmanifest.diagnostics.printing import log_line
+from mlmanifest.pipeline.emit.summary import RunSummary
+from mlmanifest.pipeline.verify.retirements import edit_notice
+from mlmanifest.project.plan.causes import Cause
 from mlmanifest.project.plan.chains import as_lines, as_mermaid
 from mlmanifest.project.plan.changes import Change, Plan
 from mlmanifest.project.status.standings import ENDED, Standing, Standings, tally
 
 _MOST_FIELDS = 6
+_MOST_ALIKE = 5
+_ACTIONS: dict[tuple[Cause | None, str], str] = {
+    ("retire", "delete"): "retire",
+    ("cancel", "delete"): "cancel",
+    ("stranded", "delete"): "cancel",
+    ("rerun", "start"): "rerun",
+}
+_OF_MANY: dict[tuple[Cause | None, str], str] = {
+    ("retire", "delete"): "they are retired as successes, and leave with their logs",
+    ("cancel", "delete"): "they are cancelled, which stops them",
+    ("stranded", "delete"): "they leave too, as each needs a run that is cancelled",
+    ("rerun", "start"): "they run again, or follow a step that does",
+    ("rerun", "delete"): "their reruns take their places, which stops them",
+    ("retire", "no-restart"): "they stay, and must have seen the end of the retired steps by now",
+    ("cancel", "no-restart"): "they stay, and go on without the cancelled steps",
+}
 _MOST_MARKDOWN = 60_000  # bytes; a GitHub comment holds 65,536 characters, and a workflow adds some of its own
 _COLOURS = {"start": "green", "create": "green", "delete": "red", "remove": "red", "keep": None}
 _HINTS = {"leave": "to delete its data", "no-restart": "to recreate it", "edit": "to recreate it"}
 _PROSE = re.compile(r"(?:[A-Za-z ,;'-]|: )*")
 
 
-class Review(NamedTuple):
+class Row(NamedTuple):
+    change: Change
+    standing: Standing | None
+    summary: str
+
+
+def _folded(rows: list[Row]) -> Row:
+    """Return one row for changes that have the same cause, action and state."""
+    (first, standing, _), changes = rows[0], [row.change for row in rows]
+    change = first._replace(
+        kind=listing(sorted({change.kind for change in changes})),
+        name=counted(len(rows), "run"),
+        namespace="",
+        pods=sum(change.pods for change in changes),
+        gpus=sum(change.gpus for change in changes),
+        fields=[some(change.name for change in changes)],
+    )
+    is_awaited = first.action == "delete" and standing and standing.state in ENDED and not standing.is_idle
+    return Row(change, standing, rows[0].summary if is_awaited else _OF_MANY[first.cause, first.action])
+
+
+@dataclass
+class Review:
     """A plan together with what is known of its runs in the cluster, ready to be printed."""
 
     plan: Plan
@@ -32,6 +75,8 @@ class Review(NamedTuple):
     """The value to give to --live once `dump_command` has been run."""
     live: Standings | None = None
     needs_restart: Sequence[str] = ()
+    not_started: Sequence[RunSummary] = ()
+    """The retired jobs that the change edits."""
 
     def standing(self, change: Change) -> Standing | None:
         return (self.live or {}).get((change.namespace, change.name, change.kind))
@@ -41,7 +86,7 @@ class Review(NamedTuple):
         if change.action != "delete" or not standing or standing.state not in ENDED:
             return change.summary
         if standing.is_idle:
-            return "it is not running, so no work is stopped"
+            return change.summary if change.cause == "stranded" else "it is not running, so no work is stopped"
         return "it has finished, but a later step has yet to see that, and would fail"
 
     @property
@@ -65,26 +110,42 @@ class Review(NamedTuple):
     def gpus_unknown(self) -> int:
         return sum(standing.gpus for standing in self._stopped if standing and standing.state == "unknown")
 
-    @property
-    def rows(self) -> list[Change]:
-        """Return the rows to print: the changes and, with a dump, the runs that stay as they are."""
+    @cached_property
+    def rows(self) -> list["Row"]:
+        """Return the rows to print: the changes and, with a dump, the runs that stay as they are.
+
+        Many changes that one command has made alike become one row.
+        """
         changed = {(change.namespace, change.name, change.kind) for change in self.plan.changes}
         kept = [
             Change("keep", kind, name, namespace, standing.pods, standing.gpus, "", [])
             for (namespace, name, kind), standing in (self.live or {}).items()
             if (namespace, name, kind) not in changed
         ]
-        return [*self.plan.changes, *kept]
+        groups: dict[Hashable, list[Row]] = {}
+        for number, change in enumerate([*self.plan.changes, *kept]):
+            row = Row(change, self.standing(change), self.summary(change))
+            state = row.standing and (row.standing.state, row.standing.is_idle)
+            groups.setdefault((change.cause, change.action, state) if change.cause else number, []).append(row)
+        return [row for group in groups.values() for row in ([_folded(group)] if len(group) > _MOST_ALIKE else group)]
 
     @property
     def columns(self) -> list[str]:
         return ["action", "kind", "name", *(["state"] if self.live is not None else []), "pods", "GPUs", "why"]
 
-    def cells(self, change: Change) -> list[str]:
-        name, standing = f"{change.namespace}/{change.name}".lstrip("/"), self.standing(change)
-        state = [] if self.live is None else [standing.state if standing else "-"]
+    def cells(self, row: "Row") -> list[str]:
+        change = row.change
+        state = [] if self.live is None else [row.standing.state if row.standing else "-"]
         sizes = [str(change.pods or "-"), str(change.gpus or "-")]
-        return [change.action, change.kind, name, *state, *sizes, self.summary(change)]
+        name = f"{change.namespace}/{change.name}".lstrip("/")
+        return [
+            _ACTIONS.get((change.cause, change.action), change.action),
+            change.kind,
+            name,
+            *state,
+            *sizes,
+            row.summary,
+        ]
 
     @property
     def totals(self) -> str:
@@ -93,7 +154,13 @@ class Review(NamedTuple):
 
     def footer(self, show: Callable[[str], str]) -> list[str]:
         cautions = [f"This takes --restart: {show(caution)}" for caution in self.needs_restart[:_MOST_FIELDS]]
-        return [*cautions, *self._figures(show)]
+        return [*cautions, *self.notice(show), *self._figures(show)]
+
+    def notice(self, show: Callable[[str], str]) -> list[str]:
+        if not self.not_started:
+            return []
+        message, command = edit_notice(self.not_started)
+        return [f"{show(message)}. To run again, use: {show(command)}"]
 
     def _figures(self, show: Callable[[str], str]) -> list[str]:
         if self.live is not None:
@@ -123,12 +190,12 @@ def _logged(text: str) -> str:
 def as_table(review: Review) -> str:
     directory, changes = _logged(review.plan.directory), review.rows
     if not changes:
-        return f"{directory}: no changes. {review.totals}\n"
+        return "\n".join([f"{directory}: no changes. {review.totals}", *review.notice(_logged), ""])
     rows = [list(map(str.upper, review.columns)), *(list(map(_logged, review.cells(change))) for change in changes)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     head, *body = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
     lines = [click.style(directory, bold=True) + ("" if review.plan.changes else ": no changes."), head]
-    for change, line in zip(changes, body, strict=True):
+    for (change, *_), line in zip(changes, body, strict=True):
         lines.append(click.style(line, fg=_COLOURS.get(change.action, "yellow")))
         lines += (f"{'':{widths[0]}}    {_logged(detail)}" for detail in _details(change))
     return "\n".join([*lines, *map(_logged, as_lines(review.plan.steps)), *review.footer(_logged), ""])
@@ -152,25 +219,23 @@ def _words(text: str) -> str:
     return text if _PROSE.fullmatch(text) else _code(text)
 
 
-def _markdown_row(review: Review, change: Change, *, has_details: bool) -> str:
-    action, kind, name, *ours, summary = review.cells(change)
-    why = "<br>".join([_words(summary), *map(_code, _details(change) if has_details else ())])
+def _markdown_row(review: Review, row: Row, *, has_details: bool) -> str:
+    action, kind, name, *ours, summary = review.cells(row)
+    why = "<br>".join([_words(summary), *map(_code, _details(row.change) if has_details else ())])
     return "| " + " | ".join([f"**{action}**", _words(kind), _name(name), *ours, why]) + " |"
 
 
 def _markdown(review: Review, most_rows: int, *, has_details: bool) -> str:
-    def importance(change: Change) -> tuple[bool, bool, bool]:
-        standing = review.standing(change)
+    def importance(row: Row) -> tuple[bool, bool, bool]:
+        change, standing, _ = row
         return not change.stops_work, change.action == "keep", bool(standing and standing.state in ENDED)
 
-    rows = review.rows
-    if len(rows) > most_rows:
-        rows.sort(key=importance)
+    rows = sorted(review.rows, key=importance) if len(review.rows) > most_rows else review.rows
     lines = [f"### Plan for {_name(review.plan.directory)}", *([] if review.plan.changes else ["No changes."])]
     if shown := rows[:most_rows]:
         table = ["| " + " | ".join(review.columns) + " |", "|---" * len(review.columns) + "|"]
         lines.append("\n".join(table + [_markdown_row(review, row, has_details=has_details) for row in shown]))
-    if hidden := Counter(change.action for change in rows[most_rows:]):
+    if hidden := Counter(row.change.action for row in rows[most_rows:]):
         counts = listing(f"{count} {action}" for action, count in hidden.items())
         lines.append(f"Rows that do not fit here: {counts}. `mlmanifest plan` lists them all.")
     if has_details and (graph := as_mermaid(review.plan.steps)):
@@ -184,7 +249,9 @@ def as_markdown(reviews: list[Review]) -> str:
     To make it fit, details are left out first, and then rows, of which deletions go last.
     """
     most_rows = max((len(review.rows) for review in reviews), default=0)
-    fewest_with_details = max((len(review.plan.changes) for review in reviews), default=0)
+    fewest_with_details = max(
+        (sum(row.change.action != "keep" for row in review.rows) for review in reviews), default=0
+    )
     has_details = True
     while True:
         parts = [_markdown(review, most_rows, has_details=has_details) for review in reviews]
@@ -218,6 +285,8 @@ def as_data(review: Review) -> dict[str, Any]:
         data["steps"] = [step._asdict() for step in plan.steps]
     if review.needs_restart:
         data["needsRestart"] = review.needs_restart
+    if review.not_started:
+        data["notStarted"] = sorted({run.listed_stem for run in review.not_started})
     if review.live is not None:
         for change, fields in zip(plan.changes, data["changes"], strict=True):
             fields["summary"] = review.summary(change)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from mlmanifest.diagnostics import Code, InputError, Report, listing, place_named
+from mlmanifest.diagnostics import Code, InputError, Report, listing, place_named, some
 from mlmanifest.documents.data import Json, dig
 from mlmanifest.kinds import kind_of
 from mlmanifest.kinds.sizes import size_of
@@ -15,7 +15,7 @@ from mlmanifest.kube import marks
 from mlmanifest.kube.status import RunState
 from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.project.directory.state import Run
-from mlmanifest.project.status.dump import Dump, read_dump
+from mlmanifest.project.status.dump import Dump, commands_digest, read_dump
 
 Key = tuple[str, str, str]
 """A run's namespace, name and kind."""
@@ -31,6 +31,10 @@ class Standing(NamedTuple):
     """The number of the run's GPUs that are at work."""
     is_awaited: bool = False
     """Whether a later step has yet to see the run's end."""
+    age: int | None = None
+    """The seconds from the run's end to the newest time in the dump, if it has ended and the dump says when."""
+    ran_other_command: bool = False
+    """Whether the cluster's job of that name is from before an edit. Only a name with no hash can hide that."""
 
     @property
     def is_idle(self) -> bool:
@@ -39,7 +43,7 @@ class Standing(NamedTuple):
 
     @property
     def is_spent(self) -> bool:
-        return self.state == "finished" and not self.is_awaited
+        return self.state == "finished" and not (self.is_awaited or self.ran_other_command)
 
 
 Standings = dict[Key, Standing]
@@ -73,7 +77,7 @@ def standings_of(runs: dict[str, dict[Key, Run]], given: Sequence[str], report: 
     found = {}
     for directory, own in runs.items():
         file = files.get(directory, files.get(None))
-        dump = Dump(directory, {}, set()) if file is None else dumps[file]
+        dump = Dump(directory, {}, set(), {}, {}) if file is None else dumps[file]
         # Nothing in a dump names its cluster, so it cannot speak for a run that two directories have.
         rivals = [key for other in unbound if other != directory and directory in unbound for key in runs[other]]
         shared = _also_among(own, rivals)
@@ -91,11 +95,6 @@ def standings_of(runs: dict[str, dict[Key, Run]], given: Sequence[str], report: 
             message = f"no dump shows the state of these runs of {directory}: {some(run.name for run in unknown)}"
             report.add(Code.STATE_UNKNOWN, place_named(dump.name), message, fix)
     return found
-
-
-def some(names: Iterable[str]) -> str:
-    names = sorted(names)
-    return listing(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 def _files_for(directories: Collection[str], given: Sequence[str]) -> dict[str | None, str]:
@@ -176,7 +175,15 @@ class _View:
         at_work = [job for job, other in jobs if other == "running" and state not in ENDED]
         # A TrainJob's pods are described in a companion.
         working = gpus if at_work and len(jobs) == 1 else size_of(at_work, run.devices)[1]
-        return Standing(state, pods, gpus, working)
+        keys = [(job, self._key(job, run.namespace)) for job, _ in jobs]
+        ended = max((self.dump.last_events.get(key, 0) for _, key in keys), default=0) if state in ENDED else 0
+        ran = [(commands_digest(job), self.dump.commands.get(key)) for job, key in keys if not run.is_create_once]
+        is_other = any(seen and seen != own for own, seen in ran)
+        return Standing(state, pods, gpus, working, False, self.dump.now - ended if ended else None, is_other)
+
+    def _key(self, job: Json, namespace: str) -> tuple[str, str, str]:
+        place = namespace or min(self.places(job), default="")
+        return kind_of(job).resource, str(dig(job, "metadata", "name")), place
 
 
 def _together(states: list[RunState]) -> RunState:

@@ -239,6 +239,7 @@ def test_the_schema_serves_editors():
 def test_retire_writes_done_at_the_top_level(project):
     text = "apiVersion: mlmanifest.dev/v1\nkind: Experiment\nname: c # mine\nimage: a\ncommand: t {{x}}\n"
     path = save("specs/c.yaml", f"{text}sweep: [{{x: 1}}, {{x: 2}}, {{x: 3}}]\n")
+    cli("render")
     for job in ("c-x-1", "c-x-3"):
         assert cli("retire", job).exit_code == 0
     assert "x-mlmanifest" not in path.read_text()

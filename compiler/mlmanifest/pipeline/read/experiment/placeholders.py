@@ -16,6 +16,8 @@ UNFILLED = tuple(
         Options.params,
         Options.sweep,
         Options.done,
+        Options.dropped,
+        Options.reruns,
         Options.ignore,
         Options.run,
         Options.after,

@@ -12,6 +12,7 @@ from mlmanifest.kube.names import dns_label, valid_name
 from mlmanifest.model import Bundle, Job
 from mlmanifest.model.identity import stem_of
 from mlmanifest.model.options import Options
+from mlmanifest.model.retirement import RetiredJobs
 from mlmanifest.pipeline.load.files import read_files, repository_of
 from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.read.experiment.files import Files
@@ -24,15 +25,27 @@ _HASHED_RUN_NAME = "mlmanifest-run-name"
 """The text that stands for `{{run.name}}` while the hash is computed. It can never change."""
 _OPTION_KEYS = {option.key for option in Options.declared} - {Options.framework.key}
 """The keys of an Experiment that are options. Its own `framework` has more choices than that option."""
+_OF_EACH_JOB = (*Options.retiring_keys, Options.reruns.key)
+"""The options that grow with a sweep, and would be slow to fill for each of its combinations."""
 
 
 class ExperimentReader:
     """The reader of one Experiment or one step, for all the combinations of its sweep."""
 
     def __init__(
-        self, document: Map, step: str | None, steps: Iterable[str], given: Options, report: Report, *, is_awaited: bool
+        self,
+        document: Map,
+        step: str | None,
+        steps: Iterable[str],
+        given: Options,
+        retired: RetiredJobs,
+        report: Report,
+        *,
+        is_awaited: bool,
     ) -> None:
         self.document, self.step, self.given, self.report, self.is_awaited = document, step, given, report, is_awaited
+        self.retired = retired
+        self._reruns = given.values.without(*(given.values.keys() - {Options.reruns.key}))
         self.siblings = list(map(valid_name, steps))
         self.serves = document.get("serve") is not None
         written = [document, *(block.without(*UNFILLED) for block in given.blocks)]
@@ -40,6 +53,7 @@ class ExperimentReader:
         self.own_options = Map(document.at)
         """The options that its own file sets, as they were last filled. Defaults need not all apply to it."""
         self._files: dict[tuple[tuple[str, str], ...], Files] = {}
+        self._files_of_retired: dict[tuple[tuple[str, str], ...], Files] = {}
         self._swept_by_stem: dict[str, dict[str, str]] = {}
 
     @cached_property
@@ -67,8 +81,11 @@ class ExperimentReader:
         whole, name, stem = self.names(context)
         self._check_distinct(stem, self._swept(parameters))
         as_written: dict[str, str] = {}
+        retirement = self.retired.retirement_of(valid_name(stem_of(name, self._swept(parameters))), whole)
+        # The files of a run that has ended may go, unless another's name depends on them.
+        needs_files = self.serves or not retirement or (self.is_awaited and not retirement.records)
         values = with_names(parameters, stem, stem if self.serves else _HASHED_RUN_NAME, steps)
-        if (workload := self._workload(context, values, name, stem, as_written)) is None:
+        if (workload := self._workload(context, values, name, as_written, needs_files=needs_files)) is None:
             return Bundle()
         if self.serves:
             return workload.service(stem)
@@ -77,12 +94,12 @@ class ExperimentReader:
         run = run_name(job, context.options) if needs_name or workload.files.mounts else ""
         if needs_name:
             values = with_names(parameters, stem, run, steps)
-            if (workload := self._workload(context, values, name, stem, as_written)) is None:
+            if (workload := self._workload(context, values, name, as_written, needs_files=needs_files)) is None:
                 return Bundle(whole)
             job = workload.job()._replace(identity=job.identity)
         chosen = context.chosen(self.siblings, "the Experiment has no step") if self.step else ()
         is_skipped = self.step is not None and valid_name(self.step) not in chosen
-        job = workload.with_files(job, stem, run)
+        job = workload.with_files(job, stem, run) if needs_files else job
         return Bundle(whole, [job._replace(as_written=as_written, step=self.step, is_skipped=is_skipped)])
 
     def _swept(self, parameters: Parameters) -> dict[str, str]:
@@ -96,7 +113,7 @@ class ExperimentReader:
             raise InputError(Code.DUPLICATE_NAME, self.given.where(Options.sweep), message, fix)
 
     def _workload(
-        self, context: Context, values: Parameters, name: str, stem: str, as_written: dict[str, str]
+        self, context: Context, values: Parameters, name: str, as_written: dict[str, str], *, needs_files: bool
     ) -> Workload | None:
         """Return the document once it is filled with these values and conformed, or None if it has errors."""
         before, shape = self.report.errors, shape_of("experiment.json")
@@ -107,15 +124,23 @@ class ExperimentReader:
         self.own_options = options.without(
             *(key for key in options if options.key_at(key).source is not document.at.source)
         )
-        given = (filled(block, values, as_written) for block in self.given.blocks)
-        context.options = Options([options, *given], document.at)
-        # The files of a run that has ended may go, unless another's name depends on this one's.
-        are_needed = self.serves or self.is_awaited or not self.given.is_done(stem)
-        wanted = document.child("files") if are_needed else Map(document.at)
-        key = tuple(wanted.items())
-        if key not in self._files:
+        given = (filled(block.without(*_OF_EACH_JOB), values, as_written) for block in self.given.blocks)
+        context.options = Options([options, *given, self._reruns], document.at)
+        wanted = document.child("files")
+        return Workload(document, context, self._needed(wanted) if needs_files else self._if_present(wanted), name)
+
+    def _needed(self, wanted: Map) -> Files:
+        if (key := tuple(wanted.items())) not in self._files:
             self._files[key] = Files(read_files(wanted, self.repository) if wanted else [], self.report)
-        return Workload(document, context, self._files[key], name)
+        return self._files[key]
+
+    def _if_present(self, wanted: Map) -> Files:
+        """Return a retired job's files, or none if they cannot be read. They only show whether it was edited."""
+        if (key := tuple(wanted.items())) not in self._files_of_retired:
+            self._files_of_retired[key] = Files([], unheard := Report())
+            with unheard.catching():
+                self._files_of_retired[key] = Files(read_files(wanted, self.repository), unheard)
+        return self._files_of_retired[key]
 
 
 def _is_in_a_value(values: Parameters) -> bool:

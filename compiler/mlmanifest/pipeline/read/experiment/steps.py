@@ -7,7 +7,7 @@ from itertools import islice, product
 from mlmanifest import limits
 from mlmanifest.diagnostics import Code, InputError, Report
 from mlmanifest.documents.nodes import Map, Seq, overlay
-from mlmanifest.model.options import Options
+from mlmanifest.model.options import Options, WaitOptions
 from mlmanifest.pipeline.read.experiment.defaults import extended, inheriting
 
 STEPS = "steps"
@@ -83,7 +83,8 @@ def _ancestors(name: str, steps: Map) -> list[str]:
     found = [name]
     for step in found:
         after = steps[step].get(Options.after.key)
-        named = after if isinstance(after, list) else [after]
+        entries = after if isinstance(after, list) else [after]
+        named = [entry.get(WaitOptions.job.key) if isinstance(entry, Map) else entry for entry in entries]
         found += [other for other in steps if other in named and other not in found]
     return found[:0:-1]
 

@@ -9,6 +9,7 @@ from mlmanifest.documents.gotemplate import NO_VALUE
 from mlmanifest.documents.nodes import Map, Seq
 from mlmanifest.kube.names import valid_name
 from mlmanifest.model import Bundle
+from mlmanifest.model.options import Options
 from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.read.mlapp.scope import App, named
 from mlmanifest.pipeline.read.mlapp.services import read_service
@@ -46,9 +47,11 @@ def _read(document: Map, context: Context) -> Bundle:
             context.role_names |= {role["name"], f"{task['name']}/{role['name']}"}
     if context.options.steps:
         _read_steps(tasks, app, bundle)
-    for task in () if context.options.steps else _chosen(tasks, spec, context):
+    chosen = list(map(valid_name, context.options.steps)) or _chosen(tasks, spec, context)
+    for name in () if context.options.steps else chosen:
         with context.report.catching():
-            read_task(task, app.for_task(), bundle)
+            read_task(tasks[name], app.for_task(), bundle)
+    bundle.unread_jobs = [f"{app.name}-{name}" for name in tasks if name not in chosen]
     servings = spec.get("serving", ())
     interactive = {valid_name(component["name"]) for component in spec.get("uix", ())}
     components = named([*spec.get("uix", ()), *servings], "uix or serving", context)
@@ -80,14 +83,15 @@ def _read_steps(tasks: dict[str, Map], app: App, bundle: Bundle) -> None:
         ]
 
 
-def _chosen(tasks: dict[str, Map], spec: Map, context: Context) -> list[Map]:
-    if context.options.tasks is None and len(tasks) > 1 and not context.options.is_done():
+def _chosen(tasks: dict[str, Map], spec: Map, context: Context) -> list[str]:
+    is_over = any(context.options.values.get(key) is True for key in Options.retiring_keys)
+    if context.options.tasks is None and len(tasks) > 1 and not is_over:
         names = listing(task["name"] for task in tasks.values())
         code = Code.TASKS_NOT_CHOSEN if context.is_unattended else Code.SEVERAL_TASKS
         first = next(iter(tasks))
         fix = f"choose with 'x-mlmanifest: {{tasks: [{first}]}}', or say 'tasks: all'; steps: [...] runs them in order"
         context.report.add(code, spec.where("tasks"), f"these tasks would all start together: {names}", fix)
-    return [tasks[name] for name in context.chosen(tasks, "the app has no task")]
+    return context.chosen(tasks, "the app has no task")
 
 
 def _report_hosted(app: App) -> None:
