@@ -39,10 +39,10 @@ def tree_at(ref: str, directory: str, report: Report, expected: Mapping[str, str
     return Tree(same | tree.files, tree.foreign)
 
 
-def committed_tree(directory: str, ref: str = "HEAD") -> Tree:
+def committed_tree(directory: str, ref: str = "HEAD", expected: Mapping[str, str] | None = None) -> Tree:
     """Return an output directory as a commit has it; empty where there is no such commit, or no repository."""
     with suppress(InputError):
-        return tree_at(ref, directory, Report(), {})
+        return tree_at(ref, directory, Report(), expected or {})
     return Tree({}, set())
 
 

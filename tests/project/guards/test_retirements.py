@@ -54,6 +54,18 @@ def test_nor_does_resolving_the_conflict_by_deleting_the_file(merging):
     assert "MLM626" in cli("plan", "--base", "HEAD^").stderr
 
 
+def test_nor_does_a_revert_whose_index_has_noted_the_edit_already(project):
+    succeeds("retire", "a")
+    edit("specs/a.yaml", "train.py", "longer.py")
+    succeeds("render")
+    commit()
+    save("specs/a.yaml", experiment("a", cmd="python longer.py"))
+    succeeds("render")
+    commit()
+    git("revert", "--no-commit", "HEAD")
+    refuses("MLM626", "render")
+
+
 def test_a_copy_of_a_retired_spec_can_be_edited(project):
     succeeds("retire", "a")
     for number in (2, 3):

@@ -186,5 +186,4 @@ def test_no_run_starts_or_dies_unless_someone_meant_it_and_the_plan_said_so(here
     team = Team(seed, tmp_path_factory)
     for _ in range(40):
         team.play()
-    print(team.seen)
     assert {"edit", "rerun"} <= team.seen.keys()

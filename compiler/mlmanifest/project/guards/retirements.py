@@ -53,10 +53,10 @@ def _leaving(layout: Layout) -> Iterator[tuple[RunSummary, Run]]:
 
 
 def _deleted_by_a_merge(layout: Layout) -> Iterator[tuple[RunSummary, Run]]:
-    """Yield the runs that either side of a merge has, and whose files went when its conflict was resolved."""
-    edited = [job for job in newly_edited(layout, layout.base) if job.file not in layout.base.files]
+    """Yield the runs that the last commit or the other side of a merge has, and whose files git or a hand removed."""
+    edited = [job for job in layout.retired if job.differs_from_record and job.file not in layout.base.files]
     for ref in ("HEAD", "MERGE_HEAD") if edited else ():
-        yield from asked_for_in(Baseline(git.committed_tree(layout.directory, ref)), edited, layout)
+        yield from asked_for_in(Baseline(git.committed_tree(layout.directory, ref, layout.files)), edited, layout)
 
 
 def asked_for_in(base: Baseline, jobs: list[RunSummary], layout: Layout) -> Iterator[tuple[RunSummary, Run]]:

@@ -1,0 +1,3 @@
+namespace: lab
+target: batch
+workflows: {serviceAccount: steps}

@@ -1,0 +1,2 @@
+outputs:
+- {paths: [specs/], dir: deploy, profile: cluster.yaml}
