@@ -175,6 +175,7 @@ class Project:
         ours = objects_of([MLMANIFEST, "render", "specs"])
         names = sorted(name for name in ours if name.startswith("experiment-"))
         scripts = {suffix: template_text(f"scripts/gang.{suffix}") for suffix in ("sh", "py")}
+        scripts["last_words"] = template_text("scripts/last_words.py")
         jobs = [self.form.values(*pair) for pair in enumerate(names)]
         Path("values.json").write_text(json.dumps({"jobs": jobs, "scripts": scripts}))
         if objects_of(command) != ours:

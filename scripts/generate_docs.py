@@ -69,6 +69,7 @@ def input_limits() -> str:
     rows = {
         "Size of a file": f"{limits.FILE_BYTES >> 20} MiB",
         "Size of a dump for `--live`": f"{limits.DUMP_BYTES >> 20} MiB; {limits.YAML_DUMP_BYTES >> 20} MiB as YAML",
+        "Size of one object in a dump": f"{limits.DUMPED_OBJECT_BYTES >> 20} MiB",
         "Size of a dump for `profile`": (
             f"{limits.CLUSTER_DUMP_BYTES >> 20} MiB; {limits.YAML_CLUSTER_DUMP_BYTES >> 20} MiB as YAML"
         ),
@@ -87,6 +88,10 @@ def input_limits() -> str:
         "An Experiment's `files`, before [they are measured as JSON](formats/experiment.md#files)": (
             f"{limits.MOUNTED_BYTES >> 10} KiB and {limits.MOUNTED_FILES:,} files; "
             f"{limits.MOUNTED_ENTRIES:,} files and folders visited"
+        ),
+        "Uncommitted changes of a trial": (
+            f"{limits.CHANGES_BYTES >> 10:,} KiB as git packs them; "
+            f"{limits.CHANGED_FILES:,} files of {limits.CHANGED_FILES_BYTES >> 20} MiB in all"
         ),
         "Steps of an Experiment": f"{limits.STEPS}",
         "Tasks of a Workflow: one for each wait, two or more for each job": f"{limits.WORKFLOW_TASKS}",

@@ -14,7 +14,7 @@ TOPS = ("compiler", "schemas", "scripts", "templates", "tests")
 LAYERS = [
     *("limits", "resources", "diagnostics", "documents", "kube", "model", "shell", "launchers", "frameworks"),
     *("cluster", "kinds", "schedulers", "pipeline", "survey", "project", "integrations", "api", "cli"),
-    *("__init__", "__main__"),
+    *("kubectl", "__init__", "__main__"),
 ]
 # Within the pipeline, the other stages that a stage may import. Readers and targets meet only in the model.
 STAGES = {"load": [], "link": [], "place": [], "targets": [], "verify": ["targets", "emit"], "emit": ["targets"]}
@@ -48,7 +48,8 @@ def test_imports_run_one_way_and_nothing_reads_the_clock_or_the_network():
             if top != "mlmanifest":
                 is_pure = (stage or parts[0]) in PURE
                 only_parses = name.startswith("urllib.parse.") or parts == ("kube", "times")
-                is_wrong = (top in OUTSIDE_WORLD and not only_parses) or (
+                follows_a_cluster = parts[0] == "kubectl" and top in ("time", "secrets")
+                is_wrong = (top in OUTSIDE_WORLD and not (only_parses or follows_a_cluster)) or (
                     is_pure and top in ("os", "pathlib", "subprocess", "sys")
                 )
             elif stage and second == "pipeline":
@@ -59,6 +60,19 @@ def test_imports_run_one_way_and_nothing_reads_the_clock_or_the_network():
                 wrong.append(f"{'/'.join(parts)} imports {name}")
     assert wrong == []
     assert not re.search(r"\.(utc)?(now|today)\(", (PACKAGE / "kube/times.py").read_text())
+
+
+def test_only_the_plugin_starts_kubectl_and_the_compiler_starts_only_git():
+    starting = {"/".join(parts) for parts, path in modules() if "subprocess" in imports_of(path)}
+    assert starting == {"pipeline/load/git", "kubectl/programs", "kubectl/logs"}
+    assert re.findall(r"subprocess\.\w+\(\s*\[([^,]*)", (PACKAGE / "pipeline/load/git.py").read_text()) == ['"git"']
+    others = (path for parts, path in modules() if parts != ("__main__",))
+    assert [path for path in others if re.search(r"os\.(system|popen|exec|spawn|posix_spawn)", path.read_text())] == []
+
+
+def test_the_plugin_compiles_nothing_itself():
+    names = {name for parts, path in modules() if parts[0] == "kubectl" for name in imports_of(path)}
+    assert {name for name in names if ".pipeline." in name} == {"mlmanifest.pipeline.emit.manifest.parse_objects"}
 
 
 # These hold no test of a kind: the API server's rules are keyed by the types of its schema, and a framework says
@@ -76,7 +90,7 @@ BUILDERS = {
         "survey/inventory",
     ],
     "training_operator": ["read/kubeflow", "read/recognition", "schemas/editor", "targets/kubeflow_v1"],
-    "argo": ["order/", "verify/policy/", "project/directory/state"],
+    "argo": ["order/", "verify/policy/", "project/directory/state", "project/status/diagnosis"],
     "batch": ["order/starter"],
     "jobset": ["targets/train_job"],
 }

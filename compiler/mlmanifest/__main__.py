@@ -1,4 +1,4 @@
-"""The entry points of `mlmanifest` and `mlmanifest-krm`."""
+"""The entry points of `mlmanifest`, `mlmanifest-krm` and `kubectl-mlm`."""
 
 import gc
 import os
@@ -20,7 +20,7 @@ def _run(name: str, module: str) -> None:
     try:
         from mlmanifest.cli.streams import prepare_streams
 
-        program = import_module(f"mlmanifest.cli.{module}").main
+        program = import_module(f"mlmanifest.{module}").main
     except Exception as error:  # Python would exit with 1, which means drift
         print(f"{name}: the installation is broken ({error!r}). Install mlmanifest again.", file=sys.stderr)
         sys.exit(_INTERNAL_ERROR)
@@ -38,8 +38,9 @@ def _run(name: str, module: str) -> None:
         os._exit(int(stop.code or 0))
 
 
-main = partial(_run, "mlmanifest", "commands")
-krm = partial(_run, "mlmanifest-krm", "krm")
+main = partial(_run, "mlmanifest", "cli.commands")
+krm = partial(_run, "mlmanifest-krm", "cli.krm")
+kubectl = partial(_run, "kubectl mlm", "kubectl.commands")
 
 if __name__ == "__main__":
     main()

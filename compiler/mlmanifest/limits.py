@@ -1,8 +1,9 @@
 """Bounds on input, set far above real use so that a bad file fails fast. docs/limits.md lists them."""
 
 FILE_BYTES = 8 * 1024 * 1024
-DUMP_BYTES = 128 * 1024 * 1024
+DUMP_BYTES = 4096 * 1024 * 1024
 YAML_DUMP_BYTES = 16 * 1024 * 1024
+DUMPED_OBJECT_BYTES = 64 * 1024 * 1024
 CLUSTER_DUMP_BYTES = 512 * 1024 * 1024
 YAML_CLUSTER_DUMP_BYTES = 192 * 1024 * 1024
 CRD_BYTES = 128 * 1024 * 1024
@@ -24,6 +25,9 @@ OUTPUT_PER_FILE = 32 * 1024 * 1024
 MOUNTED_BYTES = 512 * 1024
 MOUNTED_FILES = 1_000
 MOUNTED_ENTRIES = 5_000
+CHANGES_BYTES = 1000 * 1024  # a ConfigMap holds 1 MiB
+CHANGED_FILES = 2_000
+CHANGED_FILES_BYTES = 32 * 1024 * 1024
 
 STEPS = 50
 WORKFLOW_TASKS = 199  # Argo takes 200 templates, and one lists the tasks

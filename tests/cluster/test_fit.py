@@ -20,7 +20,7 @@ from clusters import (
     operator_node,
     tpu_node,
 )
-from harness import cli, compiled, complaints, kubeflow, own, problems, rendered, save, templates
+from harness import compiled, complaints, kubeflow, own, problems, rendered, save, templates
 from todays_kinds import job, job_asking
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -242,10 +242,3 @@ def test_a_patch_that_leaves_the_scheduler(kind, name):
     values, patch = {"target": "jobset", "scheduler": {"kind": kind}}, {"spec": {"schedulerName": name}}
     assert codes(own(pod=patch), profile=save("p.yaml", values)) == ["MLM532"]
     assert not codes(own(), profile=save("p.yaml", values | {"pod": patch}))
-
-
-@pytest.mark.parametrize("assignment", ["nodes=2", "command=a", "serve.port=80", "framework=ray", "framework=none"])
-def test_set_says_which_keys_belong_in_the_file(assignment):
-    result = cli("validate", save("e.yaml", own()), "--set", assignment)
-    assert result.exit_code != 0
-    assert "edit it in the Experiment's file" in result.stderr

@@ -35,6 +35,8 @@ OPTIONS = {
     "name": ("own-name", ["own-name"]),
     "run": (2, []),
     "done": (True, []),
+    "dropped": (["absent"], []),
+    "reruns": ({"absent": 1}, []),
     "tasks": ("all", []),
     "steps": (["a"], []),
     "after": (["absent"], []),

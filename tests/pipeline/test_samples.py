@@ -61,6 +61,7 @@ EVERY_JOB = {
     "runPolicy.cleanPodPolicy": "no pod outlives the job",
     "securityContext.fsGroup": "an image that is not root can write its logs",
     "enableServiceLinks": "a Service called vllm would set VLLM_PORT",
+    "terminationMessagePolicy": "a pod that fails keeps its last words",
 }
 GPU_JOB = {
     "Worker.template.spec.nodeSelector.": "GPU placement",
@@ -98,6 +99,8 @@ def test_the_experiment_and_its_export_give_the_same_pods(shared):
         "securityContext": {"fsGroup": 65533, "fsGroupChangePolicy": "OnRootMismatch"},
         "enableServiceLinks": False,
     }
+    for pod in templates(made):
+        assert pod["spec"]["containers"][0].pop("terminationMessagePolicy") == "FallbackToLogsOnError"
     assert [pod["spec"] for pod in templates(made)] == [pod["spec"] | group for pod in templates(export)]
     assert [role["replicas"] for role in made["spec"]["pytorchReplicaSpecs"].values()] == [1, 2]
     assert imported["spec"] == {

@@ -11,7 +11,7 @@ from argo import Application, argocd, commit, snippet
 from harness import ROOT, cli, experiment, git, load, save, shell
 from job_statuses import statuses
 from mlmanifest.kinds import KINDS
-from node import TESTBED, kubectl
+from node import TESTBED, kubectl, with_kubectl
 
 RELEASED = ROOT / "tests/release/0.1.0-pods"
 PROFILE = (RELEASED / "profile.yaml").read_text()
@@ -70,6 +70,30 @@ def merge(directory="deploy/main"):
 
 def uids(objects):
     return {item["metadata"]["name"]: item["metadata"]["uid"] for item in objects}
+
+
+def test_a_trial_beside_the_runs_is_left_alone_and_goes_whole(follow, here, tmp_path_factory):
+    env = with_kubectl(tmp_path_factory.mktemp("programs"))
+    save("mlmanifest.yaml", {"outputs": [{"paths": ["specs"], "dir": "deploy", "profile": "profile.yaml"}]})
+    save("profile.yaml", PROFILE)
+    # Argo CD's older way of tracking goes by this label.
+    save("specs/fit.yaml", sleeper("fit", labels={"app.kubernetes.io/instance": "trials"}))
+    merge("deploy")
+    application = follow("trials", "deploy")
+    (run,) = application.runs()
+    trial = shell("kubectl", "mlm", "try", "specs/fit.yaml", "-n", "trials", env=env).stdout.strip()
+    both = application.runs()
+    assert both.keys() == {run, trial}
+
+    save("specs/fit.yaml", sleeper("other"))
+    (successor,) = merge("deploy")["start"]
+    after = application.runs()
+    assert after == {successor: after[successor], trial: both[trial]}
+    assert not [item for item in application.synced()["resources"] if item["name"].startswith(trial)]
+
+    shell("kubectl", "mlm", "stop", "-n", "trials", env=env)
+    assert trial not in json.dumps(application.get("all,configmaps"))
+    assert application.runs() == {successor: after[successor]}
 
 
 def test_a_run_lives_until_it_is_edited_or_retired_and_its_claim_longer(follow, here):

@@ -1,26 +1,19 @@
 """The pages of the manual that use kubectl, on a real kubelet."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import GIT_USER, save
 from manual import PAGES, follow, needs_a_cluster, title
-from node import TESTBED, kubectl
+from node import kubectl, with_kubectl
 
 ON_A_CLUSTER = list(filter(needs_a_cluster, PAGES))
-KUBECTL = f"""#!/bin/sh
-exec {TESTBED} run sh -c 'cd "$0" && exec kubectl "$@"' "$PWD" "$@"
-"""
 
 
 @pytest.fixture(scope="module")
 def readers(node, tmp_path_factory):
     """All at once, since most of the time is spent waiting."""
-    programs = tmp_path_factory.mktemp("programs")
-    save(programs / "kubectl", KUBECTL).chmod(0o755)
-    env = os.environ | GIT_USER | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+    env = with_kubectl(tmp_path_factory.mktemp("programs"))
     before = set(kubectl("get", "namespaces", "-o", "name").split())
     with ThreadPoolExecutor(len(ON_A_CLUSTER)) as pool:
         yield {page: pool.submit(follow, page, tmp_path_factory.mktemp("reader"), env) for page in ON_A_CLUSTER}

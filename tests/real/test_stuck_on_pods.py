@@ -1,58 +1,176 @@
-"""Jobs that cannot start or are killed, as each real controller shows them. `tests/dumps` is recorded from these."""
+"""Jobs that cannot start or are killed, as each real controller shows them, and what `status` makes of that.
+
+`tests/dumps` is recorded from these.
+"""
 
 import json
+from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 import operators
 from gangs import gang, profile
-from harness import TARGETS, save
-from mlmanifest.project.status.dump import read_dump
+from harness import TARGETS, own, save
 from node import Run, apply, kubectl
 from recording import record
 
 
-def small(**keys):
-    return gang(**{"nodes": 2, "mounts": None, "command": ["sleep", "900"], "grace": "1s", "ignore": ["MLM242"]} | keys)
+class Case(NamedTuple):
+    keys: dict
+    words: str
+    """What a pod or an event has once the cause shows."""
+    state: str
+    reason: str
+    line: str
+    """A part of the line that is to blame."""
+    beside: tuple = ()
+    """The objects that its namespace has first."""
 
 
-TOO_MUCH = {"name": "main", "resources": {"limits": {"memory": "60Mi"}}}
-# Each has the words by which a pod or an event shows the cause, and the states that the job may then be in.
-CASES = {
-    "unschedulable": (small(pod={"spec": {"nodeSelector": {"absent": "label"}}}), "Unschedulable", "queued"),
-    "image-pull": (small(image="local/absent:1"), "ImagePull", "queued"),
-    "missing-secret": (small(secrets={"TOKEN": {"name": "absent"}}), "CreateContainerConfigError", "queued"),
-    "claim-unbound": (small(mounts={"/data": {"claim": "absent"}}), "Unschedulable", "queued"),
-    "pods-refused": (small(), "violates PodSecurity", "queued"),
-    "out-of-memory": (
-        small(nodes=1, command=["python", "-c", "b'x' * 2**28"], pod={"spec": {"containers": [TOO_MUCH]}}),
-        "OOMKilled",
+def core(kind, name, **fields):
+    return {"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, **fields}
+
+
+def main(**fields):
+    return {"pod": {"spec": {"containers": [{"name": "main", **fields}]}}}
+
+
+def python(program, **keys):
+    return {"nodes": 1, "command": ["python", "-c", program], **keys}
+
+
+def refused(keys, words, line, *beside):
+    return Case(keys, words, "queued", "pods-refused", line, beside)
+
+
+FILLING = "import time; open('/scratch/a' if {} else '/tmp/a', 'wb').write(b'x' * 2**25); time.sleep(900)"
+CHILD = "import subprocess, sys; subprocess.run([sys.executable, '-c', 'b\"x\" * 2**28']); sys.exit(1)"
+SCRATCH = {
+    "containers": [{"name": "main", "volumeMounts": [{"name": "scratch", "mountPath": "/scratch"}]}],
+    "volumes": [{"name": "scratch", "emptyDir": {"sizeLimit": "5Mi"}}],
+}
+CLASSLESS = core(
+    "PersistentVolumeClaim",
+    "classless",
+    spec={"storageClassName": "absent", "accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1"}}},
+)
+ON_EVERY_TARGET = {
+    "unschedulable": Case(
+        {"pod": {"spec": {"nodeSelector": {"absent": "label"}}}}, "Unschedulable", "queued", "unschedulable", "absent:"
+    ),
+    "image-pull": Case({"image": "local/absent:1"}, "ImagePull", "queued", "image-pull", "image:"),
+    "missing-secret": Case(
+        {"secrets": {"TOKEN": {"name": "absent"}}}, "CreateContainerConfigError", "queued", "missing-secret", "absent"
+    ),
+    "claim-unbound": Case(
+        {"mounts": {"/data": {"claim": "absent"}}}, "Unschedulable", "queued", "claim-unbound", "absent"
+    ),
+    "pods-refused": refused({}, "violates PodSecurity", ""),
+    "out-of-memory": Case(python("b'x' * 2**28"), "OOMKilled", "failed", "out-of-memory", "memory: 90Mi"),
+    "start-error": Case({"nodes": 1, "command": ["absent"]}, "StartError", "failed", "cannot-start", "command:"),
+    "raised": Case(
+        {"nodes": 3, "command": "torchrun /app/raising.py", "memory": "2Gi"},
+        "ValueError",
         "failed",
+        "crashed",
+        "command:",
     ),
 }
+CASES = ON_EVERY_TARGET | {
+    "too-large": Case(main(resources={"requests": {"cpu": 500}}), "Insufficient cpu", "queued", "unschedulable", "500"),
+    "gated": Case(
+        {"pod": {"spec": {"schedulingGates": [{"name": "example.com/gate"}]}}},
+        *("SchedulingGated", "queued", "waiting-for-quota", ""),
+    ),
+    "never-pull": Case(
+        {"image": "local/absent:1", **main(imagePullPolicy="Never")}, "NeverPull", "queued", "image-pull", "image:"
+    ),
+    "missing-key": Case(
+        {"secrets": {"TOKEN": {"name": "hub", "key": "absent"}}},
+        *("CreateContainerConfigError", "queued", "missing-secret", "name: hub", (core("Secret", "hub"),)),
+    ),
+    "mounted-secret": Case(
+        {"mounts": {"/keys": {"secret": "absent"}}}, "not found", "queued", "missing-secret", "absent"
+    ),
+    "mounted-config": Case(
+        {"mounts": {"/c": {"configMap": "absent"}}}, "not found", "queued", "missing-config", "absent"
+    ),
+    "no-class": Case(
+        {"mounts": {"/data": {"claim": "classless"}}},
+        *("ProvisioningFailed", "queued", "claim-unbound", "claim: classless", (CLASSLESS,)),
+    ),
+    "no-account": refused({"pod": {"spec": {"serviceAccountName": "absent"}}}, "not found", "serviceAccountName"),
+    "must-specify": refused({}, "must specify", "", core("ResourceQuota", "q", spec={"hard": {"limits.cpu": "1"}})),
+    "above-range": refused(
+        {},
+        "maximum memory",
+        "memory: 90Mi",
+        core("LimitRange", "r", spec={"limits": [{"type": "Container", "max": {"memory": "50Mi"}}]}),
+    ),
+    "two-of-three": Case(
+        {"nodes": 3},
+        *('"ready": 2', "running", "pods-refused", "memory: 90Mi"),
+        (core("ResourceQuota", "q", spec={"hard": {"limits.memory": "200Mi"}}),),
+    ),
+    "child-killed": Case(python(CHILD), "OOMKilled", "failed", "out-of-memory", "memory: 90Mi"),
+    "full-disk": Case(
+        python(FILLING.format(0), **main(resources={"limits": {"ephemeral-storage": "5Mi"}})),
+        *("Evicted", "failed", "evicted", "ephemeral-storage: 5Mi"),
+    ),
+    "full-volume": Case(python(FILLING.format(1), pod={"spec": SCRATCH}), "Evicted", "failed", "evicted", "sizeLimit"),
+    "deadline": Case({"deadline": "10s"}, "DeadlineExceeded", "failed", "deadline", "deadline: 10s"),
+    "retrying": Case(python("raise SystemExit(3)", retries=20), '"exitCode": 3', "running", "restarting", "command:"),
+    "server": Case(
+        python("raise SystemExit(3)", nodes=None, serve={"port": 80}),
+        "CrashLoopBackOff",
+        "queued",
+        "crashed",
+        "command:",
+    ),
+}
+# Training Operator replaces a container that cannot start, so that job does not fail.
+PAIRS = [
+    (target, name)
+    for target in TARGETS
+    for name in (CASES if target == "batch" else ON_EVERY_TARGET)
+    if (target, name) != ("kubeflow-v1", "start-error")
+]
 
 
-@pytest.fixture(scope="module", params=TARGETS)
+@pytest.fixture(scope="module")
 def runs(request, node, tmp_path_factory):
-    target = request.param
+    target, folder, runs = request.param, tmp_path_factory.mktemp("stuck"), {}
     operators.need(*operators.FOR_TARGET[target])
-    file = profile(tmp_path_factory.mktemp("stuck"))
-    runs = {name: Run(f"{target}-{name}", spec, file, target) for name, (spec, *_) in CASES.items()}
+    save(folder / "team.yaml", own("Defaults", memory="90Mi", grace="1s", ignore=["MLM242"]))
+    for name in (name for on, name in PAIRS if on == target):
+        usual = {"extends": "team.yaml", "nodes": 2, "mounts": None, "command": ["sleep", "900"]}
+        spec = save(folder / f"{name}.yaml", gang(**usual | CASES[name].keys))
+        runs[name] = run = Run(f"{target}-{name}", spec, profile(folder), target)
+        if CASES[name].beside:
+            kubectl("create", "namespace", run.namespace)
+            kubectl("-n", run.namespace, "create", "-f", "-", stdin="".join(map(json.dumps, CASES[name].beside)))
     runs["pods-refused"].labels = {"pod-security.kubernetes.io/enforce": "restricted"}
     apply(runs.values())
     yield runs
     kubectl("delete", "namespaces", *(run.namespace for run in runs.values()), "--wait=false")
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_the_plan_tells_how_it_stands(name, runs, tmp_path):
-    run, (_, words, state) = runs[name], CASES[name]
-    run.wait(lambda: words in json.dumps(run.get("pods,events")))
-    if state == "failed":
+@pytest.mark.parametrize(("runs", "name"), PAIRS, indirect=["runs"], scope="module")
+def test_status_gives_the_reason_and_the_line(runs, name):
+    run, case = runs[name], CASES[name]
+    run.wait(lambda: case.words in json.dumps(run.get("pods,jobs,events")))
+    if case.state == "failed":
         assert run.outcome() == {"Failed"}
-    text = kubectl("-n", run.namespace, "get", f"{run.kind},jobs", "-o", "json")
-    states = read_dump(str(save(tmp_path / "live.json", text))).states
-    assert [places for (kind, _), places in states.items() if kind.startswith(f"{run.kind.lower()}s.")] == [
-        {run.namespace: state}
-    ]
-    record(run, state, name)
+    if name == "retrying":  # for a moment, each new attempt looks well
+        row = run.wait(lambda: (found := run.status())["reason"] and found)
+    else:
+        row = run.status()
+    assert (row["state"], row["reason"], row["needsPerson"]) == (case.state, case.reason, name != "gated"), row
+    assert case.line in Path(row["file"]).read_text().splitlines()[row["line"] - 1], row
+    assert Path(row["file"]).name == ("team.yaml" if "90Mi" in case.line else f"{name}.yaml"), row
+    if name == "raised":
+        assert (row["rank"], row["exitCode"], row["node"]) == (1, 1, run.get("nodes")[0]["metadata"]["name"]), row
+        assert "ValueError: the loss is not a number" in row["lastWords"], row
+    if name not in ("retrying", "server"):
+        record(run, case.state, name)

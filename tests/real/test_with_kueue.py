@@ -71,6 +71,7 @@ def test_a_job_waits_for_quota_is_preempted_and_resumes_with_no_retry(target, qu
     run = queued("low", gang(gpus=1), queue, target)
     run.wait(lambda: "insufficient" in json.dumps(run.get("workloads")))
     assert run.get("pods") == []
+    assert run.status()["reason"] == "never-admitted"
     record(run, "queued", "never-admitted")
 
     set_quota(queue, 3)
@@ -85,6 +86,7 @@ def test_a_job_waits_for_quota_is_preempted_and_resumes_with_no_retry(target, qu
     await_attempt(urgent, 1, ranks=1)
     run.wait(lambda: not run.pods("Running"))
     assert (holds(run, "Admitted"), run.endings()) == (False, [None])
+    assert run.status()["reason"] == "preempted"
     record(run, "queued", "preempted")
 
     (urgent.volume() / "finish").touch()
@@ -104,4 +106,5 @@ def test_a_server_that_runs_can_be_put_into_a_queue_and_then_counts_against_it(q
     job = queued("job", gang(gpus=1, nodes=1), queue)
     job.wait(lambda: "insufficient unused quota" in json.dumps(job.get("workloads")))
     assert job.get("pods") == []
+    assert job.status()["reason"] == "waiting-for-quota"
     record(job, "queued", "waiting-for-quota")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import kubelet
-from harness import container_of, experiment, own, require
+from harness import container_of, experiment, is_supervised, own, require
 
 TRAINER = """
 import signal, sys, time
@@ -125,4 +125,4 @@ def test_a_shell_that_runs_one_program_becomes_it(text, shell, spec, tmp_path):
     ],
 )
 def test_any_other_script_is_supervised(text):
-    assert "SIGTERM" in container_of(own(command=text))["command"][2]
+    assert is_supervised(container_of(own(command=text)))

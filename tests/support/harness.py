@@ -173,3 +173,8 @@ def complaints(spec, **settings):
 def working_pods(node):
     """The pod templates but Ray's submitter."""
     return [pod for pod in templates(node) if pod["spec"]["containers"][0]["name"] != "ray-submitter"]
+
+
+def is_supervised(container):
+    first_line = (ROOT / "templates/scripts/supervise.sh").read_text().partition("\n")[0]
+    return any(word.startswith(first_line) for word in container["command"])

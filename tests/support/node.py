@@ -1,10 +1,12 @@
 """The testbed: a real kubelet, in namespaces that only `testbed run` can enter."""
 
 import json
+import os
 import time
 from pathlib import Path
 
-from harness import compiled, load, shell
+from control_plane import find_program
+from harness import GIT_USER, cli, compiled, load, require, save, shell
 
 TESTBED = Path(__file__).with_name("testbed") / "testbed"
 # There is no registry, though MLApp pods ask for a pull at every start, and the node is small.
@@ -21,6 +23,17 @@ def kubectl(*arguments, stdin="", check=True):
     return shell(TESTBED, "run", "kubectl", *arguments, input=stdin, check=check).stdout
 
 
+def with_kubectl(folder):
+    """The variables under which `kubectl` reaches the testbed. The real one finds the plugin, which stays outside."""
+    require("kubectl")
+    script = f"""#!/bin/sh
+[ "$1" != mlm ] || exec {os.path.abspath(find_program("kubectl"))} "$@"
+exec {TESTBED} run sh -c 'cd "$0" && exec kubectl "$@"' "$PWD" "$@"
+"""
+    save(folder / "kubectl", script).chmod(0o755)
+    return os.environ | GIT_USER | {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
+
+
 def until(condition, describe, seconds=420):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -34,6 +47,7 @@ class Run:
 
     def __init__(self, namespace, spec, profile, target="batch", labels=None):
         self.namespace, self.target, self.labels = namespace, target, labels or {}
+        self.spec, self.profile = spec, profile
         self.result = compiled(spec, target=target, namespace=namespace, profile=profile)
         assert self.result.ok, self.result.diagnostics
 
@@ -45,6 +59,36 @@ class Run:
 
     def get(self, kind):
         return json.loads(kubectl("-n", self.namespace, "get", kind, "-o", "json"))["items"]
+
+    def dump(self):
+        served = kubectl("api-resources", "-o", "name").split()
+        wanted = ("jobsets.jobset.x-k8s.io", "workloads.kueue.x-k8s.io", "rayclusters.ray.io")
+        kinds = {
+            self.kind.lower(),
+            "job",
+            "deployment",
+            "replicaset",
+            "pods",
+            "pvc",
+            "events",
+            *set(wanted) & set(served),
+        }
+        return {item["metadata"]["uid"]: item for item in self.get(",".join(sorted(kinds)))}.values()
+
+    def status(self):
+        """Its row of `status`, with its line if its spec is a file."""
+        flags = ["--spec", self.spec, "--profile", self.profile, "--set", f"target={self.target}"]
+        dump = json.dumps({"apiVersion": "v1", "kind": "List", "items": list(self.dump())})
+        flags = [
+            "*",
+            "--live=-",
+            "--format=json",
+            "-n",
+            self.namespace,
+            *(flags if isinstance(self.spec, Path) else ()),
+        ]
+        (row,) = json.loads(cli("status", *flags, stdin=dump).stdout)["runs"]
+        return row
 
     def logs(self, pod, *flags):
         return kubectl("-n", self.namespace, "logs", pod["metadata"]["name"], *flags, check=False)

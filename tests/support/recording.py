@@ -2,9 +2,9 @@
 
 import json
 import os
+import re
 
 from harness import ROOT
-from node import kubectl
 
 DUMPS = ROOT / "tests/dumps"
 _BULK = (
@@ -13,12 +13,17 @@ _BULK = (
     *("terminationMessagePath", "terminationMessagePolicy", "observedGeneration", "livenessProbe", "readinessProbe"),
 )
 _LONGEST = 400
+_SITE = re.compile(r"[\w./-]*/(?:site-packages|python/bin)/")
 
 
 def _trimmed(node):
-    """Leave out long texts, and the fields that say nothing of a run's state."""
+    """Leave out long texts but for last words, and the fields that say nothing of a run's state."""
     if isinstance(node, dict):
-        return {key: _trimmed(value) for key, value in node.items() if key not in _BULK}
+        return {
+            key: _SITE.sub("/site-packages/", value) if key == "message" and "exitCode" in node else _trimmed(value)
+            for key, value in node.items()
+            if key not in _BULK
+        }
     if isinstance(node, list):
         return list(map(_trimmed, node))
     return node.partition("\n")[0][:_LONGEST] if isinstance(node, str) and len(node) > _LONGEST else node
@@ -28,11 +33,9 @@ def record(run, state, moment):
     """Save a dump whose name says that the run is in that state, as the test has just seen for itself."""
     if not os.environ.get("TESTBED_RECORD"):
         return
-    served = kubectl("api-resources", "-o", "name").split()
-    wanted = ("jobsets.jobset.x-k8s.io", "workloads.kueue.x-k8s.io", "rayclusters.ray.io")
-    kinds = ",".join([run.kind, "jobs", "pods", "pvc", *(name for name in wanted if name in served)])
-    items = {item["metadata"]["uid"]: item for item in run.get(kinds)}
-    events = [item for item in run.get("events") if item["involvedObject"].get("uid") in items]
+    found = list(run.dump())
+    items = {item["metadata"]["uid"]: item for item in found if item["kind"] != "Event"}
+    events = [item for item in found if item["kind"] == "Event" and item["involvedObject"].get("uid") in items]
     latest = {(item["involvedObject"]["kind"], item["reason"]): item for item in events}
     lines = ",\n".join(json.dumps(_trimmed(item), sort_keys=True) for item in (*items.values(), *latest.values()))
     DUMPS.mkdir(exist_ok=True)

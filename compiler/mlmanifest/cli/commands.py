@@ -2,18 +2,20 @@
 
 import json
 import os
+from contextlib import nullcontext
 from typing import Any
 
 import click
 
-from mlmanifest.cli import console
-from mlmanifest.cli.compiling import compile_output, compiled_for
+from mlmanifest.cli import console, trials
+from mlmanifest.cli.compiling import compile_output, compiled_for, opened
 from mlmanifest.cli.console import Console, Program
-from mlmanifest.cli.flags import compiling, directory_flag, live_flag, request_of
+from mlmanifest.cli.flags import cache_flag, compiling, directory_flag, live_flag, reporting, request_of
 from mlmanifest.cli.mark_commands import cancel, rerun, retire
 from mlmanifest.diagnostics import Code, InputError, place_named, suggestion
+from mlmanifest.model.trial import Trial
 from mlmanifest.pipeline.schemas.editor import SCHEMA_NAMES, editor_schema
-from mlmanifest.project.outputs import Request
+from mlmanifest.project.outputs import Output, Request, find_project
 
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -32,10 +34,29 @@ def main() -> None:
 @directory_flag("Write into DIR instead of printing.")
 @click.option("--restart", is_flag=True, help="Allow what starts runs again or kills many, such as a new namespace.")
 @click.option("--pre-commit", "is_hook", is_flag=True, help="Exit 1 if a file changed, or is not yet added to git.")
+@click.option(
+    "--trial", metavar="NAME", callback=trials.checked_name, help="Print one job as a trial: a run that is not for Git."
+)
+@trials.choosing_flags
 @compiling()
-def render(restart: bool, is_hook: bool, strict: bool, style: str, **flags: Any) -> None:
+def render(
+    restart: bool,
+    is_hook: bool,
+    trial: str | None,
+    job: str | None,
+    checkout: str | None,
+    strict: bool,
+    style: str,
+    **flags: Any,
+) -> None:
     """Print the manifests, or write them into a directory."""
-    with Console(style, is_strict=strict).running() as out, compiled_for(request_of(flags), "render", out) as compiled:
+    request = request_of(flags)
+    if trial and (request.directory or not request.paths):
+        raise click.UsageError("A trial is printed, and never goes into a directory. Name its spec, and drop -o.")
+    if (job or checkout) and not trial:
+        raise click.UsageError("--job and --code need --trial.")
+    request = request._replace(trial=Trial(trial, trials.owner(), job, checkout) if trial else None)
+    with Console(style, is_strict=strict).running() as out, compiled_for(request, "render", out) as compiled:
         if compiled and compiled[0][0].directory is None:
             console.write_data(compiled[0][1].result.text)
         elif compiled:
@@ -95,6 +116,42 @@ def plan(
         compiled_for(request_of(flags), "plan", out) as compiled,
     ):
         show_plans(compiled, out, base, dumps, is_whole_project=is_whole, fail_on_delete=fail_on_delete)
+
+
+@main.command()
+@click.argument("jobs", nargs=-1, metavar="[JOB]...")
+@click.option(
+    "--live", "dump", metavar="FILE", help="What kubectl get -o json or yaml printed, or - for standard input."
+)
+@click.option("--all", "shows_all", is_flag=True, help="Also show the jobs of the dump that mlmanifest did not make.")
+@directory_flag("The project's directory that the dump's cluster is synced from.")
+@click.option("--spec", "paths", metavar="PATH", multiple=True, help="A spec to point at, in place of the project's.")
+@click.option("--profile", metavar="NAME|FILE", help="The profile that the specs were rendered with.")
+@click.option("--set", "assignments", metavar="KEY=VALUE", multiple=True, help="What they were rendered with.")
+@click.option("-n", "--namespace", metavar="NS", help="Only the runs of this namespace.")
+@cache_flag
+@reporting()
+def status(
+    jobs: tuple[str, ...],
+    dump: str | None,
+    shows_all: bool,
+    namespace: str | None,
+    strict: bool,
+    style: str,
+    **flags: Any,
+) -> None:
+    """Say what each run is doing, and point at the line that makes it wait or fail.
+
+    A JOB is a name with or without its hash, or a pattern. For those it also gives the history, the rank that failed
+    first and its last words. A run that has left the project is looked up in git. kubectl mlm status fetches the dump.
+    """
+    from mlmanifest.cli.status import StatusRequest, show_status
+
+    request = request_of(flags | {"tasks": (), "adopt": False})
+    with Console(style, is_strict=strict, owns_stdout=True).running() as out:
+        has_specs = request.paths or request.project or request.directory or find_project(".")
+        with opened(request, "validate", out) if has_specs else nullcontext(list[Output]()) as outputs:
+            show_status(StatusRequest(jobs, dump, namespace, shows_all, request.may_cache), outputs, out)
 
 
 for _command in (retire, cancel, rerun):

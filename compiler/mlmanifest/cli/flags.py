@@ -34,7 +34,11 @@ def compiling(*extra_formats: str) -> Decorator:
         click.option("-n", "--namespace", metavar="NS", help="Overrides the specs' and the profile's."),
         click.option("--task", "tasks", metavar="NAME", multiple=True, help="An MLApp task to emit. Repeatable."),
         click.option(
-            "--set", "assignments", metavar="OPTION.PATH=VALUE", multiple=True, help="Set an option. Repeatable."
+            "--set",
+            "assignments",
+            metavar="OPTION.PATH=VALUE",
+            multiple=True,
+            help="Set an option, or a key of an Experiment. Repeatable.",
         ),
         click.option("--adopt", is_flag=True, help="Read Jobs, JobSets, TrainJobs, RayJobs and their like as specs."),
         cache_flag,

@@ -125,7 +125,11 @@ def _tell(request: MarkRequest, intent: Intent, edits: dict[str, bytes], directo
     lines += intent.passed_over
     if not lines:
         ways = " or ".join(sorted(request.states))
-        lines = [f"No job has {ways} on every cluster that it is for." if ways else "Those jobs are retired already."]
+        lines = [
+            f"No job has {ways}{' that long ago' if request.least_age else ''}."
+            if ways
+            else "Those jobs have left already."
+        ]
     out.remarks[:0] = lines
     for name in map(os.path.relpath, git.submodules_around(edits, directory)):
         out.remarks.append(

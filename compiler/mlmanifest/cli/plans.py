@@ -23,7 +23,7 @@ from mlmanifest.project.plan.causes import causes_of
 from mlmanifest.project.plan.changes import plan_of
 from mlmanifest.project.plan.comparison import compared
 from mlmanifest.project.plan.printing import Review
-from mlmanifest.project.status.standings import Standings, dump_command, dump_file, standings_of
+from mlmanifest.project.status.standings import Standings, dump_file, dump_needs, standings_of
 
 
 def show_plans(
@@ -69,7 +69,9 @@ def show_plans(
     for plan in plans:
         file = dump_file(plan.directory, runs)
         flag = f"{plan.directory}={file}" if len(plans) > 1 else file
-        command = dump_command(runs[plan.directory].values(), file, unread.get(plan.directory, ()))
+        needs = dump_needs(runs[plan.directory].values(), unread.get(plan.directory, ()))
+        command = needs.command(file)
+        out.data.setdefault("dumps", {})[plan.directory] = needs._asdict()
         reviews.append(
             Review(
                 plan,

@@ -689,6 +689,21 @@ class Code(Enum):
         "once, so if its turn has not come, it fails.",
     )
 
+    # Trials
+    TRIAL_CHOICE = 640, "error", "A trial is one job that ends. The spec has several jobs, or only a server."
+    TRIAL_CODE = (
+        641,
+        "error",
+        "Your uncommitted edits cannot reach the trial: they are too large, or your checkout lacks the job's revision.",
+    )
+    TRIAL_WITHOUT_EDITS = (
+        642,
+        "warning",
+        "The trial runs code as the server has it, and not as you have edited it: no checkout of the repository was "
+        "found, or the edits are in a submodule.",
+    )
+    TRIAL_DIFFERS = 643, "note", "The trial gets, lacks or shares something in another way than the run in Git would."
+
     # Launching
     CANNOT_START = (
         701,
@@ -772,6 +787,49 @@ class Code(Enum):
         "warning",
         "Under `restricted` an adopted MPIJob does not run as root, but its ssh keys are mounted into root's home. "
         "The launcher then cannot reach its workers.",
+    )
+
+    # In the cluster, as `status` reports it.
+    WAITING_FOR_QUOTA = 901, "note", "The run waits in a queue whose quota others hold. It starts when that is free."
+    NEVER_ADMITTED = (
+        902,
+        "warning",
+        "The queue cannot admit the run even when it is empty: the run asks for more than it can have, or the queue is "
+        "missing, stopped or closed to this namespace.",
+    )
+    PREEMPTED = (
+        903,
+        "note",
+        "The run had to make room for another. It goes on when there is room, if it may be retried.",
+    )
+    PODS_REFUSED = (
+        904,
+        "warning",
+        "The API server refuses some or all of the run's pods, for a ResourceQuota, a LimitRange, Pod Security or a "
+        "missing ServiceAccount. The job shows only an event, and the pods that exist hold their GPUs.",
+    )
+    UNSCHEDULABLE = 905, "warning", "No node takes a pod: those that match it are busy or too small, or none matches."
+    CLAIM_UNBOUND = 906, "warning", "A claim that a pod mounts does not exist, has no volume, or cannot be attached."
+    IMAGE_PULL = 907, "warning", "The node cannot pull an image. The pod holds its GPUs while it tries again."
+    MISSING_SECRET = 908, "warning", "A Secret or one of its keys is missing. The pod holds its GPUs while it waits."
+    MISSING_CONFIG = 909, "warning", "A ConfigMap or one of its keys is missing. The pod holds its GPUs while it waits."
+    NOT_STARTED = (
+        910,
+        "warning",
+        "The program never started: it is not in the image, an init container such as the clone failed, or the node or "
+        "the operator refused the job.",
+    )
+    OUT_OF_MEMORY = 911, "warning", "The kernel killed a process, as its container had reached its limit of memory."
+    EVICTED = 912, "warning", "A pod lost its node, was drained from it, or filled more of its disk than it may."
+    CRASHED = 913, "warning", "The program ended with a status other than 0. `status JOB` shows its last words."
+    RESTARTING = 914, "note", "An attempt has failed, and the next has not yet started all its pods."
+    DEADLINE = 915, "warning", "The run was stopped at its deadline. Its pods and their logs went with it."
+    STEP_FAILED = 916, "note", "A step does not start, because one that it needs has failed."
+    CAUSE_UNKNOWN = (
+        917,
+        "note",
+        "The dump does not show why the run waits or has failed. It may lack pods, events or Workloads, and "
+        "events last only an hour.",
     )
 
 

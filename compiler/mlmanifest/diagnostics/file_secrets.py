@@ -2,7 +2,10 @@
 
 import re
 
-from mlmanifest.diagnostics.credentials import assigned_secrets, may_assign_secret
+from mlmanifest.diagnostics.codes import Code
+from mlmanifest.diagnostics.credentials import assigned_secrets, known_shape, may_assign_secret
+from mlmanifest.diagnostics.report import InputError, Report
+from mlmanifest.diagnostics.source import Position, Source, place_named
 
 _PROGRAMS_PROSE_AND_DATA = (
     r"(?i)\.(?:py[ix]?|ipynb|r|jl|lua|pl|rb|[cm]?[jt]sx?|go|rs|java|scala|kt|c[cu]?|cpp|cuh|h|hpp|proto|sql|patch|diff"
@@ -24,6 +27,8 @@ _IS_SET_TO = r"""["'\]]{0,2}[ \t]{0,8}[:=](?![=?+-])[ \t]{0,8}"""
 _WHOLE_SETTING = rf"""^\s*(?:- +|export +)?{_QUOTE}{_NAME}{_IS_SET_TO}([^\s#!?*~|>].*)"""
 _QUOTED_SETTING = rf"""\b(\w{{1,80}}){_IS_SET_TO}["']([^\s"']{{1,200}})["']"""
 _MOST_JOINED = 20
+NOT_TEXT = r"[\x00-\x08\x0e-\x1a\x1c-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]|\r(?!\n)"
+"""The pattern of the characters that git takes for binary, or that kustomize and Flux refuse in YAML."""
 
 
 def is_settings_file(name: str) -> bool:
@@ -61,3 +66,23 @@ def _secrets_in(line: str, *, is_settings: bool) -> dict[str, bool]:
         return sure
     settings = (f"{name}={value}" for name, value in re.findall(_WHOLE_SETTING, line, re.M))
     return assigned_secrets(" ; ".join([line, *settings])) | sure
+
+
+def report_secrets_in_file(name: str, content: bytes, fix: str, report: Report) -> None:
+    """Report the credentials in a file that goes into a ConfigMap. One of a known shape raises an error."""
+    text = content.replace(b"\0", b"").decode("utf-8", "replace")  # without NUL, UTF-16 reads as ASCII
+    is_settings = is_settings_file(name) and not re.search(NOT_TEXT, text.replace("\r", "\n"))
+    shape, secrets = known_shape(text), secrets_by_line(text, is_settings=is_settings)
+    source, offset = Source(name, text).blanked(), 0
+    for index, line in enumerate(text.split("\n") if shape or secrets else ()):
+        at = Position(source, offset)
+        offset += len(line) + 1
+        if what := shape and known_shape(line):
+            raise InputError(Code.CREDENTIAL, at, f"this line holds {what}, and would go into a ConfigMap", fix)
+        for key, is_sure in secrets.get(index, {}).items():
+            message = (
+                f"{key} {'is given a credential' if is_sure else 'looks like a secret'}, and goes into a ConfigMap"
+            )
+            report.add(Code.CREDENTIAL if is_sure else Code.SECRET_LIKE, at, message, fix)
+    if shape:
+        raise InputError(Code.CREDENTIAL, place_named(name), f"this file holds {shape}", fix)

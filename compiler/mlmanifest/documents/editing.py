@@ -164,12 +164,14 @@ def _remove_items(items: Seq, at: Position, are_unwanted: list[bool]) -> list[Sp
 
 
 def _remove_key(mapping: Map, at: Position, key: str) -> list[Splice]:
-    """Return the splice that removes a key whose value is one word or a list of words."""
+    """Return the splices that remove a key whose value is one word or a list of words."""
     text, place, value, start = at.source.text, mapping.key_at(key), mapping[key], _opening(mapping, key)
     is_list = isinstance(value, Seq) and value and not _is_alias(start)
     end = _span(_WORD, text, (value.where(-1) if is_list else start).offset)[1]
     end = _span(_CLOSING, text, end)[1] if is_list and _is_flow(start) else end
     if not _is_flow(at) and not _lead(place).strip():
+        if is_list and not _is_flow(start):  # the comments between its lines stay
+            return [_whole_lines(line, line.offset) for line in (place, *value.items_at)]
         return [_whole_lines(place, end)]
     if later := [other.offset for other in mapping.keys_at.values() if other.offset > place.offset]:
         return [Splice(place.offset, min(later), "")]
@@ -179,7 +181,7 @@ def _remove_key(mapping: Map, at: Position, key: str) -> list[Splice]:
 def _whole_lines(first: Position, last: int) -> Splice:
     """Return the splice that removes the lines from that of `first` to that of the offset `last`."""
     start, end = first.offset - len(_lead(first)), _span(_REST_OF_LINE, first.source.text, last)[1]
-    return Splice(start - 1, end, "") if start else Splice(0, end + 1, "")  # the last line may have no end
+    return Splice(max(start - 1, 0), end, "")  # the last line may have no end
 
 
 def append_document(source: Source, value: dict[str, Any]) -> list[Splice]:

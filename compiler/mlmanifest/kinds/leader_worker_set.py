@@ -12,6 +12,7 @@ from mlmanifest.kinds.host_names import job_name_findings, name_length, unresolv
 from mlmanifest.kube import marks, tpus
 from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.kind import DEADLINE, SliceGroup, WorkloadKind, lost_with_node
+from mlmanifest.kube.observed import PodLabels
 from mlmanifest.kube.pod_sets import PodPlace, PodSet, number_at
 from mlmanifest.kube.queueing import KAI, KUEUE, VOLCANO, Queueing, by_kai_label, by_kueue_labels
 from mlmanifest.kube.status import Health, condition_holds
@@ -79,11 +80,13 @@ class _LeaderWorkerSet(WorkloadKind):
     pod_places = tuple(PodPlace(_GROUP, template_key=key) for key in (_WORKER, _LEADER))
     copy_label = f"{_PREFIX}group-key"
     health = _HEALTH
+    pod_labels = PodLabels(index_label=f"{_PREFIX}worker-index", copy_label=f"{_PREFIX}group-index", is_one_group=True)
+    owns_pods_through = ("statefulsets.apps",)
     refused_options = {
         **dict.fromkeys(("after", "deadline", "schedule"), "remove it: a server starts at once, and never ends"),
-        **dict.fromkeys(("run", "sweep"), "remove it: a server keeps its name, and is edited in place"),
+        **dict.fromkeys(("run", "reruns", "sweep"), "remove it: a server keeps its name, and is edited in place"),
         "retries": "remove it: the controller restarts its pods without limit",
-        "done": "remove it; to stop the server, delete its spec or set replicas: 0",
+        **dict.fromkeys(("done", "dropped"), "remove it; to stop the server, delete its spec or set replicas: 0"),
     }
     queueing = {
         KUEUE: by_kueue_labels(),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from mlmanifest.diagnostics import Code
 from mlmanifest.documents.data import Json, dig, with_value
 from mlmanifest.documents.finding import Finding, refusal
+from mlmanifest.kinds.batch import JOB
 from mlmanifest.kinds.defaults import Supplied, with_supplied_volumes
 from mlmanifest.kinds.host_names import role_name_findings
 from mlmanifest.kinds.training_operator import ReplicaSpecsKind, kai_by_role, lost_mpi_worker
@@ -28,6 +29,7 @@ _FIELDS = {
 
 class _MpiJob(ReplicaSpecsKind):
     api_version, alias = "kubeflow.org/v2beta1", "MPIJobV2beta1"
+    owns_pods_through = (JOB.resource,)  # its launcher
     processes_field = ("spec", "slotsPerWorker")
     other_way_to_a_tier = "write the job as a Volcano Job"
 

@@ -1,6 +1,8 @@
 """The kinds that need no rules but the API server's. Code that is about one of them may ask for it by its constant."""
 
+from mlmanifest.documents.data import Json
 from mlmanifest.kube.kind import Kind
+from mlmanifest.kube.observed import count_at
 from mlmanifest.kube.pod_sets import PodPlace
 
 
@@ -16,6 +18,10 @@ class _Rights(PlainKind):
 class _Deployment(PlainKind):
     lifetime = "service"
     pod_places = (PodPlace(("spec",)),)
+    owns_pods_through = ("replicasets.apps",)
+
+    def ready_pods(self, status: Json) -> int:
+        return count_at(status, "readyReplicas")
 
 
 class _Autoscaler(PlainKind):

@@ -13,6 +13,7 @@ from mlmanifest.documents.data import EACH, FieldPath, Json, dig, without_value
 from mlmanifest.documents.finding import Finding
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.demand import Devices
+from mlmanifest.kube.observed import ObservedKind
 from mlmanifest.kube.pod_sets import PodPlace, PodSet
 from mlmanifest.kube.queueing import Queueing
 from mlmanifest.kube.status import Ending, Health, RunState
@@ -54,7 +55,7 @@ class KustomizeFields(NamedTuple):
     """The fields outside pod templates that name an image."""
 
 
-class Kind:
+class Kind(ObservedKind):
     """A kind of object. The answers here suit one that makes no pods."""
 
     name: str
@@ -81,8 +82,10 @@ class Kind:
     """Whether an object that passes through keeps its quantities as they were written."""
     refuses_edits = False
     """Whether the cluster refuses most edits of an object that exists."""
-    defaulted_lifetime: FieldPath | None = None
-    """The field of a time to live that clusters commonly fill in where it is absent, if the kind has one."""
+    has_default_lifetime = False
+    """Whether clusters commonly fill in `lifetime_field` where it is absent."""
+    lifetime_field: FieldPath | None = None
+    """The field of the seconds after which an object that has ended is deleted, if the kind has one."""
     is_runtime = False
     """Whether an object only describes pods, which other objects start."""
     takes_runtime = False

@@ -39,6 +39,12 @@ ARGO_SYNC = "argocd.argoproj.io/sync-options"
 FLUX_FORCE = "kustomize.toolkit.fluxcd.io/force"
 _ARGO_COMPARE = "argocd.argoproj.io/compare-options"
 NEVER_PRUNE = {_ARGO_COMPARE: "IgnoreExtraneous", ARGO_SYNC: "Prune=false,Delete=false", FLUX_PRUNE: "disabled"}
+TRIAL_LABEL, OWNER_LABEL = "mlmanifest.dev/trial", "mlmanifest.dev/owner"
+TRIAL_OF = "mlmanifest.dev/trial-of"
+"""The annotation that names the job of which a trial is one."""
+TRIAL_SECONDS_KEPT = 24 * 3600
+"""The time for which a trial's pods and their logs stay after its end."""
+NOT_FOR_GITOPS = NEVER_PRUNE | {FLUX_APPLY: "Ignore", "argocd.argoproj.io/hook": "Skip"}
 SERVER_SIDE = {ARGO_SYNC: "ServerSideApply=true"}
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 KUEUE_PRIORITY = "kueue.x-k8s.io/priority-class"

@@ -204,6 +204,7 @@ class Job(NamedTuple):
     """The values that name the job's run, or None for a job that keeps its name however it is edited."""
     stem: str = ""
     """The name without its hash."""
+    uncut_stem: str = ""
     digest: str = ""
     """The hash of what was written for the job, which even a job whose name has no hash has."""
     retirement: Retirement | None = None
@@ -237,6 +238,10 @@ class Job(NamedTuple):
     """The resources that count as GPUs on the job's cluster."""
     log_dir: str | None = None
     files: FileMap | None = None
+    code_changes: FileMap | None = None
+    """The edits that a trial gets over its checkout."""
+    trial_of: str | None = None
+    """The name, without its hash, of the job of which this is a trial."""
     has_node_variables: bool = False
     """Whether its pods get `NNODES` and its like, whatever the framework."""
     folder: str | None = None

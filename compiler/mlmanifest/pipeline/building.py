@@ -8,6 +8,7 @@ from mlmanifest.diagnostics import Code, Position
 from mlmanifest.kube.demand import Devices
 from mlmanifest.model.workload import Bundle, Claim, Job
 from mlmanifest.pipeline.emit.manifest import Manifest, manifest_of
+from mlmanifest.pipeline.emit.places import Places, places_of
 from mlmanifest.pipeline.emit.summary import RunContents, RunSummary, SpecPlace, contents_of
 from mlmanifest.pipeline.find.specs import Spec
 from mlmanifest.pipeline.link.chain import Chain
@@ -23,6 +24,7 @@ from mlmanifest.pipeline.targets.objects import Built, file_of
 from mlmanifest.pipeline.targets.self_deletion import without_self_deletion
 from mlmanifest.pipeline.targets.services import build_claim
 from mlmanifest.pipeline.targets.table import build
+from mlmanifest.pipeline.targets.trial_marks import as_trial
 from mlmanifest.pipeline.verify import (
     Sharing,
     report_credentials,
@@ -50,6 +52,7 @@ class RunResult(NamedTuple):
     started: dict[str, Started]
     """The facts that a later job needs in order to wait for each job of the run, by the job's name."""
     has_queued_servers: bool
+    places: dict[str, Places]
 
 
 def build_run(
@@ -70,7 +73,10 @@ def build_run(
         verify_launches(bundle, target, report)
         _report_unasked(run, named, bundle, setup)
         objects = build(bundle, target, report)
-        objects = without_self_deletion(objects, bundle, setup.profile, report, is_synced=setup.is_unattended)
+        if setup.trial:
+            objects = as_trial(objects, bundle)
+        else:
+            objects = without_self_deletion(objects, bundle, setup.profile, report, is_synced=setup.is_unattended)
         printed, embedded, started = starter.arranged(bundle, objects, report)
         emitted = _emitted(printed, embedded, bundle, named, setup)
         contents = {} if report.errors else _contents_by_file(bundle, printed, embedded, setup.profile.devices)
@@ -85,6 +91,7 @@ def build_run(
         sharing_of(bundle, emitted.claim_uses, named.ignored),
         started,
         any(server_label(service.role, setup.cluster) for service in bundle.services),
+        places_of(bundle) if setup.has_places else {},
     )
 
 
@@ -167,6 +174,7 @@ def _summary(
     return RunSummary(
         job.recorded_name,
         job.stem,
+        job.uncut_stem,
         listed_name,
         listed_stem,
         job.digest,

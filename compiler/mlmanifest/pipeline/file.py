@@ -10,6 +10,7 @@ from mlmanifest.model.retirement import record_in
 from mlmanifest.model.workload import Bundle
 from mlmanifest.pipeline.building import RunResult, build_run, verified
 from mlmanifest.pipeline.emit.manifest import Manifest
+from mlmanifest.pipeline.emit.places import Places
 from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.pipeline.find.later_kinds import identity_of
 from mlmanifest.pipeline.find.specs import Unit
@@ -43,12 +44,18 @@ class FileResult(NamedTuple):
     """The paths of the files that its Experiments mount."""
     unadopted: set[tuple[str, str]]
     """The kind and name of each of its objects that only an upgrade would have made specs."""
+    places: dict[str, Places]
 
 
 def compile_unit(unit: Unit, setup: CompileSetup) -> FileResult:
     report = Report()
     specs = unit.all_specs(report)
-    file = name_runs(specs, setup, report)
+    if setup.trial:
+        from mlmanifest.pipeline.trial import name_trial
+
+        file = name_trial(specs, setup, setup.trial, report)
+    else:
+        file = name_runs(specs, setup, report)
     started: dict[str, Started] = {}
     built = []
     for named in file.specs:
@@ -75,6 +82,7 @@ def compile_unit(unit: Unit, setup: CompileSetup) -> FileResult:
         {item.code for _, item in found},
         {path for named in file.specs for path in named.mounted},
         {identity_of(spec.document) for spec in specs if spec.format.name == recognition.UNADOPTED.name},
+        {name: own for _, results in built for result in results for name, own in result.places.items()},
     )
 
 

@@ -50,8 +50,7 @@ class NamedFile(NamedTuple):
 
 def name_runs(specs: Sequence[Spec], setup: CompileSetup, report: Report) -> NamedFile:
     """Return the runs of one file's specs. `report` gets what is wrong with the file as a whole."""
-    blocks = [*setup.overrides, *(block for spec in specs for block, _ in spec.blocks if isinstance(block, Map))]
-    chain, budget = Chain(has_waits=any(Options.after.key in block for block in blocks)), Budget()
+    chain, budget = Chain(has_waits=has_waits(specs, setup)), Budget()
     with report.catching():
         if specs:
             budget.foresee(len(specs), 0, specs[-1].document.at)
@@ -61,6 +60,11 @@ def name_runs(specs: Sequence[Spec], setup: CompileSetup, report: Report) -> Nam
         named = [_named(reader, chain, budget) for reader in readers]
         return NamedFile(named, chain, budget.is_spent)
     return NamedFile([], chain)
+
+
+def has_waits(specs: Sequence[Spec], setup: CompileSetup) -> bool:
+    blocks = [*setup.overrides, *(block for spec in specs for block, _ in spec.blocks if isinstance(block, Map))]
+    return any(Options.after.key in block for block in blocks)
 
 
 def _dependencies_of(reader: SpecReader) -> Dependencies:
@@ -90,8 +94,16 @@ def _named(reader: SpecReader, chain: Chain, budget: Budget) -> NamedSpec:
                 if not job.never_ends:
                     chain.add(old.name, job, bundle.name, at)
             runs.append(NamedRun(bundle, draft.options, parameters))
+    uses = uses_of(reader, runs)
+    return NamedSpec(
+        spec, runs, reader.report, reader.ignored, reader.own_options, uses, reader.mounted_paths, knows_awaited
+    )
+
+
+def uses_of(reader: SpecReader, runs: list[NamedRun]) -> OptionUses:
+    spec = reader.spec
     jobs = [job for run in runs for job in run.bundle.jobs]
-    uses = OptionUses(
+    return OptionUses(
         families={spec.format.family, "steps"} if spec.step else {spec.format.family},
         roles=reader.role_names,
         parameters={name for run in runs for name in run.parameters.used},
@@ -99,7 +111,4 @@ def _named(reader: SpecReader, chain: Chain, budget: Budget) -> NamedSpec:
         entries={entry for job in jobs if job.retirement for entry in job.retirement.entries},
         unread_jobs={name for run in runs for name in run.bundle.unread_jobs},
         has_jobs=bool(jobs),
-    )
-    return NamedSpec(
-        spec, runs, reader.report, reader.ignored, reader.own_options, uses, reader.mounted_paths, knows_awaited
     )

@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from functools import partial
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mlmanifest.cluster import Cluster
 from mlmanifest.diagnostics import Code, Diagnostic, InputError, Position, Report, place_named, suggestion
+from mlmanifest.documents.nodes import overlay
 from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.names import is_dns_label
 from mlmanifest.kube.value_formats import DNS_LABEL
 from mlmanifest.model.options import Options
 from mlmanifest.model.profile import Profile
 from mlmanifest.pipeline.emit.manifest import Manifest, stream_of
+from mlmanifest.pipeline.emit.places import Places
 from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.pipeline.file import FileResult, compile_unit
 from mlmanifest.pipeline.find.inputs import checkout_of, open_inputs
@@ -24,7 +26,7 @@ from mlmanifest.pipeline.load.profiles import load_profile
 from mlmanifest.pipeline.progress import Progress, silent
 from mlmanifest.pipeline.read import recognition
 from mlmanifest.pipeline.read.context import Catalog
-from mlmanifest.pipeline.settings import Settings, without_experiment_keys
+from mlmanifest.pipeline.settings import Settings, parted
 from mlmanifest.pipeline.setup import CompileSetup, option_blocks
 from mlmanifest.pipeline.targets.table import DEFAULT_TARGET, TARGETS
 from mlmanifest.pipeline.verify import report_sharing
@@ -87,6 +89,8 @@ class Compilation(NamedTuple):
     """The objects that only an upgrade would have made specs, each as its kind and its name."""
     checkout: Checkout
     devices: Devices
+    places: dict[tuple[str, str], Places]
+    """The positions in each job and server of the traced inputs, by the input's path and the name without a hash."""
 
     @property
     def retired(self) -> list[RunSummary]:
@@ -128,6 +132,8 @@ def compile_paths(
             exclude = [*exclude, *profile.crds.files]
         parse = cache.parsed_unit if cache else parsed_unit
         units, catalog = open_inputs(paths, settings, report, exclude, given, parse, progress, directory)
+    if settings.traced is not None:
+        units = [unit for unit in units if unit.origin.path in settings.traced]
     if profile:
         with checkout.in_force(), report.catching():
             setup = _prepare(settings, profile, catalog, report)
@@ -164,6 +170,7 @@ def compile_paths(
         unadopted=frozenset(pair for _, done in by_path for pair in done.unadopted),
         checkout=checkout,
         devices=profile.devices if profile else Devices(),
+        places={(path, name): places for path, done in by_path for name, places in done.places.items()},
     )
 
 
@@ -177,6 +184,13 @@ def _report_idle_run(
         report.add(Code.DROPPED, place_named(path), message, fix)
     elif not (report.errors or settings.may_be_empty or (settings.is_survey and recognition.RUNTIME.name in formats)):
         _require_workload(compiled, path, adopts=bool(settings.adopt))
+    if settings.trial and (runs := sum(len(unit.runs) for unit in compiled)) > 1:
+        message = f"a trial is one job, and these files have {runs}"
+        report.add(Code.TRIAL_CHOICE, place_named(path), message, "name the file of one spec")
+    if (keys := setup.experiment_keys) and formats and recognition.EXPERIMENT.name not in formats:
+        for key in keys:
+            message = f"{key} cannot be set so, as it is a key of an Experiment and none is among the inputs"
+            report.add(Code.UNKNOWN_FIELD, keys.key_at(key), message, "edit the spec, or set an option")
     if not report.errors and setup.overrides and formats:
         _report_idle_overrides(compiled, setup, report)
 
@@ -206,8 +220,8 @@ def _prepare(settings: Settings, profile: Profile, catalog: Catalog, report: Rep
         raise InputError(
             Code.USAGE, place_named("--namespace", settings.namespace), "this is not a valid namespace", DNS_LABEL.fix
         )
-    written = tuple((without_experiment_keys(block, report), block.at) for block in settings.overrides)
-    overrides = option_blocks(written, profile, report)
+    parts = [parted(block, report) for block in settings.overrides]
+    overrides = option_blocks(tuple((options, options.at) for options, _ in parts), profile, report)
     return CompileSetup(
         profile,
         Cluster(profile),
@@ -218,6 +232,9 @@ def _prepare(settings: Settings, profile: Profile, catalog: Catalog, report: Rep
         settings.is_unattended,
         catalog,
         {},
+        reduce(overlay, (keys for _, keys in parts)) if parts else None,
+        settings.trial,
+        has_places=settings.traced is not None,
     )
 
 

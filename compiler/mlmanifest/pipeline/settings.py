@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 from mlmanifest.diagnostics import Code, InputError, Position, Report, Source, place_named
 from mlmanifest.documents.nodes import Bare, Map, check_characters, located
 from mlmanifest.documents.yaml_reader import read_yaml
+from mlmanifest.model.trial import Trial
 from mlmanifest.pipeline.load.profiles import DEFAULT_PROFILE
 from mlmanifest.pipeline.schemas.library import shape_of
+
+_ONLY_IN_THE_FILE = ("apiVersion", "kind", "extends", "steps", "namespace")
 
 
 class Settings(NamedTuple):
@@ -30,6 +33,9 @@ class Settings(NamedTuple):
     """Whether neither a flag nor a project file chose the profile."""
     is_plugin: bool = False
     """Whether Argo CD or kustomize runs the compiler. Neither git nor a rendered directory is asked then."""
+    trial: Trial | None = None
+    traced: frozenset[str] | None = None
+    """The only inputs to compile, if the aim is to learn which of their lines decides what."""
 
 
 def option_block(options: Any, origin: str) -> Map:
@@ -37,22 +43,17 @@ def option_block(options: Any, origin: str) -> Map:
     return block
 
 
-def without_experiment_keys(block: Map, report: Report) -> Map:
-    """Return an option block without what only an Experiment's file can say, and report each such key.
-
-    Those keys are easily taken for options.
-    """
+def parted(block: Map, report: Report) -> tuple[Map, Map]:
+    """Return the options in a block from the command line, and the keys in it that only an Experiment has."""
     options, own = shape_of("options.json").properties, shape_of("experiment.json").properties
     keys = [key for key in block if key in own and key not in options]
-    for key in keys:
-        fix = "use -n" if key == "namespace" else "edit it in the Experiment's file"
-        report.add(Code.UNKNOWN_FIELD, block.key_at(key), f"{key} is a key of an Experiment, and not an option", fix)
-    framework = block.get("framework")
-    if framework in (own["framework"].enum or ()) and framework not in (options["framework"].enum or ()):
-        message = f"framework can be '{framework}' as a key of an Experiment, but not as an option"
-        report.add(Code.BAD_VALUE, block.where("framework"), message, "edit it in the Experiment's file")
+    if str(block.get("framework")) in set(own["framework"].enum or ()) - set(options["framework"].enum or ()):
         keys.append("framework")
-    return block.without(*keys)
+    for key in set(keys).intersection(_ONLY_IN_THE_FILE):
+        fix = {"namespace": "use -n", "steps": "set the key itself, and choose the step with --task"}.get(key)
+        message = f"{key} is not an option, and can stand only in an Experiment's file"
+        report.add(Code.UNKNOWN_FIELD, block.key_at(key), message, fix or "edit it there")
+    return block.without(*keys), block.without(*(block.keys() - keys), *_ONLY_IN_THE_FILE)
 
 
 def parse_assignment(text: str, origin: str = "--set") -> Map:
@@ -65,6 +66,8 @@ def parse_assignment(text: str, origin: str = "--set") -> Map:
         )
     keys = [key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", path)]
     shape = shape_of("options.json")
+    if is_own_key := keys[0] not in shape.properties and keys[0] in shape_of("experiment.json").properties:
+        shape = shape_of("experiment.json")
     for depth, key in enumerate(keys):
         # Under a map of single values, such as labels, the rest of the path is one key, dots and all.
         if not shape.properties and not shape.is_closed and "object" not in shape.values.types:
@@ -73,7 +76,7 @@ def parse_assignment(text: str, origin: str = "--set") -> Map:
             break
         shape = shape.properties.get(key) or shape.values
     value_at = Position(source, len(path) + 1)
-    node: Any = Bare(value)
+    node: Any = None if is_own_key and value == "null" else Bare(value)
     check_characters(text, Position(source, 0))
     if value.startswith(("[", "{")) and not shape.is_text:
         padded = Source(origin, " " * value_at.offset + value)

@@ -1,5 +1,6 @@
 """The profile, flags and catalog that all the specs of one compilation share."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from mlmanifest.cluster import Cluster
@@ -8,6 +9,7 @@ from mlmanifest.documents.conform import conform
 from mlmanifest.documents.nodes import Map
 from mlmanifest.model.options import OPTIONS_KEY
 from mlmanifest.model.profile import Profile
+from mlmanifest.model.trial import LocalChanges, Trial
 from mlmanifest.pipeline.emit.manifest import Manifest
 from mlmanifest.pipeline.read.context import Catalog
 from mlmanifest.pipeline.schemas.library import shape_of
@@ -28,6 +30,13 @@ class CompileSetup(NamedTuple):
     catalog: Catalog
     claim_texts: dict[tuple[Any, ...], Manifest]
     """A memo of the claims that were found sound, which saves time and changes no result. Most specs share a few."""
+    experiment_keys: Map | None = None
+    """The keys that the command line sets in every Experiment, and that are no options."""
+    trial: Trial | None = None
+    local_changes: Callable[[Map], LocalChanges | None] = lambda code: None
+    """The function that gives the edits which a job gets over its `code`. Only a trial has any."""
+    has_places: bool = False
+    """Whether the results are to say which line decides what."""
 
 
 def option_blocks(written: tuple[tuple[Any, Position], ...], profile: Profile, report: Report) -> list[Map]:

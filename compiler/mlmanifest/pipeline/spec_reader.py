@@ -16,6 +16,7 @@ from mlmanifest.pipeline.link.chain import Chain, Wait, steps_in
 from mlmanifest.pipeline.read import recognition
 from mlmanifest.pipeline.read.budget import Budget, check_tasks
 from mlmanifest.pipeline.read.context import Context
+from mlmanifest.pipeline.read.experiment.defaults import with_keys
 from mlmanifest.pipeline.read.parameters import Parameters, combinations, count_combinations
 from mlmanifest.pipeline.setup import CompileSetup, option_blocks
 
@@ -41,21 +42,25 @@ class SpecReader:
     formats are read when they are first asked for anything, since only that shows which jobs they have.
     """
 
-    def __init__(self, spec: Spec, setup: CompileSetup, budget: Budget, chain: Chain) -> None:
+    def __init__(
+        self, spec: Spec, setup: CompileSetup, budget: Budget, chain: Chain, *, is_trial: bool = False
+    ) -> None:
+        """Prepare to read a spec. Nothing retires a trial, and its name does not depend on what it comes after."""
+        self.is_trial = is_trial
         self.spec, self.setup, self.budget, self.chain = spec, setup, budget, chain
         self.at, self.report = spec.document.at, Report()
         self.blocks: list[Map] = []
         with self.report.catching():
             self.blocks = option_blocks(spec.blocks, setup.profile, self.report)
         self.options = Options([*self.blocks, *setup.overrides], self.at)
-        self.retired = RetiredJobs(self.blocks, setup.overrides)
+        self.retired = RetiredJobs([], []) if is_trial else RetiredJobs(self.blocks, setup.overrides)
         self.ignored, self.role_names = set(self.options.ignored), set[str]()
         self.experiment = None
         if spec.format is recognition.EXPERIMENT:
             from mlmanifest.pipeline.read.experiment.reader import ExperimentReader
 
             self.experiment = ExperimentReader(
-                spec.document,
+                with_keys(spec.document, setup.experiment_keys, self.report),
                 spec.step,
                 spec.steps,
                 self.options,
@@ -137,7 +142,8 @@ class SpecReader:
         if self.experiment:
             waits, _ = self._waits(parameters)
             steps = steps_in(self.chain.runs_of(waits))
-            bundle = self.experiment.read(context, steps, lambda job, own: with_run_name(job, own, waits).name)
+            hashed = () if self.is_trial else waits
+            bundle = self.experiment.read(context, steps, lambda job, own: with_run_name(job, own, hashed).name)
         else:
             bundle = form.reader(document, context) if form.reader else Bundle()
         check_tick_is_free([document, options.blocks], context.options)
@@ -161,4 +167,13 @@ class SpecReader:
     def _context(self, options: Options, parameters: Parameters) -> Context:
         setup, origin = self.setup, self.spec.origin
         path = os.path.abspath(origin.path) if origin.is_chart else origin.path  # a chart may be given as `.`
-        return Context(options, parameters, self.report, setup.catalog, setup.profile, path, setup.is_unattended)
+        return Context(
+            options,
+            parameters,
+            self.report,
+            setup.catalog,
+            setup.profile,
+            path,
+            setup.is_unattended,
+            setup.local_changes,
+        )

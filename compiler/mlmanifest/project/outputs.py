@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from mlmanifest.diagnostics import Code, InputError, Position, Report, listing, place_named
 from mlmanifest.documents.conform import OWN, conform
 from mlmanifest.documents.nodes import Map
+from mlmanifest.model.trial import Trial
 from mlmanifest.pipeline import Settings
 from mlmanifest.pipeline.load.checkout import PROJECT_FILE
 from mlmanifest.pipeline.load.profiles import DEFAULT_PROFILE, is_built_in
@@ -29,6 +30,7 @@ class Request(NamedTuple):
     overrides: tuple[Map, ...] = ()
     adopt: bool = False
     may_cache: bool = True
+    trial: Trial | None = None
 
 
 class Output(NamedTuple):
@@ -46,8 +48,9 @@ class Output(NamedTuple):
 
     @property
     def is_worth_caching(self) -> bool:
-        """Return whether the output is of a whole project or a directory, and reads nothing from standard input."""
-        return (self.scope == "whole project" or any(map(os.path.isdir, self.paths))) and "-" not in self.paths
+        """Return whether the output is of a whole project or a directory, and follows from its files alone."""
+        is_large = self.scope == "whole project" or any(map(os.path.isdir, self.paths))
+        return is_large and "-" not in self.paths and not self.settings.trial and self.settings.traced is None
 
 
 def is_within(path: str, directory: str) -> bool:
@@ -223,6 +226,7 @@ def _standalone(request: Request, command: Command) -> Output:
         adopt=request.adopt or None,
         is_survey=request.adopt and command == "validate",
         is_profile_assumed=not request.profile,
+        trial=request.trial,
     )
     return Output(request.paths, settings, request.directory, exclude=(request.directory,) if request.directory else ())
 
@@ -238,6 +242,7 @@ def with_flags(output: Output, request: Request, *, is_stored: bool) -> Output:
         namespace=request.namespace or old.namespace,
         overrides=request.overrides,
         adopt=request.adopt or old.adopt,
+        trial=request.trial,
     )
     if request.profile and _profile_key(request.profile, "") != _profile_key(old.profile, old.base):
         new = new._replace(profile=request.profile, base="", profile_at=Settings().profile_at)

@@ -57,6 +57,14 @@ def behind_barrier(command: Sequence[str]) -> list[str]:
     return _around(template_text("scripts/gang.sh"), [literal(template_text("scripts/gang.py")), *command])
 
 
+def repeating_its_exception(command: Sequence[str], python: str | None = None) -> list[str]:
+    """Return a command whose log ends with its real error. Without `python`, a shell looks for one."""
+    program = literal(template_text("scripts/last_words.py"))
+    if python:
+        return [python, "-I", "-S", "-c", program, *command]
+    return _around(template_text("scripts/with_python.sh"), [program, *command])
+
+
 def leaving_its_failure(command: Sequence[str]) -> list[str]:
     """Return an init container's command that succeeds, and leaves its failure for the barrier to report."""
     return _around(template_text("scripts/prepare.sh"), command)
@@ -70,7 +78,9 @@ def with_ssh_keys(folder: str, then: str, command: Sequence[str]) -> list[str]:
 def as_written(command: list[str]) -> list[str]:
     """Return a rendered command without the shells that only start it."""
     match command:
-        case [_, "-c", script, "sh", _, *inner] if inner and _is_script(script, "gang.sh"):
+        case [_, "-c", script, "sh", _, *inner] if inner and _is_script(script, "gang.sh", "with_python.sh"):
+            return as_written(inner)
+        case [_, "-I", "-S", "-c", script, *inner] if inner and _is_script(script, "last_words.py"):
             return as_written(inner)
         case [_, "-c", script, "sh", *inner] if inner and _only_starts_its_arguments(str(script)):
             return as_written(inner)
@@ -84,12 +94,12 @@ def _unescaped(text: str) -> str:
     return text.replace("$$", "$")
 
 
-def _is_script(text: object, name: str) -> bool:
+def _is_script(text: object, *names: str) -> bool:
     # By its first line, as another release may have rendered the directory.
-    return str(text).startswith(template_text(f"scripts/{name}").partition("\n")[0])
+    return str(text).startswith(tuple(template_text(f"scripts/{name}").partition("\n")[0] for name in names))
 
 
 def _only_starts_its_arguments(script: str) -> bool:
     is_ours = INDEX_VARIABLE in script or script.startswith((_UNSET, _SOURCE))
     sets_variables = is_ours and script.endswith(_THEN_THE_COMMAND)
-    return sets_variables or _is_script(script, "supervise.sh") or _is_script(script, "prepare.sh")
+    return sets_variables or _is_script(script, "supervise.sh", "prepare.sh")

@@ -46,6 +46,12 @@ KAI_QUEUES = Resource("scheduling.run.ai", "Queue", "queues")
 KAI_TOPOLOGIES = Resource("kai.scheduler", "Topology", "topologies")
 RUNTIMES = Resource("trainer.kubeflow.org", CLUSTER_RUNTIME, "clustertrainingruntimes")
 KARPENTER_POOLS = Resource("karpenter.sh", "NodePool", "nodepools")
+OF_THE_CLUSTER = (
+    *(NODES, NAMESPACES, DAEMON_SETS, STORAGE_CLASSES, PRIORITY_CLASSES, CRDS, DEVICE_CLASSES, RESOURCE_SLICES),
+    *(KUEUE_QUEUES, KUEUE_PRIORITIES, KUEUE_TOPOLOGIES, VOLCANO_QUEUES, HYPER_NODES, KAI_QUEUES, KAI_TOPOLOGIES),
+    *(RUNTIMES, KARPENTER_POOLS),
+)
+"""All that a profile is made from, but for the controllers' own settings, which lie among others that can be secret."""
 
 
 class Item(NamedTuple):

@@ -76,6 +76,7 @@ spec:
           value: https://github.com/example/speech
         - name: DESTINATION
           value: /git/speech
+        terminationMessagePolicy: FallbackToLogsOnError
         volumeMounts:
         - name: src
           mountPath: /git
@@ -223,6 +224,7 @@ spec:
           value: safe.directory
         - name: GIT_CONFIG_VALUE_0
           value: "*"
+        terminationMessagePolicy: FallbackToLogsOnError
         volumeMounts:
         - name: src
           mountPath: /src

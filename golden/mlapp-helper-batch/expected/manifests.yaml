@@ -193,6 +193,7 @@ spec:
           value: "3277133097"
         - name: TASK_NAME
           value: pages
+        terminationMessagePolicy: FallbackToLogsOnError
       enableServiceLinks: false
       restartPolicy: Never
       subdomain: crawl-pages-c3551529
@@ -376,6 +377,7 @@ spec:
         ports:
         - name: cluster-port
           containerPort: 6379
+        terminationMessagePolicy: FallbackToLogsOnError
       enableServiceLinks: false
       restartPolicy: Never
       subdomain: crawl-pages-c3551529

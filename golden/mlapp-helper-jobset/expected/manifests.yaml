@@ -194,6 +194,7 @@ spec:
                 value: "3277133097"
               - name: TASK_NAME
                 value: pages
+              terminationMessagePolicy: FallbackToLogsOnError
             enableServiceLinks: false
             restartPolicy: Never
   - name: queue
@@ -364,6 +365,7 @@ spec:
               ports:
               - name: cluster-port
                 containerPort: 6379
+              terminationMessagePolicy: FallbackToLogsOnError
             enableServiceLinks: false
             restartPolicy: Never
   successPolicy:

@@ -199,6 +199,7 @@ spec:
               value: "2600039851"
             - name: TASK_NAME
               value: fit
+            terminationMessagePolicy: FallbackToLogsOnError
           enableServiceLinks: false
     Worker:
       replicas: 3
@@ -406,6 +407,7 @@ spec:
                 cpu: "2"
                 memory: 6Gi
                 nvidia.com/gpu: "2"
+            terminationMessagePolicy: FallbackToLogsOnError
             volumeMounts:
             - name: store-team
               mountPath: /team/lib

@@ -82,6 +82,7 @@ spec:
           limits:
             cpu: "4"
             memory: 8Gi
+        terminationMessagePolicy: FallbackToLogsOnError
       enableServiceLinks: false
       restartPolicy: Never
       subdomain: uneven-8a1c767f
@@ -159,6 +160,7 @@ spec:
           limits:
             cpu: "2"
             memory: 4Gi
+        terminationMessagePolicy: FallbackToLogsOnError
       enableServiceLinks: false
       restartPolicy: Never
       subdomain: uneven-8a1c767f

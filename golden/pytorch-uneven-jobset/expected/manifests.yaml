@@ -86,6 +86,7 @@ spec:
                 limits:
                   cpu: "4"
                   memory: 8Gi
+              terminationMessagePolicy: FallbackToLogsOnError
             enableServiceLinks: false
             restartPolicy: Never
   - name: worker
@@ -151,6 +152,7 @@ spec:
                 limits:
                   cpu: "2"
                   memory: 4Gi
+              terminationMessagePolicy: FallbackToLogsOnError
             enableServiceLinks: false
             restartPolicy: Never
   successPolicy:

@@ -94,6 +94,7 @@ spec:
                     limits:
                       cpu: "4"
                       memory: 8Gi
+                  terminationMessagePolicy: FallbackToLogsOnError
                 enableServiceLinks: false
                 restartPolicy: Never
       - name: worker
@@ -159,6 +160,7 @@ spec:
                     limits:
                       cpu: "2"
                       memory: 4Gi
+                  terminationMessagePolicy: FallbackToLogsOnError
                 enableServiceLinks: false
                 restartPolicy: Never
       successPolicy:

@@ -38,6 +38,7 @@ spec:
               limits:
                 cpu: "1"
                 memory: 4Gi
+            terminationMessagePolicy: FallbackToLogsOnError
           enableServiceLinks: false
     rayVersion: "2.40.0"
     workerGroupSpecs:
@@ -70,6 +71,7 @@ spec:
                 cpu: "9"
                 memory: 16Gi
                 nvidia.com/gpu: "2"
+            terminationMessagePolicy: FallbackToLogsOnError
           enableServiceLinks: false
           nodeSelector:
             nvidia.com/gpu.present: "true"

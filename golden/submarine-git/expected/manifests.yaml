@@ -69,6 +69,7 @@ spec:
               value: "1h"
             securityContext:
               runAsUser: 65533
+            terminationMessagePolicy: FallbackToLogsOnError
             volumeMounts:
             - name: code-dir
               mountPath: /code
@@ -105,6 +106,7 @@ spec:
               limits:
                 cpu: 500m
                 memory: 3Gi
+            terminationMessagePolicy: FallbackToLogsOnError
             volumeMounts:
             - name: volume
               mountPath: /logs
@@ -159,6 +161,7 @@ spec:
               value: "1h"
             securityContext:
               runAsUser: 65533
+            terminationMessagePolicy: FallbackToLogsOnError
             volumeMounts:
             - name: code-dir
               mountPath: /code
@@ -195,6 +198,7 @@ spec:
               limits:
                 cpu: "2"
                 memory: 8G
+            terminationMessagePolicy: FallbackToLogsOnError
             volumeMounts:
             - name: volume
               mountPath: /logs

@@ -168,6 +168,7 @@ spec:
               limits:
                 cpu: "1"
                 memory: 2G
+            terminationMessagePolicy: FallbackToLogsOnError
             volumeMounts:
             - name: volume
               mountPath: /logs
@@ -317,6 +318,7 @@ spec:
                 cpu: "1"
                 memory: 16G
                 nvidia.com/gpu: "1"
+            terminationMessagePolicy: FallbackToLogsOnError
             volumeMounts:
             - name: volume
               mountPath: /logs

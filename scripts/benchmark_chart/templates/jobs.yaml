@@ -51,6 +51,7 @@ spec:
           containers:
           - name: pytorch
             image: {{ $job.image }}
+            terminationMessagePolicy: FallbackToLogsOnError
             command:
             {{- range $job.command }}
             - {{ quote . }}

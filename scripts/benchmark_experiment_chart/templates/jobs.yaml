@@ -31,6 +31,7 @@ spec:
           containers:
           - name: pytorch
             image: {{ $job.image }}
+            terminationMessagePolicy: FallbackToLogsOnError
             command:
             {{- if eq $role "Worker" }}
             - /bin/sh
@@ -45,6 +46,12 @@ spec:
             - sh
             - |
               {{- $.Values.scripts.py | trimSuffix "\n" | nindent 14 }}
+            - python3
+            - -I
+            - -S
+            - -c
+            - |
+              {{- $.Values.scripts.last_words | trimSuffix "\n" | nindent 14 }}
             {{- range $job.command }}
             - {{ quote . }}
             {{- end }}

@@ -167,7 +167,8 @@ def test_retire_takes_an_adopted_job_out(here):
     save("specs/fit.yaml", job("JobSet"))
     assert cli("render").exit_code == cli("retire", "fit").exit_code == 0
     assert not (here / "deploy/jobs/fit.yaml").exists()
-    assert yaml.safe_load((here / "specs/fit.yaml").read_text())["x-mlmanifest"] == {"done": True}
+    (entry,) = yaml.safe_load((here / "specs/fit.yaml").read_text())["x-mlmanifest"]["done"]
+    assert entry.startswith("fit@")
 
 
 def test_the_plugins_adopt(here):

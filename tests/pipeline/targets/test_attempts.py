@@ -9,6 +9,7 @@ from harness import (
     container_of,
     env_of,
     experiment,
+    is_supervised,
     kubeflow,
     mlapp,
     one,
@@ -131,7 +132,7 @@ def test_grace_reaches_the_pod_and_torchrun_and_renames_nothing(target):
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("cmd", ["a | b", "bash train.sh", "./train.sh", ["/usr/bin/bash", "-lc", "a; b"]])
 def test_every_shell_of_a_job_is_supervised(cmd, target):
-    assert "SIGTERM" in container_of(experiment(cmd=cmd), target=target)["command"][2]
+    assert is_supervised(container_of(experiment(cmd=cmd), target=target))
 
 
 def test_other_commands_are_left_as_they_are():

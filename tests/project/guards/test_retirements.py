@@ -1,11 +1,12 @@
 """An entry of `done` or `dropped` takes out no other run than its own, and hides no edit."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import cli, commit, experiment, git, kubeflow, own, save
+from harness import cli, commit, experiment, git, kubeflow, load, own, save
 from marking import changed, edit, refuses, runs, succeeds
 
 
@@ -30,7 +31,10 @@ def merging(request, project):
 
 def test_a_merge_never_takes_out_the_newer_run(merging):
     for command in (["render"], ["render", "--restart"], ["plan"], ["retire", "b"]):
-        assert f"mlmanifest retire {merging['a']}" in refuses("MLM626", *command)
+        (entry,) = re.findall(r"write (\S+) here", refuses("MLM626", *command))
+    save("specs/a.yaml", re.sub(r"a[-@]\w{8}", entry, Path("specs/a.yaml").read_text()))
+    succeeds("render")
+    assert changed(merging) == ["a"]
 
 
 def test_the_newer_run_is_kept_by_removing_the_entry(merging):
@@ -125,7 +129,7 @@ def test_the_files_of_a_retired_job_may_go(retired):
 def test_a_renamed_parameter_starts_no_retired_run(retired):
     edit("specs/sft.yaml", "{{lr}}", "{{rate}}")
     edit("specs/sft.yaml", "  lr:", "  rate:")
-    assert "write sft-rate-11-" in refuses("MLM627", "render", "--restart")
+    assert "write NEW-NAME-" in refuses("MLM627", "render", "--restart")
     assert "MLM627" in cli("render", "specs/sft.yaml").stderr
     edit("specs/sft.yaml", "- sft-lr-", "- sft-rate-")
     succeeds("render")
@@ -168,3 +172,12 @@ def test_before_an_upgrade_is_rendered_an_entry_takes_nothing_out_but_the_comman
     save("specs/a.yaml", experiment("a"))
     assert cli("retire", "a").exit_code == 0
     assert (sorted(runs()), Path("deploy/jobs/b.yaml").read_text()) == (["b"], older)
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, "@daily"), ("@daily", None), ("@daily", "@hourly")])
+def test_an_edit_of_a_retired_jobs_schedule_is_told_too(project, before, after):
+    save("specs/c.yaml", own(name="c", target="batch", deadline="1h", schedule=before))
+    succeeds("render")
+    succeeds("retire", "c")
+    save("specs/c.yaml", load(Path("specs/c.yaml").read_text())[0] | {"schedule": after})
+    assert "c is retired" in succeeds("render").stderr

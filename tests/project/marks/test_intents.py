@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import pytest
+import yaml
 
-from harness import cli, commit, git, kubeflow, load, mlapp, role, save
+from harness import cli, commit, git, kubeflow, load, mlapp, own, role, save
 from marking import changed, dump_with, edit, gathered_sweep, refuses, runs, succeeds
 from projects import plan
 from workflows import awaited_names, created
@@ -192,3 +193,27 @@ def test_many_runs_are_one_row_of_the_plan(here):
         assert (printed.count("retired as successes"), "18 runs" in printed, "killed" in printed) == (1, True, False)
     assert len(rows()) == 18
     assert cli("plan", "--base", "HEAD", "--fail-on-delete").exit_code == 1
+
+
+def test_a_run_that_the_dump_lacks_is_not_taken_for_a_success(old):
+    dump = dump_with("running")
+    succeeds("rerun", "s-train-n-2")
+    before = runs()
+    refuses("MLM629", "retire", "best", "--live", dump)
+    assert "may never have run" in succeeds("retire", "*", "--live", dump).stderr
+    assert runs() == before
+
+
+def test_a_new_step_that_needs_a_dropped_run_says_that_it_does_not_start(old):
+    succeeds("cancel", "s-train-n-2")
+    save("specs/s.yaml", f"{Path('specs/s.yaml').read_text()}---\n{yaml.safe_dump(own(name='report', after='eval'))}")
+    assert "nothing starts for report" in refuses("MLM247", "plan", "--strict")
+    assert "when: ended" in succeeds("render").stderr
+    assert "it needs s-train-n-2," in refuses("MLM629", "rerun", "report")
+
+
+def test_the_plan_says_when_a_retired_run_comes_back(old):
+    succeeds("retire", "*")
+    commit()
+    git("revert", "--no-commit", "HEAD")
+    assert {row["summary"] for row in plan("--base", "HEAD")["changes"]} == {"it was retired, and starts again"}

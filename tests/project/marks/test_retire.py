@@ -82,7 +82,7 @@ def test_a_run_that_was_not_asked_for_never_goes(project):
     cli("render")
     first, _ = jobs_in(c=FINISHED)
     refused("MLM625", first["metadata"]["name"])
-    assert "No job" in retire("--finished", "--live", save_dump([first])).stderr
+    assert "left c-n-a" in retire("--finished", "--live", save_dump([first])).stderr
 
 
 def test_an_unrendered_edit_of_the_profile_is_not_shipped(project):
@@ -121,7 +121,10 @@ def test_a_job_must_have_finished_on_every_cluster(project):
     for dump in ("live.json", "deploy=live.json"):
         assert "MLM622" in retire("--finished", "--live", dump).stderr
         assert stems() == ["a", "b"]
-    retire("--finished", "--live", "deploy=live.json", "--live", "second=second.json")
+    assert (
+        "left b: it has not finished on all"
+        in retire("--finished", "--live", "deploy=live.json", "--live", "second=second.json").stderr
+    )
     assert stems() == stems("second") == ["b"]
 
 
@@ -217,3 +220,10 @@ def test_a_schedule_is_retired_whole_and_resumed_by_rerun(project):
     assert (stems(), "done: true" in Path("specs/c.yaml").read_text()) == (["a", "b"], True)
     succeeds("rerun", "c")
     assert (stems(), Path("specs/c.yaml").read_text()) == (["a", "b", "c"], text)
+
+
+def test_a_pattern_sees_what_a_long_name_has_lost(project):
+    save("specs/c.yaml", own(name="c", command="t {{model}} {{seed}}", sweep={"model": ["m" * 70], "seed": [1, 2]}))
+    cli("render")
+    retire("*-seed-1")
+    assert len(stems()) == 3

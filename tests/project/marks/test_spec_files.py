@@ -60,6 +60,7 @@ EDITS = [
     ("rerun c", f"{BODY}x-mlmanifest:\n  reruns: {{c: ⟦9⟧«10»}}  # often\n"),
     ("rerun c", f"{BODY}x-mlmanifest:\n  reruns:⟦ {{}}⟧«\n    c: 1»\n"),
     ("rerun c", f"{BODY}x-mlmanifest:«\n  reruns:\n    c: 1»⟦\n  done: true  # at last⟧"),
+    ("rerun c", f"{BODY}x-mlmanifest:«\n  reruns:\n    c: 1»⟦\n  done:⟧\n  # see the notes⟦\n  - c⟧\n"),
     ("rerun c", f"{BODY}x-mlmanifest: {{«reruns: {{c: 1}}»⟦dropped: [c]⟧}}\n"),
     ("rerun c", f"{BODY}x-mlmanifest: {{⟦done: [\n  c,\n ], ⟧«reruns: {{c: 1}}, »run: 2}}\n"),
     (

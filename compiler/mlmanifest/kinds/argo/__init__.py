@@ -2,6 +2,7 @@
 
 from mlmanifest.documents.data import FieldPath, Json, dig, entries
 from mlmanifest.kube.kind import Kind
+from mlmanifest.kube.live import text_at
 from mlmanifest.kube.status import Ending, Health, RunState, state_of_schedule
 
 ENTRY, AWAIT = "steps", "after"
@@ -39,9 +40,25 @@ WORKFLOW = _Workflow()
 class _CronWorkflow(Kind):
     name, api_version, lifetime, has_schema = "CronWorkflow", WORKFLOW.api_version, "schedule", False
     ticks, workflow_path = WORKFLOW, ("spec", "workflowSpec")
+    owns_pods_through = (WORKFLOW.resource,)
 
     def state(self, status: Json) -> RunState:
         return state_of_schedule(status)
 
 
 CRON_WORKFLOW = _CronWorkflow()
+
+
+def failed_task(status: Json) -> tuple[str, str]:
+    """Return the verb of the task that failed a Workflow of ours, and its message. Each is empty if it is not known."""
+    nodes = (node for _, node in entries(status.get("nodes")) if dig(node, "type") == "Pod")
+    failed = [node for node in nodes if node.get("phase") in ("Failed", "Error")]
+    # A step may go on after a wait has failed, and only a job that was refused is then missing.
+    node = min(failed, key=lambda node: not text_at(node, "templateName").startswith("create-"), default=None)
+    return text_at(node, "templateName").partition("-")[0], text_at(node or status, "message")
+
+
+def needs_only_ends(workflow: Json) -> bool:
+    """Return whether a Workflow of ours goes on after the failure of some run that it waits for."""
+    tasks = entries(dig(workflow, "spec", "templates", 0, "dag", "tasks"))
+    return any(".Omitted" in text_at(task, "depends") for _, task in tasks)

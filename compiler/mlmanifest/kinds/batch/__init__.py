@@ -14,6 +14,7 @@ from mlmanifest.kinds.host_names import unresolved_peers
 from mlmanifest.kube import marks
 from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.kind import DEADLINE, KustomizeFields, SliceGroup, WorkloadKind
+from mlmanifest.kube.observed import count_at
 from mlmanifest.kube.pod_sets import PodPlace, PodSet, number_at
 from mlmanifest.kube.queueing import KAI, KUEUE, VOLCANO, Queueing, by_kai_label, by_kueue_labels
 from mlmanifest.kube.status import (
@@ -95,7 +96,8 @@ class _BatchKind(WorkloadKind):
 
 class _Job(_BatchKind):
     name, lifetime, refuses_edits = "Job", "run", True
-    defaulted_lifetime = ("spec", "ttlSecondsAfterFinished")  # as by Kyverno's add-ttl-jobs
+    lifetime_field = ("spec", "ttlSecondsAfterFinished")
+    has_default_lifetime = True  # as by Kyverno's add-ttl-jobs
     ending = ending_by_conditions(3)
     health = Health(health_by_conditions("Complete").argo_cd)
     queueing = {KUEUE: by_kueue_labels(), VOLCANO: Queueing(gang="by our group"), KAI: by_kai_label()}
@@ -132,6 +134,12 @@ class _Job(_BatchKind):
         )
         return known or state_by_pods(status)
 
+    def attempts(self, status: Json, pods: int) -> int:
+        return count_at(status, "failed") // max(pods, 1) + (self.failure(status) is None)
+
+    def ready_pods(self, status: Json) -> int:
+        return count_at(status, "ready")
+
 
 JOB = _Job()
 _EACH_JOB = ("spec", "jobTemplate")
@@ -141,6 +149,7 @@ _POD_NOTES = (*_EACH_JOB, "spec", "template", "metadata", "annotations")
 class _CronJob(_BatchKind):
     name, lifetime, ticks, job_path = "CronJob", "schedule", JOB, _EACH_JOB
     keeps_spelling = True
+    owns_pods_through = (JOB.resource,)
     refused_options = dict.fromkeys(("after", "schedule"), "make it a Job with the option schedule")
     queueing = {
         KUEUE: by_kueue_labels(*_EACH_JOB),

@@ -14,6 +14,7 @@ from mlmanifest.kinds.jobset.addresses import address_findings
 from mlmanifest.kube import marks, tpus
 from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.kind import DEADLINE, SET_RETRIES, KustomizeFields, Parts, SliceGroup, WorkloadKind, lost_with_node
+from mlmanifest.kube.observed import PodLabels, count_at
 from mlmanifest.kube.pod_sets import PodPlace, PodSet, name_of_item, number_at
 from mlmanifest.kube.queueing import KAI, KUEUE, VOLCANO, Queueing, by_kai_label, by_kueue_labels
 from mlmanifest.kube.status import Ending, RunState, health_by_conditions, state_by_conditions, state_by_jobs
@@ -60,7 +61,10 @@ class _JobSet(WorkloadKind):
     name, api_version, lifetime, refuses_edits = "JobSet", "jobset.x-k8s.io/v1alpha2", "run", True
     pod_places = (pods_of_set_at("spec"),)
     deadline_field = ("spec", *_EACH_JOB, DEADLINE)
+    lifetime_field = JOB.lifetime_field
     roles_are_slices = True
+    pod_labels = PodLabels(("jobset.sigs.k8s.io/replicatedjob-name",), copy_label="jobset.sigs.k8s.io/job-index")
+    owns_pods_through = (JOB.resource,)
     made_of = Parts(JOB, "jobset.sigs.k8s.io/jobset-name")
     ending = Ending("status.terminalState=Completed", "status.terminalState=Failed")
     health = health_by_conditions("Completed")
@@ -120,6 +124,9 @@ class _JobSet(WorkloadKind):
             or state_by_conditions(status, **ends, Suspended="queued")
             or state_by_jobs(status.get("replicatedJobsStatus"))
         )
+
+    def attempts(self, status: Json, pods: int) -> int:
+        return count_at(status, "restarts") + 1
 
 
 JOB_SET = _JobSet()

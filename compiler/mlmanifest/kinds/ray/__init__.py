@@ -1,11 +1,13 @@
 """KubeRay's RayJob."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mlmanifest.diagnostics import Code
 from mlmanifest.documents.data import EACH, FieldPath, Json, dig, with_value
 from mlmanifest.documents.finding import Finding
+from mlmanifest.kinds.batch import JOB
 from mlmanifest.kinds.ray import deletion, rules
 from mlmanifest.kinds.ray.credentials import secrets_of_ray_job
 from mlmanifest.kube import marks
@@ -21,6 +23,7 @@ from mlmanifest.kube.kind import (
     no_deadline,
     unconfined,
 )
+from mlmanifest.kube.observed import FinalWord, PodLabels, count_at
 from mlmanifest.kube.pod_sets import PodPlace, PodSet, number_at
 from mlmanifest.kube.queueing import KAI, KUEUE, VOLCANO, Queueing, by_kai_label, by_kueue_labels
 from mlmanifest.kube.status import Ending, Health, RunState
@@ -92,6 +95,8 @@ class _RayJob(WorkloadKind):
         "status.jobDeploymentStatus in (Failed,ValidationFailed),status.jobStatus=STOPPED",
     )
     health = _HEALTH
+    pod_labels = PodLabels(("ray.io/group", "ray.io/node-type"), index_label="", other_role="submitter")
+    owns_pods_through = ("rayclusters.ray.io", JOB.resource)
     queueing = {
         KUEUE: by_kueue_labels(),
         VOLCANO: Queueing(
@@ -177,6 +182,28 @@ class _RayJob(WorkloadKind):
         if deployment == "Complete":
             return _ENDS.get(str(status.get("jobStatus")), "unknown")
         return _STATES.get(deployment, "unknown")
+
+    def attempts(self, status: Json, pods: int) -> int:
+        return count_at(status, "failed") + (self.state(status) != "failed")
+
+    def ready_pods(self, status: Json) -> int:
+        is_running = status.get("jobDeploymentStatus") == "Running"
+        return count_at(status, "rayClusterStatus", "readyWorkerReplicas") + 1 if is_running else 0
+
+    def is_restarting(self, status: Json) -> bool:
+        return status.get("jobDeploymentStatus") == "Retrying"
+
+    def failure(self, status: Json) -> FinalWord | None:
+        """Return KubeRay's word on a failed job, whose message ends with the driver's log."""
+        if self.state(status) != "failed":
+            return None
+        message, _, log = str(status.get("message") or "").partition("\n")
+        reason, ended = status.get("reason"), re.search(r"failed with exit code (\d{1,3})\b", message)
+        is_refusal = reason in ("ValidationFailed", "SubmissionFailed") or message.lower().startswith("runtime_env")
+        message = message or f"it ended as {status.get('jobStatus')}"
+        return FinalWord(
+            message, reason == "DeadlineExceeded", is_refusal, int(ended[1]) if ended else None, log[-2048:]
+        )
 
 
 RAY_JOB = _RayJob()

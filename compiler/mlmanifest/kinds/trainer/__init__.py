@@ -50,6 +50,7 @@ class _TrainJob(WorkloadKind):
     refused_options = {"retries": "set failurePolicy.maxRestarts in its runtime"}
     ending, ends_through = JOB_SET.ending, JOB_SET  # its own success is at no fixed place
     made_of = JOB_SET.made_of
+    owns_pods_through = (JOB_SET.resource, *JOB_SET.owns_pods_through)
     health = health_by_conditions("Complete")
     queueing = {KUEUE: by_kueue_labels(), VOLCANO: Queueing(caveat=_QUEUE_OF_RUNTIME), KAI: by_kai_label()}
     kustomize = KustomizeFields(

@@ -20,11 +20,13 @@ from mlmanifest.kube.kind import (
     no_deadline,
     unconfined,
 )
+from mlmanifest.kube.observed import PodLabels, sum_over
 from mlmanifest.kube.pod_sets import PodPlace, PodSet
 from mlmanifest.kube.queueing import KAI, KUEUE, VOLCANO, Queueing, by_kai_label, by_kueue_labels
 from mlmanifest.kube.status import RunState, ending_by_conditions, health_by_conditions, state_by_conditions
 
 TRAINING_OPERATOR = "kubeflow.org/v1"
+_LABEL = "training.kubeflow.org/"
 _POLICY = ("spec", "runPolicy", "schedulingPolicy")
 
 
@@ -35,6 +37,8 @@ class ReplicaSpecsKind(WorkloadKind):
     ending = ending_by_conditions(5)
     health = health_by_conditions("Succeeded")
     deadline_field = ("spec", "runPolicy", DEADLINE)
+    lifetime_field = ("spec", "runPolicy", "ttlSecondsAfterFinished")
+    pod_labels = PodLabels((f"{_LABEL}replica-type", f"{_LABEL}job-role"), f"{_LABEL}replica-index")
     other_way_to_a_tier = "use the target trainer-v2"
 
     def __init__(self, name: str, framework: str, replica_specs: str, kai: Queueing | None = None) -> None:
@@ -60,6 +64,9 @@ class ReplicaSpecsKind(WorkloadKind):
             status, Failed="failed", Succeeded="finished", Suspended="queued", Running="running", Restarting="running"
         )
         return known or "queued"
+
+    def ready_pods(self, status: Json) -> int:
+        return sum_over(status.get("replicaStatuses"), "active") if self.state(status) == "running" else 0
 
     def kustomize_pod_paths(self, texts: Collection[str]) -> list[str]:
         """Return a path for each role, since kustomize takes no wildcard for the key of a map."""

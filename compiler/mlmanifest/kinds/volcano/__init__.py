@@ -10,6 +10,8 @@ from mlmanifest.kinds.host_names import unresolved_peers
 from mlmanifest.kinds.volcano import rules
 from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.kind import Kind, KustomizeFields, WorkloadKind, lost_with_node
+from mlmanifest.kube.live import text_at
+from mlmanifest.kube.observed import PodLabels, count_at
 from mlmanifest.kube.pod_sets import PodPlace, PodSet, name_of_item, number_at
 from mlmanifest.kube.queueing import VOLCANO, Queueing
 from mlmanifest.kube.status import Ending, Health, RunState
@@ -46,10 +48,12 @@ class _Job(WorkloadKind):
     name, api_version, alias, lifetime = "Job", "batch.volcano.sh/v1alpha1", "VolcanoJob", "run"
     refuses_edits = keeps_spelling = True
     pod_places = (PodPlace(("spec", "tasks", EACH), number_at("replicas", 0), _task_name),)
+    lifetime_field = ("spec", "ttlSecondsAfterFinished")
     only_scheduler = VOLCANO
     queueing = {VOLCANO: Queueing(("spec", "queue"), ("spec", "priorityClassName"))}
     ending = Ending("status.state.phase=Completed", "status.state.phase in (Failed,Terminated)")
     health = _HEALTH
+    pod_labels = PodLabels(("volcano.sh/task-spec",), "volcano.sh/task-index")
     kustomize = KustomizeFields({"PersistentVolumeClaim": ["spec/volumes/volumeClaimName"]})
 
     def defaults(self, data: Json) -> Json:
@@ -103,6 +107,15 @@ class _Job(WorkloadKind):
         """
         phase = str(dig(status, "state", "phase") or "")
         return "running" if phase == "Pending" and status.get("running") else _STATES.get(phase, "unknown")
+
+    def attempts(self, status: Json, pods: int) -> int:
+        return count_at(status, "retryCount") + (self.state(status) != "failed")
+
+    def ready_pods(self, status: Json) -> int:
+        return count_at(status, "running")
+
+    def is_restarting(self, status: Json) -> bool:
+        return text_at(status, "state", "phase") == "Restarting"
 
 
 class _PodGroup(Kind):

@@ -46,6 +46,8 @@ class RunSummary(NamedTuple):
     """The run's name. For a retired job that is the one on record, whatever its spec says now."""
     stem: str
     """The run's name without its hash."""
+    uncut_stem: str
+    """The stem as it would be if names could have any length."""
     listed_name: str
     """The name under which a plan lists the run. That is the name of its schedule, if it has one."""
     listed_stem: str
@@ -87,6 +89,11 @@ class RunSummary(NamedTuple):
     @property
     def is_dropped(self) -> bool:
         return self.retirement is not None and not self.retirement.has_succeeded
+
+    @property
+    def is_stranded(self) -> bool:
+        """Return whether it is left out only because it needs a run that is dropped."""
+        return bool(self.retirement and self.retirement.stranded_by)
 
     @property
     def differs_from_record(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mlmanifest.diagnostics import Code, InputError
 from mlmanifest.documents.data import mentions
 from mlmanifest.kube import marks
-from mlmanifest.kube.names import dns_label, label_value, valid_name
+from mlmanifest.kube.names import dns_label, label_value, short_hash, valid_name
 from mlmanifest.model import Bundle, Job
 from mlmanifest.model.identity import TICK, digest, run_name, stem_of
 from mlmanifest.model.options import Options
@@ -23,7 +23,7 @@ def link(bundle: Bundle, options: Options, retired: RetiredJobs, waits: Sequence
     for written in bundle.jobs:
         own = [Wait(linked[-1].recorded_name, linked[-1].is_dropped)] if written.follows and linked else waits
         job = with_run_name(written, options, own)
-        retirement = retired.retirement_of(_uncut_stem(written), bundle.name, job.digest)
+        retirement = retired.retirement_of(job.uncut_stem, bundle.name, job.digest)
         if not retirement and (lost := [wait.run for wait in own if wait.is_dropped and wait.needs_success]):
             retirement = Retirement(False, job.at, stranded_by=lost[0])
         linked.append(job._replace(retirement=retirement))
@@ -60,8 +60,9 @@ def check_tick_is_free(written: object, options: Options) -> None:
 def with_run_name(job: Job, options: Options, waits: Sequence[Wait]) -> Job:
     """Return a job with the name that its spec gives its run now, whether or not the job is retired."""
     stem = stem_for(job)
+    job = job._replace(stem=stem, uncut_stem=_uncut_stem(job))
     if job.identity is None:
-        return job._replace(stem=stem)
+        return job
     after, swept = tuple(wait.run for wait in waits), job.identity.swept
     may_fail = frozenset(wait.run for wait in waits if not wait.needs_success)
     identity = job.identity._replace(after=after, values=job.identity.values | {"mayFail": sorted(may_fail)})
@@ -75,8 +76,7 @@ def with_run_name(job: Job, options: Options, waits: Sequence[Wait]) -> Job:
     labels = {marks.SWEEP_PREFIX + (label_value(key) or "value"): label_value(value) for key, value in swept.items()}
     return job._replace(
         name=run_name(stem_of(job.name, swept), hashed, job.identity.sizes),
-        stem=stem,
-        digest=own_digest,
+        digest=short_hash(own_digest + schedule.expression + schedule.time_zone, 8) if schedule else own_digest,
         identity=identity,
         may_fail=may_fail,
         schedule=schedule,

@@ -1,23 +1,34 @@
 """The objects in the output of `kubectl get`. A dump can hold secrets, so no error quotes it."""
 
 import json
+import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from mlmanifest import limits
 from mlmanifest.diagnostics import Code, InputError, Source, place_named
 from mlmanifest.documents.data import Json, dig
-from mlmanifest.documents.json_reader import json_values
+from mlmanifest.documents.json_stream import JsonStream, TooLongError
 from mlmanifest.documents.nodes import Map
 from mlmanifest.documents.yaml_reader import read_yaml
-from mlmanifest.pipeline.load.text import STDIN, decode
+from mlmanifest.pipeline.load.text import STDIN
 
 # Half of a node and nearly all of a CRD. Nothing reads them, and YAML is slow to parse.
 _BULK = re.compile(r"(?m)^( +)(?:images|managedFields|openAPIV3Schema):\n(?:\1[ -].*\n|\n)*+")
 # kubectl puts no `---` after a list, so the last line of one that another follows gives way to it.
 _JOINT = re.compile(r"""\n  (?:resourceVersion|selfLink): ["']{2}\n(?=apiVersion: v1\nitems:)""")
+
+
+T = TypeVar("T")
+
+
+class _Reduced(NamedTuple):
+    """An item of a list of which only what its reader wants has been kept."""
+
+    value: Any
 
 
 class DumpFile(NamedTuple):
@@ -34,17 +45,20 @@ class DumpFile(NamedTuple):
 
     def objects(self) -> Iterator[tuple[Json, bool]]:
         """Yield each object, and whether its list is provably all that kubectl was given."""
-        documents = self._documents(self._text())
-        if not documents:
-            raise self.refusal("the dump is empty, so kubectl may have failed")
-        for document in documents:
-            items, is_whole = self._items(document)
+        return self.reduced(lambda item: item)
+
+    def reduced(self, reduce: Callable[[Json], T]) -> Iterator[tuple[T, bool]]:
+        """Yield what `reduce` makes of each object, as `objects` would. A list in JSON is never held whole."""
+        is_empty = True
+        for document in self._documents(lambda item: _Reduced(reduce(item)) if _is_object(item) else item):
+            (items, is_whole), is_empty = self._items(document), False
             for item in items:
-                fields = dig(item, "apiVersion"), dig(item, "kind"), dig(item, "metadata", "name")
-                if not all(field and isinstance(field, str) for field in fields):
+                if not (isinstance(item, _Reduced) or _is_object(item)):
                     message = "the dump holds something with no apiVersion, kind or name"
                     raise self.refusal(f"{message}: it is cut short, or is not of objects")
-                yield item, is_whole
+                yield item.value if isinstance(item, _Reduced) else reduce(item), is_whole
+        if is_empty:
+            raise self.refusal("the dump is empty, so kubectl may have failed")
 
     def refusal(self, message: str, code: Code = Code.BAD_DUMP) -> InputError:
         fix = f"make it again with the kubectl command that {self.advised_by} prints"
@@ -54,36 +68,38 @@ class DumpFile(NamedTuple):
         fix = f"use -o json, and ask for no more than {self.advised_by} names"
         return InputError(Code.OVER_LIMIT, place_named(self.name), message, fix)
 
-    def _text(self) -> Source:
+    def _documents(self, of_item: Callable[[Any], Any]) -> Iterator[Any]:
         try:
             with nullcontext(sys.stdin.buffer) if self.path == "-" else open(self.path, "rb") as file:
-                data = file.read(self.most_bytes + 1)
+                if self.path != "-" and os.fstat(file.fileno()).st_size > self.most_bytes:
+                    raise TooLongError
+                stream = JsonStream(file, self.most_bytes, limits.DUMPED_OBJECT_BYTES)
+                yield from stream.values(of_item) if stream.starts_as_json() else self._yaml(stream)
+            return
         except OSError as error:
             raise self.refusal(f"cannot read it: {error.strerror}", Code.UNREADABLE) from None
-        if len(data) > self.most_bytes:
-            raise self._too_large(f"the dump is larger than {self.most_bytes >> 20} MiB")
-        try:
-            return decode(self.name, data)
-        except InputError:
-            raise self.refusal("the dump is not text in UTF-8 or UTF-16, or is cut short") from None
-
-    def _documents(self, source: Source) -> list[Any]:
-        is_json = re.match(r"\s*[\[{]", source.text)
-        if not is_json and len(source.text) > self.most_yaml_bytes:
-            raise self._too_large(f"the dump is YAML, and larger than {self.most_yaml_bytes >> 20} MiB")
-        try:
-            if is_json:
-                return list(json_values(source.text))
-            text = _BULK.sub(lambda block: "\n" * block[0].count("\n"), source.text)
-            source = Source(source.name, _JOINT.sub("\n---\n", text))
-            return [node for node, _ in read_yaml(source, is_generated=True)]
+        except TooLongError:
+            raise self._too_large(f"the dump is larger than {self.most_bytes >> 20:,} MiB") from None
+        except UnicodeError:
+            problem = "is not text in UTF-8 or UTF-16, or is cut short"
         except json.JSONDecodeError as error:
-            problem = f"is cut short, or is not valid JSON, at line {error.lineno}"
-        except InputError as error:
-            problem = f"is cut short, or is not valid YAML, at line {source.line_and_column(error.at.offset)[0]}"
+            problem = f"is cut short, or is not valid JSON, at line {stream.lines_before + error.lineno}"
         except (ValueError, RecursionError):
             problem = "holds a number or a nesting that no Kubernetes object has"
         raise self.refusal(f"the dump {problem}")
+
+    def _yaml(self, stream: JsonStream) -> list[Any]:
+        if len(text := stream.rest(self.most_yaml_bytes + 1)) > self.most_yaml_bytes:
+            raise self._too_large(f"the dump is YAML, and larger than {self.most_yaml_bytes >> 20} MiB")
+        if "\0" in text:
+            raise UnicodeError
+        text = _BULK.sub(lambda block: "\n" * block[0].count("\n"), re.sub("(?m)^\ufeff+", "", text))
+        source = Source(self.name, _JOINT.sub("\n---\n", text))
+        try:
+            return [node for node, _ in read_yaml(source, is_generated=True)]
+        except InputError as error:
+            line = source.line_and_column(error.at.offset)[0]
+        raise self.refusal(f"the dump is cut short, or is not valid YAML, at line {line}")
 
     def _items(self, document: Any) -> tuple[list[Any], bool]:
         if not isinstance(document, dict) or "items" not in document:
@@ -97,3 +113,8 @@ class DumpFile(NamedTuple):
         shared = {"apiVersion": document.get("apiVersion"), "kind": kind.removesuffix("List")}
         objects = [shared | item if isinstance(item, dict) else item for item in items]
         return objects, has_end and not dig(document, "metadata", "continue")
+
+
+def _is_object(item: Any) -> bool:
+    fields = dig(item, "apiVersion"), dig(item, "kind"), dig(item, "metadata", "name")
+    return all(field and isinstance(field, str) for field in fields)

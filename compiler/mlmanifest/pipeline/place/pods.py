@@ -21,7 +21,7 @@ from mlmanifest.model.options import Options, SecretOptions
 from mlmanifest.model.profile import Profile
 from mlmanifest.pipeline.place import devices, dra, nodes, security, slices
 from mlmanifest.pipeline.place.ownership import with_group_for_user, with_volume_group
-from mlmanifest.pipeline.place.runs import with_run_defaults, with_some_request
+from mlmanifest.pipeline.place.runs import keeping_last_words, with_run_defaults, with_some_request
 from mlmanifest.pipeline.place.storage import Stores
 from mlmanifest.schedulers import SCHEDULERS
 
@@ -75,6 +75,8 @@ class PodPlacer:
         if gpu:
             pod = nodes.with_resource_renamed(pod, gpu)
         pod = self.with_mirrors(self.without_masks(self.stores.resolve(pod)))
+        if job and job.identity and not job.takes_runtime:
+            pod = keeping_last_words(pod)
         user = None
         if security.is_confined(job, self.profile):
             user = security.user_for(pod, self.profile)

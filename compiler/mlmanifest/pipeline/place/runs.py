@@ -1,4 +1,4 @@
-"""What keeps the rest of a cluster from harming the pods of a run."""
+"""What the pods of a run get without asking: against harm from the rest of a cluster, and to tell why they failed."""
 
 from mlmanifest.documents.data import dig, texts_in
 from mlmanifest.model import Job, Pod, Role, in_main
@@ -18,6 +18,17 @@ def with_run_defaults(pod: Pod, job: Job, profile: Profile) -> Pod:
     if job.is_imported or any("_SERVICE_HOST" in text or "_SERVICE_PORT" in text for _, text in texts):
         return pod
     return pod.add({"spec": {"enableServiceLinks": False}}, job.at)
+
+
+def keeping_last_words(pod: Pod) -> Pod:
+    """Return a pod whose status has the end of the log of a container that fails, unless that says otherwise.
+
+    No layer is added, so nothing is blamed on this.
+    """
+    policy = {"terminationMessagePolicy": "FallbackToLogsOnError"}
+    fields = (field for field in ("initContainers", "containers") if field in pod.spec)
+    lists = {field: [item | policy | item for item in pod.spec[field]] for field in fields}
+    return pod._replace(template=pod.template | {"spec": pod.spec | lists})
 
 
 def with_some_request(role: Role, scheduler: str | None) -> Role:

@@ -16,6 +16,7 @@ from mlmanifest.model.declaration import Option
 from mlmanifest.model.identity import Identity
 from mlmanifest.model.options import Options
 from mlmanifest.model.profile import Profile
+from mlmanifest.model.trial import LocalChanges
 from mlmanifest.pipeline.read.parameters import Parameters
 
 MISSING_IMAGE = "missing"
@@ -55,6 +56,7 @@ class Context:
         profile: Profile,
         path: str,
         is_unattended: bool,
+        local_changes: Callable[[Map], LocalChanges | None],
     ) -> None:
         self.options = options
         self.parameters = parameters
@@ -63,6 +65,7 @@ class Context:
         self.crds, self.dialect, self.devices = profile.crds, profile.dialect, profile.devices
         self.path = path
         self.is_unattended = is_unattended
+        self.local_changes = local_changes
         self.role_names: set[str] = set()
 
     def read_checked(

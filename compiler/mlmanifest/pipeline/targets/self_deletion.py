@@ -31,7 +31,8 @@ def without_self_deletion(
     for built in objects:
         if built.file not in ticks and not _is_hook(built.data):
             built = _lasting(built, report, is_synced=is_synced)
-            if built.file in runs and (field := kind_of(built.data).defaulted_lifetime):
+            kind = kind_of(built.data)
+            if built.file in runs and kind.has_default_lifetime and (field := kind.lifetime_field):
                 built = built._replace(data=with_value(built.data, field, FOR_EVER))
         lasting.append(built)
     return lasting

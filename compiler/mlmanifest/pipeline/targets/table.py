@@ -9,6 +9,7 @@ from mlmanifest.documents.data import Json
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.model import Bundle, Job
 from mlmanifest.pipeline.targets import adopted, batch, jobset, kubeflow_v1, mpi, ray_job, trainer_v2
+from mlmanifest.pipeline.targets.last_words import with_last_words
 from mlmanifest.pipeline.targets.objects import Built, companion_metadata, file_of
 from mlmanifest.pipeline.targets.preemption import report_preemption
 from mlmanifest.pipeline.targets.services import build_device_templates, build_passthrough, build_service
@@ -34,15 +35,15 @@ def build(bundle: Bundle, target: str, report: Report) -> list[Built]:
     for job in bundle.jobs:
         with report.catching():
             objects += _build_job(job, target, report)
-        if job.files:
-            metadata = companion_metadata(job._replace(name=job.files.name))
-            objects.append(Built(render("config_map", metadata=metadata, files=job.files), job.at, file_of(job)))
+        for files in filter(None, (job.files, job.code_changes)):
+            metadata = companion_metadata(job._replace(name=files.name))
+            objects.append(Built(render("config_map", metadata=metadata, files=files), job.at, file_of(job)))
     return _with_neighbours(objects + build_device_templates(bundle))
 
 
 def _build_job(job: Job, target: str, report: Report) -> list[Built]:
     job = kept_together(job, target, report)
-    objects = _builder(job, target)(supervised(job), report)
+    objects = _builder(job, target)(with_last_words(supervised(job), job), report)
     SCHEDULERS[job.scheduling.scheduler].report_objects(job, [built.data for built in objects], report)
     report_preemption(job, objects, report)
     return objects

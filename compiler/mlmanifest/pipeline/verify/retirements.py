@@ -33,13 +33,16 @@ def report_lost_entries(
         record = record_in(entry)
         stem = record.stem if record else entry
         if starting := would_start(entry):
-            meant = get_close_matches(stem, starting, n=1, cutoff=0)[0]
+            # Among several, the most alike name is often that of another run, which would then start.
+            new = starting[0] if len(starting) == 1 else "NEW-NAME"
             message = f"there is no job '{stem}' any more, and {some(starting)} would start"
-            fix = f"if it was renamed and is to stay retired, write {entry.replace(stem, meant, 1)}; else remove this"
+            fix = (
+                f"if it was renamed and is to stay retired, write {new}{entry[-9:] if record else ''}; else remove this"
+            )
             report.add(Code.RETIRED_JOB_LOST, at, message, fix)
         else:
             message = f"there is no job '{stem}', so this entry stops nothing"
-            report.add(Code.NOT_A_JOB, at, message, _fix(stem, uses.stems, free))
+            report.add(Code.NOT_A_JOB, at, message, "remove it" if record else _fix(stem, uses.stems, free))
     for stem in options.reruns:
         if stem not in uses.stems and not stem.startswith(tuple(uses.unread_jobs)):
             message = f"there is no job '{stem}', so this entry runs nothing again"
@@ -56,12 +59,16 @@ def _fix(name: str, stems: set[str], free: set[str]) -> str:
     meant = get_close_matches(name.lower()[:100], stems, n=1, cutoff=0.7)
     if meant and meant[0] not in free:
         return f"remove it; {meant[0]} is listed already"
-    return f"remove it if the job has gone; or {suggestion(name, free)}" if free else "remove it"
+    return suggestion(name, free)
 
 
 def edit_notice(edited: Collection[RunSummary]) -> tuple[str, str]:
     """Return the message that these retired jobs were edited, and the way to run them."""
     stems = sorted({run.listed_stem for run in edited})
+    needed = {run.retirement and run.retirement.stranded_by for run in edited}
+    if None not in needed:
+        message = f"nothing starts for {some(stems)}, which needs the dropped {some(map(str, needed))}"
+        return f"{message} (`when: ended` would not)", "mlmanifest rerun, with the first step that is dropped"
     if len(stems) == 1:
         return f"{stems[0]} is retired, so its edit starts nothing", f"mlmanifest rerun {stems[0]}"
     message = f"{counted(len(stems), 'edited job')} are retired, so nothing starts: {some(stems)}"

@@ -14,13 +14,13 @@ UNTIL_ITS_TURN = "undo this until its turn has come, which mlmanifest retire --l
 
 
 def newly_edited(layout: Layout, base: Baseline) -> list[RunSummary]:
-    """Return the retired jobs that were edited since `base` was rendered."""
+    """Return the retired jobs that were edited since `base` was rendered, and the new steps that need a dropped run."""
     new, files = layout.unstarted - base.index.unstarted, {file for file, _ in base.index.unstarted}
     return [
         run
         for run in layout.retired
         if (run.file, run.digest) in new
-        and (run.differs_from_record or run.file in files)
+        and (run.differs_from_record or run.file in files or (run.is_stranded and run.file not in base.files))
         and Code.RETIRED_JOB_EDITED.id not in run.spec.ignored
     ]
 
@@ -35,7 +35,9 @@ def report_newer_run(job: RunSummary, run: Run, directory: str, report: Report) 
     assert job.retirement
     written = job.retirement.records[0].text
     message = f"{written} is another run than {run.name} in {directory}, which would be deleted, and killed if it runs"
-    fix = f"to keep that run, remove this entry; to end it, run mlmanifest retire {run.name}, or cancel it"
+    entry = run.name if run.is_create_once else job.entry
+    keep = "remove this entry" + (", and those of the dropped steps that it needs" if job.after else "")
+    fix = f"to keep that run, {keep}; to end it, write {entry} here"
     report.add(Code.NEWER_RUN, job.retirement.at, message, fix)
 
 

@@ -38,8 +38,11 @@ def report_other_changes(
         others = {*_other_runs(transition, unedited, leaving, starting), *_other_objects(transition, unedited, own)}
         if unrendered := {file for file in others if _is_unrendered(file, unedited)}:
             specs = {layout.path_of(key) for file in unrendered for key in _owners(file, layout)}
-            message = f"an edit of {some(specs or unrendered)} is not rendered yet, and would go out with this command"
-            fix = "read mlmanifest plan, and render that edit first; or set it aside, as with git stash"
+            message = (
+                f"an edit of {some(specs or unrendered)}, or of what that uses, is not rendered, and would go out too"
+            )
+            fix = "set it aside, as with git stash; or read mlmanifest plan, and render it first"
+            fix += ". To mend one branch of a sweep, retire the others before the edit" if intent.rerun else ""
             report.add(Code.UNRENDERED_EDIT, place_named(layout.directory), message, fix)
             return
         unfit += others

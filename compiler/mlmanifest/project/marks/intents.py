@@ -23,9 +23,6 @@ class Choice(NamedTuple):
         """Return whether a job was chosen by its very name, so that it must not be passed over in silence."""
         return not (self.states or is_pattern(self.words[job]))
 
-    def jobs(self, clusters: Clusters) -> list[ProjectJob]:
-        return clusters.ended(self.words, self.states, self.least_age) if self.states else list(self.words)
-
     def is_open(self, job: ProjectJob) -> bool:
         """Return whether a job has a run that no entry stands for yet."""
         return not job.is_over or (job.summary.differs_from_record and self.words[job].endswith(job.summary.digest))
@@ -55,9 +52,14 @@ def _stems(jobs: Iterable[ProjectJob]) -> str:
 class _Sieve:
     """The chosen jobs, less those that do not fit. One that was named is refused, and any other is passed over."""
 
-    def __init__(self, command: str, jobs: list[ProjectJob], choice: Choice, report: Report) -> None:
-        self.jobs, self.passed_over = jobs, list[str]()
+    def __init__(self, command: str, choice: Choice, clusters: Clusters, report: Report) -> None:
+        self.jobs, self.passed_over = list(choice.words), list[str]()
         self._command, self._choice, self._report = command, choice, report
+        if choice.states:
+            self.jobs = [job for job in self.jobs if clusters.states(job) & choice.states]
+            ways = " or ".join(sorted(choice.states))
+            self.leave(lambda job: clusters.states(job) - choice.states, f"it has not {ways} on all its clusters")
+            self.jobs = clusters.ended(self.jobs, choice.states, choice.least_age)
 
     def leave(self, is_unfit: Callable[[ProjectJob], object], cause: str) -> None:
         if unfit := {job: None for job in self.jobs if is_unfit(job)}:
@@ -75,8 +77,8 @@ class _Sieve:
 
 
 def _open_jobs(command: str, choice: Choice, clusters: Clusters, report: Report) -> _Sieve:
-    sieve = _Sieve(command, choice.jobs(clusters), choice, report)
-    sieve.leave(lambda job: choice.is_named(job) and not choice.is_open(job), "it is retired already")
+    sieve = _Sieve(command, choice, clusters, report)
+    sieve.leave(lambda job: choice.is_named(job) and not choice.is_open(job), "it has left already")
     sieve.jobs = [job for job in sieve.jobs if choice.is_open(job)]
     return sieve
 
@@ -86,11 +88,16 @@ def retiring(choice: Choice, clusters: Clusters, report: Report) -> Intent:
     sieve = _open_jobs("retire", choice, clusters, report)
     if choice.states:
         sieve.leave(lambda job: job.is_edited, "it was edited after it ran")
-    sieve.leave(_is_stranded, "it has left with a dropped run that it needs")
+    sieve.leave(lambda job: job.summary.is_stranded, "it has left with a dropped run that it needs")
     sieve.refuse_unless_forced(
         lambda job: not job.is_schedule and clusters.states(job) & {"waiting", "queued", "running"},
         "the dump shows that it has not ended, and retiring says that it has succeeded",
         "wait for its end, or use mlmanifest cancel",
+    )
+    sieve.refuse_unless_forced(
+        lambda job: clusters.has_dumps and not job.is_schedule and clusters.states(job) & {"absent", "unknown"},
+        "the dump does not show it, so it may never have run",
+        "wait for the sync and make the dump again, or use mlmanifest cancel",
     )
     failed = [job for job in sieve.jobs if "failed" in clusters.states(job)]
     while not choice.is_forced:
@@ -118,10 +125,6 @@ def cancelling(choice: Choice, clusters: Clusters, report: Report) -> Intent:
     return _dropping(sieve.jobs, [])._replace(passed_over=sieve.passed_over)
 
 
-def _is_stranded(job: ProjectJob) -> bool:
-    return bool(job.retirement and job.retirement.stranded_by)
-
-
 def _stranded_by(dropped: list[ProjectJob], done: Iterable[ProjectJob] = ()) -> list[ProjectJob]:
     """Return the jobs that are not retired, and that cannot run without one of the dropped."""
     lost, spared = list(dropped), {*dropped, *done}
@@ -139,7 +142,7 @@ def _dropping(dropped: list[ProjectJob], done: list[ProjectJob]) -> Intent:
 
 
 def rerunning(choice: Choice, clusters: Clusters, report: Report) -> Intent:
-    sieve = _Sieve("rerun", choice.jobs(clusters), choice, report)
+    sieve = _Sieve("rerun", choice, clusters, report)
     sieve.refuse(
         lambda job: job.is_schedule and not job.retirement,
         "a schedule has no one run to repeat",
@@ -161,9 +164,10 @@ def rerunning(choice: Choice, clusters: Clusters, report: Report) -> Intent:
 
 
 def _lacking(job: ProjectJob, repeated: set[ProjectJob], clusters: Clusters) -> list[ProjectJob]:
-    """Return the steps that a job needs, that did not succeed, and that do not run again."""
+    """Return the first steps that a job needs, that did not succeed, and that do not run again."""
     needed = (earlier for earlier in job.predecessors if earlier not in repeated and job.needs(earlier))
-    return [step for step in needed if step.summary.is_dropped or "failed" in clusters.states(step)]
+    lacking = [step for step in needed if step.summary.is_dropped or "failed" in clusters.states(step)]
+    return [first for step in lacking for first in _lacking(step, repeated, clusters) or [step]]
 
 
 def _able_to_follow(rerun: list[ProjectJob]) -> list[ProjectJob]:

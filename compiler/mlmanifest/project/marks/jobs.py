@@ -62,7 +62,7 @@ class ProjectJob:
     @property
     def is_over(self) -> bool:
         """Return whether an entry retires it, and stands for every run of it that a directory still holds."""
-        is_marked = self.retirement is not None and not self.retirement.stranded_by
+        is_marked = self.retirement is not None and not self.summary.is_stranded
         return is_marked and all(run.is_on_record_for(self.summary) for run in self.held.values())
 
     @property
@@ -122,7 +122,7 @@ def named(jobs: Sequence[ProjectJob], words: Iterable[str], command: str, report
     by_name: dict[str, dict[ProjectJob, None]] = {}
     for job in jobs:
         for _, run in job.asked:
-            for name in filter(None, (run.listed_stem, run.listed_name, run.entry)):
+            for name in filter(None, (run.listed_stem, run.listed_name, run.entry, run.entry and run.uncut_stem)):
                 for spelling in (name, f"{run.namespace}/{name}"):
                     by_name.setdefault(spelling, {})[job] = None
     chosen: dict[ProjectJob, str] = {}
@@ -144,7 +144,7 @@ def _fits(job: ProjectJob, name: str, pattern: str) -> bool:
 
     Otherwise `sft-*1*` would choose every run with a 1 in its hash, and `sft-*` the job `sft`.
     """
-    is_whole = name.rpartition("/")[2] == job.stem or name[-8:] in pattern
+    is_whole = name.rpartition("/")[2] in (job.stem, job.summary.uncut_stem) or name[-8:] in pattern
     return is_whole and ("/" in name) == ("/" in pattern)
 
 

@@ -11,6 +11,7 @@ class Clusters:
     """The standings of the runs of all directories. With no dump it knows none."""
 
     def __init__(self, live: dict[str, Standings]) -> None:
+        self.has_dumps = bool(live)
         self._standings = {
             (directory, namespace, name): standing
             for directory, standings in live.items()

@@ -15,6 +15,8 @@ class Causes(NamedTuple):
     """The retired jobs, by the files that they would have."""
     once_retired: set[str]
     """The files of the jobs that were retired when the old state was rendered."""
+    ended: set[str]
+    """The names of the runs that had left the directory by then."""
 
     def retirement_of(self, run: Run) -> RunSummary | None:
         """Return the retired job whose entry takes this run out, or None if it leaves for another reason."""
@@ -53,4 +55,6 @@ def causes_of(retired: list[RunSummary], old_index: Index) -> Causes:
     for job in retired:
         for file in job.files:
             by_file.setdefault(file, []).append(job)
-    return Causes(by_file, {file for file, _ in old_index.ended | old_index.unstarted})
+    return Causes(
+        by_file, {file for file, _ in old_index.ended | old_index.unstarted}, {name for _, name in old_index.ended}
+    )

@@ -124,7 +124,8 @@ def _run_changes(old: State, new: State, causes: Causes) -> Iterator[Change]:
     for key, run in new.runs.items():
         if key not in old.runs:
             was = replaced.get(key)
-            yield _start(was, run, old, is_raised=run.name in raised, is_following=run.name in following)
+            start = _start(was, run, old, is_raised=run.name in raised, is_following=run.name in following)
+            yield start._replace(summary="it was retired, and starts again") if run.name in causes.ended else start
             if was and (run.name in raised or run.name in following):
                 gone[was.namespace, was.name] = "rerun"
         elif parts := list(_reshaped(old.runs[key], run, new.devices)):

@@ -1,1 +1,1 @@
-"""The standing of a directory's runs in a cluster, according to a dump."""
+"""How runs stand in a cluster, and why, according to a dump."""

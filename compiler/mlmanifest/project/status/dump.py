@@ -1,31 +1,58 @@
-"""A dump of jobs, reduced to names and states. It can hold secrets, so nothing else of it leaves this module."""
+"""A dump of a cluster, reduced to what says how its jobs stand. It can hold secrets, so no more of it is kept."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from mlmanifest import limits
 from mlmanifest.documents.data import Json, dig, entries
-from mlmanifest.documents.nodes import plain
+from mlmanifest.documents.nodes import Map, plain
 from mlmanifest.kinds import KINDS, kind_of, pod_sets
+from mlmanifest.kube.groups import api_group
+from mlmanifest.kube.kind import Kind
+from mlmanifest.kube.live import Event, Key, LivePod, Reference, event_in, owners_of, pod_in, text_at
 from mlmanifest.kube.names import short_hash
 from mlmanifest.kube.status import RunState
 from mlmanifest.kube.times import moment, newest_in
 from mlmanifest.pipeline.load.dumps import DumpFile
 
+PODS, EVENTS = "pods.", "events."
+SCOPE = {"apiVersion": "mlmanifest.dev/v1", "kind": "DumpScope"}
+"""The kind of the object by which whoever made a dump says that it has all `resources` of the object's namespace."""
 _PARTS = {kind.resource: kind.made_of for kind in KINDS.values() if kind.made_of}
+_UNREAD = frozenset(
+    "args binaryData command data entrypoint env kubectl.kubernetes.io/last-applied-configuration "  # noqa: SIM905
+    "managedFields manifest podSets runtimeEnvYAML storedTemplates stringData volumeMounts volumes".split()
+)
 
 
-class Dump(NamedTuple):
-    name: str
-    states: dict[tuple[str, str], dict[str, RunState]]
-    """The state of each job, keyed by resource and name, and then by namespace."""
-    covered: set[tuple[str, str]]
-    """The resources and namespaces of which the dump holds a whole list."""
-    last_events: dict[tuple[str, str, str], int]
-    """The time of the newest event in each job's status, by resource, name and namespace."""
-    commands: dict[tuple[str, str, str], str]
-    """A digest of each job's commands, under the same keys."""
-    now: int = 0
-    """The newest time in the dump, which does not say when it was made."""
+class LiveObject(NamedTuple):
+    """An object that is neither a pod nor an event."""
+
+    key: Key
+    uid: str
+    owners: tuple[Reference, ...]
+    kind: Kind
+    resource: str
+    """The name by which kubectl lists it, with a dot at the end for the core group."""
+    data: Json
+    """The object without its commands, its variables and whatever else is long or secret."""
+    commands: str
+    """A digest of what its pods run."""
+
+    @property
+    def name(self) -> str:
+        return self.key[2]
+
+    @property
+    def status(self) -> Json:
+        return status if isinstance(status := self.data.get("status"), dict) else {}
+
+    @property
+    def created(self) -> int | None:
+        return moment(dig(self.data, "metadata", "creationTimestamp"))
+
+    def label(self, key: str) -> str:
+        return text_at(self.data, "metadata", "labels", key)
 
 
 def commands_digest(job: Json) -> str:
@@ -35,49 +62,99 @@ def commands_digest(job: Json) -> str:
     return short_hash(repr(sorted(commands)), 16) if commands else ""
 
 
-def read_dump(path: str) -> Dump:
-    file = DumpFile(path, limits.DUMP_BYTES, limits.YAML_DUMP_BYTES, "mlmanifest plan")
-    dump, now = Dump(file.name, {}, set(), {}, {}), 0
-    busy = []
-    by_parts: dict[tuple[str, str, str], set[RunState | None]] = {}
-    for item, is_listed in file.objects():
-        namespace = str(dig(item, "metadata", "namespace") or "")
-        state = _add(dump, item, namespace, is_listed=is_listed)
-        last = newest_in(item.get("status")) or 0
-        now = max(now, last, moment(item["metadata"].get("creationTimestamp")) or 0)
-        if state in ("finished", "failed"):
-            key = kind_of(item).resource, str(item["metadata"]["name"]), namespace
-            dump.last_events[key], dump.commands[key] = last, commands_digest(plain(item))
+def _trimmed(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {key: _trimmed(value) for key, value in node.items() if key not in _UNREAD}
+    return [_trimmed(item) for item in node] if isinstance(node, list) else node
+
+
+def _reduced(item: Json) -> LivePod | Event | LiveObject:
+    item, kind = plain(item) if isinstance(item, Map) else item, kind_of(item)
+    item["metadata"]["name"] = str(item["metadata"]["name"])  # YAML may have made a number of it
+    resource = kind.resource if kind.is_known else f"{kind.name.lower()}s.{api_group(item)}"
+    if resource == PODS:
+        return pod_in(item)
+    if resource in (EVENTS, f"{EVENTS}events.k8s.io"):
+        return event_in(item)
+    key = text_at(item, "metadata", "namespace"), kind.name, item["metadata"]["name"]
+    uid, commands = text_at(item, "metadata", "uid"), commands_digest(item)
+    return LiveObject(key, uid, owners_of(item), kind, resource, _trimmed(item), commands)
+
+
+class Dump:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.objects: dict[tuple[str, str, str], LiveObject] = {}
+        """The objects by resource, name and namespace."""
+        self.pods: dict[Key, LivePod] = {}
+        self.states: dict[tuple[str, str], dict[str, RunState]] = {}
+        """The state of each job, keyed by resource and name, and then by namespace."""
+        self.covered: set[tuple[str, str]] = set()
+        """The resources and namespaces of which the dump holds a whole list."""
+        self.now = 0
+        """The newest time in the dump, which does not say when it was made."""
+        self._events: dict[Key, list[Event]] = {}
+
+    def events_of(self, item: LiveObject | LivePod) -> list[Event]:
+        """Return the events of an object, with the newest last."""
+        found = (event for event in self._events.get(item.key, ()) if event.about.means(item.uid))
+        return sorted(found, key=lambda event: event.time or 0)
+
+    def state_of(self, job: LiveObject) -> RunState:
+        return self.states.get((job.kind.resource, job.name), {}).get(job.key[0], "unknown")
+
+    def add(self, item: LivePod | Event | LiveObject, *, is_listed: bool) -> None:
+        times: tuple[int | None, ...]
+        if isinstance(item, Event):
+            self._events.setdefault(item.about.key, []).append(item)
+            resources, namespace, times = [EVENTS], item.about.key[0], (item.time,)
+        elif isinstance(item, LivePod):
+            self.pods[item.key] = item
+            ends = (container.exit and container.exit.time for container in item.containers)
+            resources, namespace, times = [PODS], item.key[0], (item.created, *ends)
+        else:
+            self._add_object(item, is_listed=is_listed)
+            resources, namespace, times = [item.resource], item.key[0], (item.created, newest_in(item.status))
+            if all(item.data.get(key) == value for key, value in SCOPE.items()):
+                names = (str(name) for _, name in entries(item.data.get("resources")))
+                resources, is_listed = [name if "." in name else f"{name}." for name in names], True
+        self.now = max(self.now, *(time or 0 for time in times))
+        self.covered.update((resource, namespace) for resource in resources if is_listed)
+
+    def _add_object(self, item: LiveObject, *, is_listed: bool) -> None:
+        self.objects[item.resource, item.name, item.key[0]] = item
+        if (state := item.kind.state(item.status)) is None:
+            return
+        # A new object has no status yet, but neither has a document that lost its end.
+        if not is_listed and not isinstance(item.data.get("status"), dict):
+            state = "unknown"
+        places = self.states.setdefault((item.kind.resource, item.name), {})
+        if places.setdefault(item.key[0], state) != state:
+            places[item.key[0]] = "unknown"
+
+
+def read_dump(path: str, advised_by: str = "mlmanifest plan") -> Dump:
+    file = DumpFile(path, limits.DUMP_BYTES, limits.YAML_DUMP_BYTES, advised_by)
+    dump = Dump(file.name)
+    for item, is_listed in file.reduced(_reduced):
+        dump.add(item, is_listed=is_listed)
+    for resource, name, namespace, state in list(_states_by_parts(dump)):
+        dump.states[resource, name][namespace] = state
+    return dump
+
+
+def _states_by_parts(dump: Dump) -> Iterator[tuple[str, str, str, RunState]]:
+    """Yield the jobs and schedules whose own status says less than the objects that were made of them."""
+    schedules = {item.key: item for item in dump.objects.values() if item.kind.is_schedule}
+    by_parts: dict[tuple[str, str, str], set[RunState]] = {}
+    for item in (item for item in dump.objects.values() if item.kind.starts_jobs):
         for resource, parts in _PARTS.items():
-            if kind_of(item) is parts.kind and (whole := dig(item, "metadata", "labels", parts.label)):
-                by_parts.setdefault((resource, str(whole), namespace), set()).add(state)
-        if state in ("running", "queued", "waiting"):
-            owners = (
-                owner for _, owner in entries(dig(item, "metadata", "ownerReferences")) if isinstance(owner, dict)
-            )
-            busy += [(kind_of(owner), str(owner.get("name")), namespace) for owner in owners]
-    # A schedule's own status leaves out a run that was started from it by hand.
-    for kind, name, namespace in busy:
-        if kind.is_schedule and namespace in (places := dump.states.get((kind.resource, name), {})):
-            places[namespace] = "running"
+            if item.kind is parts.kind and (whole := item.label(parts.label)):
+                by_parts.setdefault((resource, whole, item.key[0]), set()).add(dump.state_of(item))
+        # A schedule's own status leaves out a run that was started from it by hand.
+        for owner in item.owners if dump.state_of(item) in ("running", "queued", "waiting") else ():
+            if schedule := schedules.get(owner.key):
+                yield schedule.kind.resource, schedule.name, schedule.key[0], "running"
     for (resource, name, namespace), states in by_parts.items():
-        places = dump.states.get((resource, name), {})
-        if places.get(namespace) == "running" and states - {"finished"} == {"queued"}:
-            places[namespace] = "queued"
-    return dump._replace(now=now)
-
-
-def _add(dump: Dump, item: Json, namespace: str, *, is_listed: bool) -> RunState | None:
-    row = kind_of(item)
-    kind, name, status = row.resource, str(item["metadata"]["name"]), item.get("status")
-    if (state := row.state(plain(status) if isinstance(status, dict) else {})) is None:
-        return None
-    # A new object has no status yet, but neither has a document that lost its end.
-    if not is_listed and not isinstance(status, dict):
-        state = "unknown"
-    places = dump.states.setdefault((kind, name), {})
-    if places.setdefault(namespace, state) != state:
-        places[namespace] = "unknown"
-    if is_listed:
-        dump.covered.add((kind, namespace))
-    return state
+        if dump.states.get((resource, name), {}).get(namespace) == "running" and states - {"finished"} == {"queued"}:
+            yield resource, name, namespace, "queued"

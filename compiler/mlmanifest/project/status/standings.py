@@ -13,9 +13,10 @@ from mlmanifest.kinds import kind_of
 from mlmanifest.kinds.sizes import size_of
 from mlmanifest.kube import marks
 from mlmanifest.kube.status import RunState
+from mlmanifest.kube.times import newest_in
 from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.project.directory.state import Run
-from mlmanifest.project.status.dump import Dump, commands_digest, read_dump
+from mlmanifest.project.status.dump import Dump, LiveObject, commands_digest, read_dump
 
 Key = tuple[str, str, str]
 """A run's namespace, name and kind."""
@@ -55,15 +56,26 @@ def dump_file(directory: str, directories: Collection[str]) -> str:
     return "-".join(["live", *words]) + ".json"
 
 
-def dump_command(runs: Collection[Run], file: str, unread: Collection[RunSummary] = ()) -> str | None:
-    """Return the command that dumps every object which says how these runs stand, or None if there is none."""
+class DumpNeeds(NamedTuple):
+    """What a dump must list to say how some runs stand."""
+
+    resources: list[str]
+    namespaces: list[str]
+    """The runs' namespaces, with an empty one for those that name none."""
+
+    def command(self, file: str) -> str | None:
+        """Return the command that saves such a dump, or None if there is nothing to list."""
+        if not self.resources:
+            return None
+        namespace, *others = self.namespaces
+        scope = ["--all-namespaces"] if others else ["-n", namespace] if namespace else []
+        return shlex.join(["kubectl", "get", ",".join(self.resources), *scope, "-o", "json"]) + f" > {file}"
+
+
+def dump_needs(runs: Collection[Run], unread: Collection[RunSummary] = ()) -> DumpNeeds:
     parsed = {resource for run in runs for job in _watched(run) for resource in kind_of(job).dumped_resources}
-    kinds = sorted({*parsed, *(resource for run in unread if run.contents for resource in run.contents.resources)})
-    if not kinds:
-        return None
-    namespace, *others = {run.namespace for run in runs} | {run.namespace for run in unread}
-    scope = ["--all-namespaces"] if others else ["-n", namespace] if namespace else []
-    return shlex.join(["kubectl", "get", ",".join(kinds), *scope, "-o", "json"]) + f" > {file}"
+    kinds = {*parsed, *(resource for run in unread if run.contents for resource in run.contents.resources)}
+    return DumpNeeds(sorted(kinds), sorted({run.namespace for run in runs} | {run.namespace for run in unread}))
 
 
 def standings_of(runs: dict[str, dict[Key, Run]], given: Sequence[str], report: Report) -> dict[str, Standings]:
@@ -77,7 +89,7 @@ def standings_of(runs: dict[str, dict[Key, Run]], given: Sequence[str], report: 
     found = {}
     for directory, own in runs.items():
         file = files.get(directory, files.get(None))
-        dump = Dump(directory, {}, set(), {}, {}) if file is None else dumps[file]
+        dump = Dump(directory) if file is None else dumps[file]
         # Nothing in a dump names its cluster, so it cannot speak for a run that two directories have.
         rivals = [key for other in unbound if other != directory and directory in unbound for key in runs[other]]
         shared = _also_among(own, rivals)
@@ -89,7 +101,7 @@ def standings_of(runs: dict[str, dict[Key, Run]], given: Sequence[str], report: 
         awaited = {(run.namespace, name) for run in waiting for name in run.after}
         found[directory] = {key: each[key]._replace(is_awaited=key[:2] in awaited) for key in own}
         if unknown := [run for key, run in own.items() if found[directory][key].state == "unknown"]:
-            fix = f"on that directory's cluster, run: {dump_command(own.values(), dump_file(directory, runs))}"
+            fix = f"on that directory's cluster, run: {dump_needs(own.values()).command(dump_file(directory, runs))}"
             if shared or file is None:
                 fix = f"give each directory the dump of its own cluster, as in --live {directory}=FILE"
             message = f"no dump shows the state of these runs of {directory}: {some(run.name for run in unknown)}"
@@ -165,25 +177,30 @@ class _View:
 
     def standing(self, run: Run) -> Standing:
         jobs = [(job, self.state(job, run.namespace)) for job in run.jobs]
-        created = [(job, self.state(job, run.namespace)) for job in _created(run)]
-        if any(state in ("queued", "running") and not _is_helper(job) for job, state in created):
-            jobs = created  # they may outlive a Workflow that has lost sight of them
-        state = _together([state for job, state in jobs if not _is_helper(job)])
-        if state == "absent" and any(other != "absent" for _, other in jobs):
-            state = "unknown"
+        state, jobs = state_of_run(jobs, [(job, self.state(job, run.namespace)) for job in _created(run)])
         pods, gpus = run.size
         at_work = [job for job, other in jobs if other == "running" and state not in ENDED]
         # A TrainJob's pods are described in a companion.
         working = gpus if at_work and len(jobs) == 1 else size_of(at_work, run.devices)[1]
-        keys = [(job, self._key(job, run.namespace)) for job, _ in jobs]
-        ended = max((self.dump.last_events.get(key, 0) for _, key in keys), default=0) if state in ENDED else 0
-        ran = [(commands_digest(job), self.dump.commands.get(key)) for job, key in keys if not run.is_create_once]
-        is_other = any(seen and seen != own for own, seen in ran)
+        seen = [(job, live) for job, _ in jobs if (live := self._object(job, run.namespace))]
+        ended = max((newest_in(live.status) or 0 for _, live in seen), default=0) if state in ENDED else 0
+        is_other = not run.is_create_once and any(live.commands not in ("", commands_digest(job)) for job, live in seen)
         return Standing(state, pods, gpus, working, False, self.dump.now - ended if ended else None, is_other)
 
-    def _key(self, job: Json, namespace: str) -> tuple[str, str, str]:
+    def _object(self, job: Json, namespace: str) -> LiveObject | None:
         place = namespace or min(self.places(job), default="")
-        return kind_of(job).resource, str(dig(job, "metadata", "name")), place
+        return self.dump.objects.get((kind_of(job).resource, str(dig(job, "metadata", "name")), place))
+
+
+JobStates = list[tuple[Json, RunState]]
+
+
+def state_of_run(jobs: JobStates, created: JobStates) -> tuple[RunState, JobStates]:
+    """Return the state of a run, and the jobs that decide it. `created` are those that its Workflow makes."""
+    if any(state in ("queued", "running") and not _is_helper(job) for job, state in created):
+        jobs = created  # they may outlive a Workflow that has lost sight of them
+    state = _together([state for job, state in jobs if not _is_helper(job)])
+    return "unknown" if state == "absent" and any(other != "absent" for _, other in jobs) else state, jobs
 
 
 def _together(states: list[RunState]) -> RunState:

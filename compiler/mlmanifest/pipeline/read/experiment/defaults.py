@@ -55,6 +55,15 @@ def inheriting(base: Map, top: Map, report: Report) -> Map:
     return _merged(base, top, is_patch=False)
 
 
+def with_keys(document: Map, keys: Map | None, report: Report) -> Map:
+    """Return an Experiment with the keys that the command line sets merged over it."""
+    if not keys:
+        return document
+    merged = inheriting(document, keys, report)
+    merged.at = document.at
+    return merged
+
+
 def _report_blanks(base: Map, top: Map, report: Report) -> None:
     """Report each key of `top` that is left blank, and so deletes what `base` gives it.
 

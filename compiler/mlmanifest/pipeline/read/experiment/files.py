@@ -8,9 +8,8 @@ from codecs import BOM_UTF8
 from hashlib import sha256
 from typing import NamedTuple
 
-from mlmanifest.diagnostics import Code, InputError, Position, Report, Source, place_named
-from mlmanifest.diagnostics.credentials import known_shape
-from mlmanifest.diagnostics.file_secrets import is_settings_file, secrets_by_line
+from mlmanifest.diagnostics import Code, InputError, Report
+from mlmanifest.diagnostics.file_secrets import NOT_TEXT, report_secrets_in_file
 from mlmanifest.documents.data import Json
 from mlmanifest.kube.names import short_hash
 from mlmanifest.kube.size import ANNOTATION_BYTES, HEADROOM, json_bytes
@@ -18,8 +17,6 @@ from mlmanifest.model import Pod, in_main
 from mlmanifest.model.workload import FileMap, Mounted
 
 _MODE = 0o755  # of every file, since a checkout's own modes differ between machines
-_NOT_TEXT = r"[\x00-\x08\x0e-\x1a\x1c-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]|\r(?!\n)"
-"""The pattern of the characters that git takes for binary, or that kustomize and Flux refuse in YAML."""
 _SECRET_FIX = "keep it in a Secret, and give that to the run with `secrets` or `mounts`"
 
 
@@ -41,7 +38,7 @@ class Files:
             for inner, content in mount.files.items():
                 path = _joined(mount.path, inner)
                 self.files[path] = _file(path, mount.names[inner], content)
-                _report_credentials(mount.names[inner], content, report)
+                report_secrets_in_file(mount.names[inner], content, _SECRET_FIX, report)
         sizes = {file.name: json_bytes({file.key: file.text}) for file in self.files.values()}
         total, most = json_bytes({file.key: file.text for file in self.files.values()}), ANNOTATION_BYTES - HEADROOM
         if total > most:
@@ -129,25 +126,6 @@ def _file(path: str, name: str, content: bytes) -> _File:
     if b"\0" not in content and (script := unix.removeprefix(BOM_UTF8)).startswith(b"#!"):
         content = unix = script  # else the kernel would not know its interpreter
     text = content.decode("utf-8", "surrogateescape")
-    if re.search(_NOT_TEXT, text):
+    if re.search(NOT_TEXT, text):
         return _File(key, name, b64encode(content).decode(), False, sha256(unix).hexdigest())
     return _File(key, name, unix.decode(), True, sha256(unix).hexdigest())
-
-
-def _report_credentials(name: str, content: bytes, report: Report) -> None:
-    text = content.replace(b"\0", b"").decode("utf-8", "replace")  # without NUL, UTF-16 reads as ASCII
-    is_settings = is_settings_file(name) and not re.search(_NOT_TEXT, text.replace("\r", "\n"))
-    shape, secrets = known_shape(text), secrets_by_line(text, is_settings=is_settings)
-    source, offset = Source(name, text).blanked(), 0
-    for index, line in enumerate(text.split("\n") if shape or secrets else ()):
-        at = Position(source, offset)
-        offset += len(line) + 1
-        if what := shape and known_shape(line):
-            raise InputError(Code.CREDENTIAL, at, f"this line holds {what}, and would go into a ConfigMap", _SECRET_FIX)
-        for key, is_sure in secrets.get(index, {}).items():
-            message = (
-                f"{key} {'is given a credential' if is_sure else 'looks like a secret'}, and goes into a ConfigMap"
-            )
-            report.add(Code.CREDENTIAL if is_sure else Code.SECRET_LIKE, at, message, _SECRET_FIX)
-    if shape:
-        raise InputError(Code.CREDENTIAL, place_named(name), f"this file holds {shape}", _SECRET_FIX)

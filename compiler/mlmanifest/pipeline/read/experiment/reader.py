@@ -91,7 +91,7 @@ class ExperimentReader:
             return workload.service(stem)
         job = workload.job()
         needs_name = RUN_NAME in self.placeholders or _is_in_a_value(values)
-        run = run_name(job, context.options) if needs_name or workload.files.mounts else ""
+        run = run_name(job, context.options) if needs_name or workload.files.mounts or workload.changes else ""
         if needs_name:
             values = with_names(parameters, stem, run, steps)
             if (workload := self._workload(context, values, name, as_written, needs_files=needs_files)) is None:

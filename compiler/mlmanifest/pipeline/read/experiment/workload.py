@@ -11,9 +11,10 @@ from mlmanifest.kube.expansion import env_literal, literal
 from mlmanifest.model import Bundle, Job, Pod, Role, Service, in_main
 from mlmanifest.model.options import SIZES, Options
 from mlmanifest.model.peers import node_variables
+from mlmanifest.model.trial import LocalChanges
 from mlmanifest.model.workload import Driver
 from mlmanifest.pipeline.read.context import Context
-from mlmanifest.pipeline.read.experiment.code import CODE_FOLDER, with_code
+from mlmanifest.pipeline.read.experiment.code import CODE_FOLDER, changes_map, with_changes, with_code
 from mlmanifest.pipeline.read.experiment.command import is_empty, plain_words, words_of
 from mlmanifest.pipeline.read.experiment.files import Files
 from mlmanifest.pipeline.read.experiment.serve import served
@@ -30,6 +31,10 @@ class Workload:
         self.command: str | list[str] = command.strip() if isinstance(command, str) else command
         self.at = document.key_at("kind")
 
+    @property
+    def changes(self) -> LocalChanges | None:
+        return self.context.local_changes(self.document["code"]) if "code" in self.document else None
+
     def job(self) -> Job:
         """Return the job. Its files are part of its identity, but are mounted only once it has a name."""
         document, context = self.document, self.context
@@ -42,6 +47,7 @@ class Workload:
             "command": plain_words(self.command) or self.command,
         }
         values |= {"format": "experiment", "code": document.get("code"), "files": self.files.digests}
+        values["changes"] = self.changes and self.changes.commit
         identity = context.identity(values, roles)
         job = Job(self.name, document.get("namespace"), self.at, self.framework, tuple(roles), {}, identity)._replace(
             retries=0,
@@ -52,10 +58,14 @@ class Workload:
         return self.on_ray(job) if self.framework == "ray" else job
 
     def with_files(self, job: Job, stem: str, run: str) -> Job:
-        """Return the job with its ConfigMap, which is named after its run, and with the mounts of that."""
+        """Return the job with its ConfigMaps, which are named after its run, and with the mounts of those."""
         # A schedule outlives its runs, and is edited in place.
         name = f"{stem}-files-{self.files.digest}" if self.context.options.schedule else f"{run}-files"
         roles = tuple(role._replace(pod=self.files.mounted_in(role.pod, name)) for role in job.roles)
+        if changes := self.changes:
+            at, edits = self.document.key_at("code"), changes_map(changes, f"{run}-changes")
+            roles = tuple(role._replace(pod=with_changes(role.pod, changes, edits.name, at)) for role in roles)
+            job = job._replace(code_changes=edits)
         return job._replace(roles=roles, files=self.files.config_map(name))
 
     def sizes(self) -> dict[str, int]:

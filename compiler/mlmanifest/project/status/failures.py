@@ -1,0 +1,177 @@
+"""Why a run or one of its attempts has failed, and which rank did so first."""
+
+import re
+from typing import NamedTuple
+
+from mlmanifest.kube.live import Container, Exit, LivePod, conditions_of
+from mlmanifest.project.status.causes import Cause, sizes
+from mlmanifest.project.status.live_runs import LiveRun, Member
+
+_VERDICT = r"mlmanifest: this attempt has failed: rank (\d+) (.*)"
+_UNPREPARED = r"mlmanifest: the init container (\S+) has failed"
+_NOT_A_PROGRAM = r"No such file or directory|not found|Permission denied|Exec format error"
+_OF_A_PEER = (
+    r"Connection (?:closed|reset) by (?:remote )?peer|Broken pipe|DistNetworkError|DistStoreError|RendezvousConnection"
+    r"|remote process exited|ncclRemoteError|[Ww]atchdog caught collective|SignalException|mlmanifest: the job has no"
+)
+"""What a rank says when another has left it alone."""
+_EXCEPTION = r"(?m)^(?:\[rank\d+\]: )?((?![\w.]*ChildFailedError)[\w.]*(?:Error|Exception|Interrupt)\b.*)"
+_RERUN = "mlmanifest rerun runs it again"
+
+
+class Failure(NamedTuple):
+    """One pod that has failed, or whose container has."""
+
+    member: Member
+    container: Container | None
+    exit: Exit
+
+    @property
+    def is_external(self) -> bool:
+        """Return whether the cluster ended it, so that it cannot be the echo of another rank's end."""
+        pod = self.member.pod
+        return bool(pod.disruption or pod.reason) or self.exit.reason in ("OOMKilled", "StartError")
+
+    @property
+    def exception(self) -> str:
+        return "".join(re.findall(_EXCEPTION, self.exit.last_words)[-1:])
+
+    @property
+    def is_echo(self) -> bool:
+        return re.search(_OF_A_PEER, self.exception or self.exit.last_words) is not None
+
+
+def failure_of(member: Member) -> Failure | None:
+    """Return how a pod failed, or None if it has not. A sidecar is killed even in a pod that succeeds."""
+    pod, own = member.pod, (item for item in member.pod.containers if not item.is_sidecar)
+    ends = [(item, item.exit) for item in own if item.exit and (item.exit.status or item.exit.reason == "OOMKilled")]
+    if pod.phase == "Succeeded" or not (ends or pod.phase == "Failed"):
+        return None
+    first = min(ends, key=lambda end: (end[1].reason != "OOMKilled", end[1].time or 0), default=None)
+    return Failure(member, *first) if first else Failure(member, None, Exit(0, "", "", None))
+
+
+def first_failure(members: list[Member]) -> Cause | None:
+    """Return the cause of the newest failed attempt among these pods.
+
+    Times are whole seconds from different clocks, so they decide only what nothing else does.
+    """
+    failures = list(filter(None, map(failure_of, members)))
+    failures = [item for item in failures if item.is_external or not item.member.pod.is_deleted] or failures
+    newest = max((item.member.attempt for item in failures), default=0)
+    if not (failures := [item for item in failures if item.member.attempt == newest]):
+        return None
+    verdict = next(filter(None, (re.search(_VERDICT, item.exit.last_words) for item in failures)), None)
+    blamed = int(verdict[1][:9]) if verdict else None
+
+    def order(item: Failure) -> tuple[bool, bool, bool, bool, int]:
+        is_blamed = item.member.rank == blamed
+        return not item.is_external, item.is_echo, not is_blamed, not item.exception, item.exit.time or 0
+
+    first, *others = sorted(failures, key=order)
+    is_gone = verdict and all(item.member.rank != blamed for item in failures)
+    if verdict and is_gone and not first.is_external and (first.is_echo or not first.exception):
+        fix = "its pod is gone, with its log; write what matters to a volume"
+        return Cause("crashed", f"rank {blamed} {verdict[2][:60]}", "", fix, ("command",), first_failed=blamed)
+    cause = _cause_of(first)
+    if tied := [str(item.member.rank) for item in others if order(item) == order(first) and not first.is_external]:
+        cause = cause._replace(
+            detail=f"{cause.detail}; so did rank {', '.join(tied[:5])}, in the same second".lstrip("; ")
+        )
+    return cause._replace(
+        member=first.member,
+        first_failed=first.member.rank,
+        exit_status=first.exit.status if first.container else None,
+        container=cause.container or (first.container.name if first.container else None),
+        last_words=first.exit.last_words,
+    )
+
+
+def _cause_of(failure: Failure) -> Cause:
+    (pod, rank, role, _), container, ended = failure
+    who = f"its {role or 'pod'}" if rank is None else f"rank {rank}"
+    where = f"it ran on the node {pod.node}" if pod.node else ""
+    if cause := _disruption(pod, who):
+        return cause
+    suffix = "" if container is None or container is pod.main else f" {container.name}"
+    if container and ended.reason == "OOMKilled":
+        limit = (
+            f"its limit is {container.memory_limit}"
+            if container.memory_limit
+            else "it has no limit, so the node was full"
+        )
+        fix = "raise memory, or use fewer workers to load data; what lies in /dev/shm counts too"
+        return Cause("out-of-memory", f"{who} ran out of memory", limit, fix, ("limits memory", "requests memory"))
+    if ended.reason in ("StartError", "ContainerCannotRun"):
+        detail = ended.last_words.rpartition("unable to start container process: ")[2].partition("\n")[0]
+        fix = "name a program that the image has; several pods need /bin/sh too"
+        return Cause("cannot-start", f"the command of {who} cannot start", detail, fix, (f"command{suffix}",))
+    unprepared = re.search(_UNPREPARED, ended.last_words)
+    if name := unprepared[1] if unprepared else container.name if container and container.is_init else None:
+        fix = "read its log with kubectl mlm logs; for a clone, check the address, the revision and the Secret"
+        return Cause(
+            "cannot-start", f"the init container {name} failed", where, fix, (f"command {name}",), container=name
+        )
+    if ended.status in (126, 127) and (not ended.last_words or re.search(_NOT_A_PROGRAM, ended.last_words)):
+        fix = "name a program that the image has, and that may be executed"
+        brief = f"{who} did not find its program (status {ended.status})"
+        return Cause("cannot-start", brief, where, fix, (f"command{suffix}",))
+    if container is None:
+        return Cause("unknown", f"the pod of {who} failed", pod.message, "")
+    fix = f"read its last words with status JOB, or its log with kubectl mlm logs JOB; {_RERUN}"
+    return Cause("crashed", f"{who} exited with {ended.status}", where, fix, (f"command{suffix}",))
+
+
+def _disruption(pod: LivePod, who: str) -> Cause | None:
+    """Return how the cluster took a pod away, if it did. That also leaves an exit status, which means nothing."""
+    if pod.reason == "DeadlineExceeded":
+        return deadline()
+    if pod.reason == "Evicted" and (volume := re.search(r'EmptyDir volume "([^"]+)"|ephemeral', pod.message)):
+        topics = (f"volume {volume[1]}",) if volume[1] else sizes("ephemeral-storage")[::-1]
+        fix = "write large files to a mounted volume, or raise that limit"
+        return Cause("evicted", f"{who} filled its disk, and was evicted", pod.message.strip(), fix, topics)
+    if pod.disruption and re.search("Preempt|StoppedByKueue|WorkloadEvicted", pod.disruption.reason):
+        fix = "nothing to do if it may be retried; else set retries, or a higher priority"
+        return Cause("preempted", f"{who} was preempted", pod.disruption.message, fix, ("priority", "retries"))
+    if pod.disruption or pod.reason in ("Evicted", "NodeLost", "Terminated", "NodeShutdown", "Shutdown"):
+        detail = pod.message or (pod.disruption.message if pod.disruption else "")
+        topics = sizes("memory") if "resource: memory" in detail else ("retries",)
+        return Cause(
+            "evicted", f"{who} was evicted", detail, f"set retries, so that it survives that; {_RERUN}", topics
+        )
+    if pod.reason:
+        return Cause("cannot-start", f"the node refused {who}", pod.message or pod.reason, _RERUN)
+    return None
+
+
+def deadline() -> Cause:
+    fix = f"raise deadline; {_RERUN}, and it resumes only if it keeps checkpoints under {{{{job.name}}}}"
+    return Cause("deadline", "it was stopped at its deadline", "", fix, ("deadline",))
+
+
+def final_failure(run: LiveRun) -> Cause:
+    """Return why a run has failed for good."""
+    said = [word for part in run.parts if part.kind.is_run and (word := part.kind.failure(part.status))]
+    if any(item.is_deadline for item in said):
+        return deadline()
+    for item in said:  # Ray's own pods outlive its driver, and know nothing of it
+        if item.exit_status is not None:
+            fix = f"read its last words with status JOB; {_RERUN}"
+            brief = f"its driver exited with {item.exit_status}"
+            return Cause("crashed", brief, "", fix, exit_status=item.exit_status, last_words=item.last_words)
+    if cause := first_failure(run.members):
+        return cause
+    if refused := next((item for item in said if item.is_refusal), None):
+        return Cause("cannot-start", "its operator refused it", refused.message, "change what this names")
+    for event in reversed(run.events):
+        if found := re.search(r"[Pp]od:? (\S+) .*?(?:exitCode: |exited with code )([1-9]\d{0,2})", event.message):
+            fix = "its pods are gone, with their logs; write what matters to a volume"
+            return Cause(
+                "crashed", f"a pod exited with {found[2]}", found[1], fix, ("command",), exit_status=int(found[2])
+            )
+    return Cause("unknown", "it has failed, and no pod shows why", said[0].message if said else "", "")
+
+
+def is_failing(run: LiveRun) -> bool:
+    """Return whether a run's end is decided, though its pods are still being stopped."""
+    return any(condition.holds for job in run.jobs if (condition := conditions_of(job.status).get("FailureTarget")))
