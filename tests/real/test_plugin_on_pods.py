@@ -15,7 +15,7 @@ TRAIN = 'import helper\nprint("the answer is", helper.ANSWER)\n'
 @pytest.fixture
 def mlm(node, here, tmp_path_factory, request):
     """Runs the plugin in a project whose namespace is its own."""
-    env, namespace = with_kubectl(tmp_path_factory.mktemp("programs")), f"plugin-{abs(hash(request.node.name))}"
+    env, namespace = with_kubectl(tmp_path_factory.mktemp("programs")), request.node.name[:30].replace("_", "-") + "x"
     output = {
         "paths": ["specs"],
         "dir": "deploy",
@@ -98,12 +98,11 @@ def test_it_sees_a_run_of_git_and_does_not_stop_it(mlm):
 
 
 def test_rights_in_the_namespace_are_enough(mlm, here):
-    kubectl("-n", mlm.namespace, "create", "serviceaccount", "ada")
     resources = "--resource=jobs,pods,pods/log,services,configmaps,events"
     kubectl("-n", mlm.namespace, "create", "role", "ada", "--verb=get,list,watch,create,patch,delete", resources)
-    kubectl("-n", mlm.namespace, "create", "rolebinding", "ada", "--role=ada", f"--serviceaccount={mlm.namespace}:ada")
+    kubectl("-n", mlm.namespace, "create", "rolebinding", "ada", "--role=ada", "--user=user")
     config = json.loads(kubectl("config", "view", "--flatten", "--minify", "-o", "json"))
-    config["users"][0]["user"] = {"token": kubectl("-n", mlm.namespace, "create", "token", "ada").strip()}
+    config["users"][0]["user"]["token"] += "-user"
     as_ada = f"--kubeconfig={save(here / 'ada.json', json.dumps(config))}"
     save("specs/fit.yaml", own(image="local/busybox:1", command="cat /data/text", files={"/data/text": "text"}))
     save("specs/text", "for Ada\n")

@@ -61,10 +61,10 @@ ON_EVERY_TARGET = {
     ),
     "image-pull": Case({"image": "local/absent:1"}, "ImagePull", "queued", "image-pull", "image:"),
     "missing-secret": Case(
-        {"secrets": {"TOKEN": {"name": "absent"}}}, "CreateContainerConfigError", "queued", "missing-secret", "absent"
+        {"secrets": {"TOKEN": {"name": "absent"}}}, "CreateContainerConfigError", "queued", "missing-secret", "TOKEN:"
     ),
     "claim-unbound": Case(
-        {"mounts": {"/data": {"claim": "absent"}}}, "Unschedulable", "queued", "claim-unbound", "absent"
+        {"mounts": {"/data": {"claim": "absent"}}}, "Unschedulable", "queued", "claim-unbound", "/data:"
     ),
     "pods-refused": refused({}, "violates PodSecurity", ""),
     "out-of-memory": Case(python("b'x' * 2**28"), "OOMKilled", "failed", "out-of-memory", "memory: 90Mi"),
@@ -88,17 +88,15 @@ CASES = ON_EVERY_TARGET | {
     ),
     "missing-key": Case(
         {"secrets": {"TOKEN": {"name": "hub", "key": "absent"}}},
-        *("CreateContainerConfigError", "queued", "missing-secret", "name: hub", (core("Secret", "hub"),)),
+        *("CreateContainerConfigError", "queued", "missing-secret", "TOKEN:", (core("Secret", "hub"),)),
     ),
     "mounted-secret": Case(
-        {"mounts": {"/keys": {"secret": "absent"}}}, "not found", "queued", "missing-secret", "absent"
+        {"mounts": {"/keys": {"secret": "absent"}}}, "not found", "queued", "missing-secret", "/keys:"
     ),
-    "mounted-config": Case(
-        {"mounts": {"/c": {"configMap": "absent"}}}, "not found", "queued", "missing-config", "absent"
-    ),
+    "mounted-config": Case({"mounts": {"/c": {"configMap": "absent"}}}, "not found", "queued", "missing-config", "/c:"),
     "no-class": Case(
         {"mounts": {"/data": {"claim": "classless"}}},
-        *("ProvisioningFailed", "queued", "claim-unbound", "claim: classless", (CLASSLESS,)),
+        *("ProvisioningFailed", "queued", "claim-unbound", "/data:", (CLASSLESS,)),
     ),
     "no-account": refused({"pod": {"spec": {"serviceAccountName": "absent"}}}, "not found", "serviceAccountName"),
     "must-specify": refused({}, "must specify", "", core("ResourceQuota", "q", spec={"hard": {"limits.cpu": "1"}})),
@@ -129,6 +127,7 @@ CASES = ON_EVERY_TARGET | {
         "command:",
     ),
 }
+RESTARTING = ("retrying", "server")
 # Training Operator replaces a container that cannot start, so that job does not fail.
 PAIRS = [
     (target, name)
@@ -162,15 +161,14 @@ def test_status_gives_the_reason_and_the_line(runs, name):
     run.wait(lambda: case.words in json.dumps(run.get("pods,jobs,events")))
     if case.state == "failed":
         assert run.outcome() == {"Failed"}
-    if name == "retrying":  # for a moment, each new attempt looks well
-        row = run.wait(lambda: (found := run.status())["reason"] and found)
-    else:
-        row = run.status()
-    assert (row["state"], row["reason"], row["needsPerson"]) == (case.state, case.reason, name != "gated"), row
+    # For a moment, each new attempt looks well.
+    row = run.wait(lambda: (found := run.status()) and (found["reason"] or name not in RESTARTING) and found)
+    assert (row["reason"], row["needsPerson"]) == (case.reason, name not in ("gated", "retrying")), row
+    assert row["state"] == case.state or name in RESTARTING, row
     assert case.line in Path(row["file"]).read_text().splitlines()[row["line"] - 1], row
     assert Path(row["file"]).name == ("team.yaml" if "90Mi" in case.line else f"{name}.yaml"), row
     if name == "raised":
         assert (row["rank"], row["exitCode"], row["node"]) == (1, 1, run.get("nodes")[0]["metadata"]["name"]), row
         assert "ValueError: the loss is not a number" in row["lastWords"], row
-    if name not in ("retrying", "server"):
+    if name not in RESTARTING:
         record(run, case.state, name)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mlmanifest.cli import console
 from mlmanifest.cli.compiling import CompiledOutputs, compile_output
 from mlmanifest.cli.console import Console
-from mlmanifest.diagnostics import Code, Position, counted, listing, place_named, some, suggestion
+from mlmanifest.diagnostics import Code, Position, counted, place_named, some, suggestion
 from mlmanifest.kube.demand import Devices
 from mlmanifest.pipeline.emit.places import Places
 from mlmanifest.project.outputs import Output
@@ -136,7 +136,7 @@ def _report_gaps(rows: list[Row], dump: Dump, command: str, out: Console) -> Non
         row.name: ["jobs"] for row in rows if row.state == "unknown"
     }
     if gaps:
-        what = listing(sorted({word for own in gaps.values() for word in own}))
+        what = " and ".join(sorted({word for own in gaps.values() for word in own}))
         message = f"the dump lacks the {what} that would say more of {some(gaps)}"
         at = place_named(dump.name)
         out.report.add(Code.CAUSE_UNKNOWN, at, message, "use kubectl mlm status, or make a dump with the command below")

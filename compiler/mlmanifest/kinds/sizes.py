@@ -59,4 +59,4 @@ def is_sized_elsewhere(objects: Sequence[Json], started: Iterable[PodSet]) -> bo
 
 
 def _spec_of(pods: PodSet) -> Json:
-    return pods.template.get("spec") or {}
+    return spec if isinstance(spec := pods.template.get("spec"), dict) else {}

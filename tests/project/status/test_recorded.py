@@ -5,6 +5,7 @@ import json
 import pytest
 
 from dumps import save_dump
+from live_objects import rows
 from mlmanifest.project.status.dump import read_dump
 from recording import DUMPS
 
@@ -23,6 +24,34 @@ def state_of(kind, path):
 def test_a_run_is_read_as_being_in_the_state_that_was_seen(path):
     kind, state, _ = path.stem.split(".")
     assert state_of(kind, path) == state
+
+
+REASONS = {
+    "crashed": ("raised",),
+    "cannot-start": ("clone", "start-error"),
+    "unschedulable": ("too-large",),
+    "waiting-for-quota": ("gated",),
+    "image-pull": ("never-pull",),
+    "missing-secret": ("missing-key", "mounted-secret"),
+    "missing-config": ("mounted-config",),
+    "claim-unbound": ("no-class",),
+    "pods-refused": ("no-account", "must-specify", "above-range", "two-of-three"),
+    "out-of-memory": ("child-killed",),
+    "evicted": ("full-disk", "full-volume"),
+    None: ("after-a-retry", "resumed", "admitted", "all-pods", "mpi", "first-attempt"),
+}
+
+
+@pytest.mark.parametrize("path", sorted(DUMPS.glob("*.json")), ids=lambda path: path.stem)
+def test_status_gives_the_cause_that_was_provoked(path, here):
+    _, state, moment = path.stem.split(".")
+    reason = next((reason for reason, moments in REASONS.items() if moment in moments), moment)
+    (row,) = rows(json.loads(path.read_text())["items"], "*")
+    assert (row["state"], row["reason"]) == (state, reason)
+    if moment == "raised":
+        assert (row["rank"], row["lastWords"].count("ValueError: the loss is not a number")) == (1, 1)
+    if moment in ("all-pods", "admitted"):
+        assert row["readyPods"] == row["wantedPods"] == sum(pod["rank"] is not None for pod in row["pods"])
 
 
 @pytest.mark.parametrize("kind", ["jobset", "trainjob"])

@@ -62,14 +62,14 @@ E
 
 # --- control plane
 cd $S; openssl req -x509 -newkey rsa:2048 -nodes -keyout tls.key -out tls.crt -subj /CN=test -days 2 -addext "subjectAltName=IP:127.0.0.1,IP:$GW,IP:10.96.0.1" 2>/dev/null
-T=$(openssl rand -hex 16); echo "$T,admin,1,system:masters" > tokens.csv
+T=$(openssl rand -hex 16); printf '%s\n' "$T,admin,1,system:masters" "$T-user,user,2" > tokens.csv
 cat > kubeconfig <<E
 {"apiVersion":"v1","kind":"Config","current-context":"l","contexts":[{"name":"l","context":{"cluster":"l","user":"a"}}],
 "clusters":[{"name":"l","cluster":{"server":"https://$GW:6443","certificate-authority":"$S/tls.crt"}}],"users":[{"name":"a","user":{"token":"$T"}}]}
 E
 run etcd --data-dir=/run/etcd --listen-client-urls=http://127.0.0.1:2379 --advertise-client-urls=http://127.0.0.1:2379 --listen-peer-urls=http://127.0.0.1:2380
 run kube-apiserver --etcd-servers=http://127.0.0.1:2379 --bind-address=$GW --advertise-address=$GW --service-cluster-ip-range=10.96.0.0/16 \
-  --tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv --kubelet-preferred-address-types=InternalIP \
+  --tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv --authorization-mode=RBAC --kubelet-preferred-address-types=InternalIP \
   --service-account-key-file=tls.key --service-account-signing-key-file=tls.key --service-account-issuer=https://localhost
 
 # --- runtime. Every container gets the machine's /usr, Python and venv read-only, so images are a few KB.
@@ -111,6 +111,8 @@ imageGCHighThresholdPercent: 100
 cpuCFSQuota: false  # so that cpu=100m fits 2 cores and still imports torch quickly
 E
 until_ kubectl get --raw /readyz
+# Only `user` is held to the rights that a test gives it.
+kubectl create clusterrolebinding pods --clusterrole=cluster-admin --group=system:serviceaccounts
 C="--kubeconfig=$KUBECONFIG --secure-port=0 --leader-elect=false"
 run kube-controller-manager $C --service-account-private-key-file=tls.key --root-ca-file=tls.crt --flex-volume-plugin-dir=/run/flex --pvclaimbinder-sync-period=1s
 run kube-scheduler $C

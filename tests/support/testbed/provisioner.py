@@ -1,7 +1,7 @@
 """Backs each claim with a folder.
 
 With no class, it belongs to root and ignores fsGroup, as on NFS. The class `open` lets anyone write, and the class
-`local` honours fsGroup.
+`local` honours fsGroup. The class `absent` gets no volume.
 """
 
 import json
@@ -15,7 +15,7 @@ watch = subprocess.Popen(["kubectl", "get", "pvc", "-A", "-w", "-o", FIELDS], st
 for line in watch.stdout:
     namespace, name, uid, text = line.split(" ", 3)
     claim, path = json.loads(text), f"{os.environ['S']}/pv/{namespace}.{name}.{uid[:8]}"
-    if os.path.exists(path):
+    if os.path.exists(path) or claim.get("storageClassName") == "absent":
         continue
     kind = claim.get("storageClassName", "")
     os.mkdir(path)

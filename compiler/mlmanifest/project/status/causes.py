@@ -53,6 +53,6 @@ class Cause(NamedTuple):
         return f"{self.brief}: {self.detail}" if self.detail else self.brief
 
 
-def sizes(resource: str) -> tuple[str, ...]:
-    """Return the topics that set how much of a resource a pod asks for."""
-    return f"requests {resource}", f"limits {resource}"
+def sizes(resource: str, *, is_limit: bool = False) -> tuple[str, ...]:
+    """Return the topics that set how much of a resource a pod has, with its request first unless it `is_limit`."""
+    return tuple(f"{side} {resource}" for side in (("limits", "requests") if is_limit else ("requests", "limits")))

@@ -101,7 +101,7 @@ def _cause_of(failure: Failure) -> Cause:
             else "it has no limit, so the node was full"
         )
         fix = "raise memory, or use fewer workers to load data; what lies in /dev/shm counts too"
-        return Cause("out-of-memory", f"{who} ran out of memory", limit, fix, ("limits memory", "requests memory"))
+        return Cause("out-of-memory", f"{who} ran out of memory", limit, fix, sizes("memory", is_limit=True))
     if ended.reason in ("StartError", "ContainerCannotRun"):
         detail = ended.last_words.rpartition("unable to start container process: ")[2].partition("\n")[0]
         fix = "name a program that the image has; several pods need /bin/sh too"
@@ -127,7 +127,7 @@ def _disruption(pod: LivePod, who: str) -> Cause | None:
     if pod.reason == "DeadlineExceeded":
         return deadline()
     if pod.reason == "Evicted" and (volume := re.search(r'EmptyDir volume "([^"]+)"|ephemeral', pod.message)):
-        topics = (f"volume {volume[1]}",) if volume[1] else sizes("ephemeral-storage")[::-1]
+        topics = (f"volume {volume[1]}",) if volume[1] else sizes("ephemeral-storage", is_limit=True)
         fix = "write large files to a mounted volume, or raise that limit"
         return Cause("evicted", f"{who} filled its disk, and was evicted", pod.message.strip(), fix, topics)
     if pod.disruption and re.search("Preempt|StoppedByKueue|WorkloadEvicted", pod.disruption.reason):

@@ -197,7 +197,7 @@ class LiveRun:
     def current(self) -> list[Member]:
         """Return the newest pod of each rank, in the order of the ranks. One that is being deleted counts last."""
         by_age = sorted(self.members, key=lambda member: (member.attempt, not member.pod.is_deleted))
-        is_over = self.state_of_work in ("failed", "finished")
+        is_over = not self.is_server and self.state_of_work in ("failed", "finished")
         newest = {(member.rank, member.rank is None and member.role): member for member in by_age}
         if not is_over:  # pods that are alike have no rank of their own, so one that lives is never an old attempt
             living = [member for member in by_age if not (member.pod.has_ended or member.pod.is_deleted)]

@@ -50,12 +50,16 @@ def refusal(run: LiveRun) -> Cause | None:
         return None
     message = re.sub(r'^.*?pods? "[^"]*" is forbidden: ', "", said[-1])
     brief = f"{run.wanted - there} of its {run.wanted} pods are refused" if there else "its pods are refused"
-    if quota := re.search(r"exceeded quota: \S+ requested: (?:requests\.|limits\.)?([^=]+)=", message):
+    if quota := re.search(r"exceeded quota: \S+ requested: (requests\.|limits\.)?([^=]+)=", message):
         fix = "ask for less, or wait until others in the namespace have ended; the pods that exist hold their GPUs"
-        return Cause("pods-refused", f"{brief} by a quota", message, fix, sizes(quota[1]))
-    if size := re.search(r"must specify (?:requests|limits)\.([\w./-]+)|(?:maximum|minimum) (\S+) usage", message):
-        resource = size[1] or size[2]
-        return Cause("pods-refused", brief, message, f"set {resource} as the namespace demands", sizes(resource))
+        return Cause(
+            "pods-refused", f"{brief} by a quota", message, fix, sizes(quota[2], is_limit=quota[1] == "limits.")
+        )
+    if lacking := re.search(r"must specify (?:requests|limits)\.([\w./-]+)", message):
+        return Cause("pods-refused", brief, message, f"set {lacking[1]}, as the namespace demands")
+    if size := re.search(r"(maximum|minimum) (\S+) usage", message):
+        topics = sizes(size[2], is_limit=size[1] == "maximum")
+        return Cause("pods-refused", brief, message, f"set {size[2]} within that {size[1]}", topics)
     if account := re.search(r'serviceaccount "([^"]+)" not found', message):
         fix = f"run: kubectl -n {run.namespace} create serviceaccount {account[1]}"
         return Cause("pods-refused", f"there is no ServiceAccount {account[1]}", "", fix, ("account",))
