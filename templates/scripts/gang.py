@@ -24,6 +24,7 @@ AWAITED = set(range(int(os.environ.get("MLM_GANG_AWAITED", SIZE))))  # the ranks
 GRACE = int(os.environ.get("MLM_GANG_GRACE", 30))
 WAIT = int(os.environ.get("MLM_PEER_WAIT", 1800))
 SILENCE = 90  # the seconds without an answer after which a pod's node counts as lost
+HEAD_START = 5  # the seconds by which the pod of a rank that has failed ends before the others
 # These are set where containers restart in place, and the operator's count of that is not exact.
 RETRIES, FAILURES_FILE = os.environ.get("MLM_GANG_RETRIES"), os.environ.get("MLM_GANG_FAILURES")
 SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
@@ -227,6 +228,10 @@ class Member:
         log(f"this attempt has failed: {cause}")
         with open(FAILURES_FILE or os.devnull, "w") as file:
             file.write(str(self.failures + 1))
+        # A controller keeps the first pod that it sees fail, and deletes the others with their logs.
+        limit = time.monotonic() + HEAD_START * (cause.startswith("rank ") and cause.split()[1] != str(RANK))
+        while time.monotonic() < limit and not self.is_leaving:
+            time.sleep(0.1)
         return status if 0 < status < 128 else 1
 
 

@@ -10,11 +10,13 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 
 SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
 TRACEBACK = r"Traceback \(most recent call last\):\n((?:[ \t].*\n)+)(\S.*\n)"
 OF_A_LAUNCHER = r"\S*(?:ChildFailedError|SignalException)|\S*CalledProcessError.*python"
+OF_A_PEER = r"Error: .*Connection (?:closed|reset) by (?:remote )?peer"
 
 
 def buried_exception(log: str) -> str:
@@ -66,6 +68,8 @@ def main() -> int:
         words = buried_exception(tails[stream].decode(errors="replace"))
         if words:
             os.write(2, f"mlmanifest: the last exception was:\n{words.rstrip()}\n".encode())
+            if re.search(OF_A_PEER, words):
+                time.sleep(3)  # the peer that has gone is to be seen failing first
             break
     return status or 0
 

@@ -68,7 +68,6 @@ ON_EVERY_TARGET = {
     ),
     "pods-refused": refused({}, "violates PodSecurity", ""),
     "out-of-memory": Case(python("b'x' * 2**28"), "OOMKilled", "failed", "out-of-memory", "memory: 90Mi"),
-    "start-error": Case({"nodes": 1, "command": ["absent"]}, "StartError", "failed", "cannot-start", "command:"),
     "raised": Case(
         {"nodes": 3, "command": "torchrun /app/raising.py", "memory": "2Gi"},
         "ValueError",
@@ -77,7 +76,8 @@ ON_EVERY_TARGET = {
         "command:",
     ),
 }
-CASES = ON_EVERY_TARGET | {
+ON_BATCH = {
+    "start-error": Case({"nodes": 1, "command": ["absent"]}, "StartError", "failed", "cannot-start", "command:"),
     "too-large": Case(main(resources={"requests": {"cpu": 500}}), "Insufficient cpu", "queued", "unschedulable", "500"),
     "gated": Case(
         {"pod": {"spec": {"schedulingGates": [{"name": "example.com/gate"}]}}},
@@ -91,9 +91,11 @@ CASES = ON_EVERY_TARGET | {
         *("CreateContainerConfigError", "queued", "missing-secret", "TOKEN:", (core("Secret", "hub"),)),
     ),
     "mounted-secret": Case(
-        {"mounts": {"/keys": {"secret": "absent"}}}, "not found", "queued", "missing-secret", "/keys:"
+        {"mounts": {"/keys": {"secret": "absent"}}}, "not found", "queued", "missing-secret", "secret: absent"
     ),
-    "mounted-config": Case({"mounts": {"/c": {"configMap": "absent"}}}, "not found", "queued", "missing-config", "/c:"),
+    "mounted-config": Case(
+        {"mounts": {"/c": {"configMap": "absent"}}}, "not found", "queued", "missing-config", "configMap: absent"
+    ),
     "no-class": Case(
         {"mounts": {"/data": {"claim": "classless"}}},
         *("ProvisioningFailed", "queued", "claim-unbound", "/data:", (CLASSLESS,)),
@@ -128,36 +130,45 @@ CASES = ON_EVERY_TARGET | {
     ),
 }
 RESTARTING = ("retrying", "server")
-# Training Operator replaces a container that cannot start, so that job does not fail.
-PAIRS = [
-    (target, name)
-    for target in TARGETS
-    for name in (CASES if target == "batch" else ON_EVERY_TARGET)
-    if (target, name) != ("kubeflow-v1", "start-error")
-]
 
 
-@pytest.fixture(scope="module")
-def runs(request, node, tmp_path_factory):
-    target, folder, runs = request.param, tmp_path_factory.mktemp("stuck"), {}
-    operators.need(*operators.FOR_TARGET[target])
+def started(cases, target, folder):
     save(folder / "team.yaml", own("Defaults", memory="90Mi", grace="1s", ignore=["MLM242"]))
-    for name in (name for on, name in PAIRS if on == target):
-        usual = {"extends": "team.yaml", "nodes": 2, "mounts": None, "command": ["sleep", "900"]}
-        spec = save(folder / f"{name}.yaml", gang(**usual | CASES[name].keys))
-        runs[name] = run = Run(f"{target}-{name}", spec, profile(folder), target)
-        if CASES[name].beside:
+    usual, runs = {"extends": "team.yaml", "nodes": 2, "mounts": None, "command": ["sleep", "900"]}, {}
+    for name, case in cases.items():
+        labels = {"pod-security.kubernetes.io/enforce": "restricted"} if name == "pods-refused" else {}
+        spec = save(folder / f"{name}.yaml", gang(**usual | case.keys))
+        runs[name] = run = Run(f"stuck-{target}-{name}", spec, profile(folder), target, labels)
+        if case.beside:
             kubectl("create", "namespace", run.namespace)
-            kubectl("-n", run.namespace, "create", "-f", "-", stdin="".join(map(json.dumps, CASES[name].beside)))
-    runs["pods-refused"].labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+            kubectl("-n", run.namespace, "create", "-f", "-", stdin="".join(map(json.dumps, case.beside)))
     apply(runs.values())
     yield runs
     kubectl("delete", "namespaces", *(run.namespace for run in runs.values()), "--wait=false")
 
 
-@pytest.mark.parametrize(("runs", "name"), PAIRS, indirect=["runs"], scope="module")
-def test_status_gives_the_reason_and_the_line(runs, name):
-    run, case = runs[name], CASES[name]
+@pytest.fixture(scope="module", params=TARGETS)
+def runs(request, node, tmp_path_factory):
+    operators.need(*operators.FOR_TARGET[request.param])
+    yield from started(ON_EVERY_TARGET, request.param, tmp_path_factory.mktemp("stuck"))
+
+
+@pytest.fixture(scope="module")
+def batch_runs(node, tmp_path_factory):
+    yield from started(ON_BATCH, "batch", tmp_path_factory.mktemp("stuck"))
+
+
+@pytest.mark.parametrize("name", ON_EVERY_TARGET)
+def test_each_controller_shows_the_reason(name, runs):
+    check(name, ON_EVERY_TARGET[name], runs[name])
+
+
+@pytest.mark.parametrize("name", ON_BATCH)
+def test_the_rarer_causes_have_their_reason(name, batch_runs):
+    check(name, ON_BATCH[name], batch_runs[name])
+
+
+def check(name, case, run):
     run.wait(lambda: case.words in json.dumps(run.get("pods,jobs,events")))
     if case.state == "failed":
         assert run.outcome() == {"Failed"}

@@ -46,6 +46,15 @@ def test_any_other_log_is_passed_on_as_it_is(log, status):
     assert (done.returncode, done.stderr) == (status, log)
 
 
+def test_a_rank_that_only_lost_its_peer_lets_that_one_fail_first():
+    log = raised(1, "RuntimeError: [gloo/pair.cc:547] Connection closed by peer [10.0.0.3]:4711") + TRAILER
+    with subprocess.Popen([*WRAPPER, "sh", "-c", 'echo "$0" >&2; exit 1', log], stderr=subprocess.PIPE) as process:
+        assert b"mlmanifest: the last exception was:\n" in process.stderr
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.5)
+        assert process.wait() == 1
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
 def test_a_signal_reaches_the_program_which_may_take_its_time(number):
     program = (

@@ -210,6 +210,18 @@ def test_all_end_alike_and_each_log_names_the_cause(script, statuses, cause, gan
     assert all(cause in log for log in gang.read("log"))
 
 
+@pytest.mark.parametrize(("script", "culprit"), [("after+7,hang,hang", 0), ("hang,hang,after+7", 2)])
+def test_the_others_outlast_the_rank_that_failed_until_they_are_deleted(script, culprit, gang):
+    gang.start(script)
+    assert gang.processes.pop(culprit).wait(60) == 7
+    wait_for(lambda: all("has failed" in log for log in gang.read("log")))
+    with pytest.raises(subprocess.TimeoutExpired):
+        gang.processes[1].wait(0.5)
+    for process in gang.processes.values():
+        process.terminate()
+    assert gang.statuses() == [1, 1]
+
+
 @pytest.mark.parametrize("victim", [0, 2])
 def test_after_a_preemption_the_others_start_again_with_nothing_left_over(victim, gang):
     script = "hang,daemon+hang,hang/0,0,0"

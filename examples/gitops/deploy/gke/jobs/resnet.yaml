@@ -90,6 +90,7 @@ spec:
               GRACE = int(os.environ.get("MLM_GANG_GRACE", 30))
               WAIT = int(os.environ.get("MLM_PEER_WAIT", 1800))
               SILENCE = 90  # the seconds without an answer after which a pod's node counts as lost
+              HEAD_START = 5  # the seconds by which the pod of a rank that has failed ends before the others
               # These are set where containers restart in place, and the operator's count of that is not exact.
               RETRIES, FAILURES_FILE = os.environ.get("MLM_GANG_RETRIES"), os.environ.get("MLM_GANG_FAILURES")
               SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
@@ -293,6 +294,10 @@ spec:
                       log(f"this attempt has failed: {cause}")
                       with open(FAILURES_FILE or os.devnull, "w") as file:
                           file.write(str(self.failures + 1))
+                      # A controller keeps the first pod that it sees fail, and deletes the others with their logs.
+                      limit = time.monotonic() + HEAD_START * (cause.startswith("rank ") and cause.split()[1] != str(RANK))
+                      while time.monotonic() < limit and not self.is_leaving:
+                          time.sleep(0.1)
                       return status if 0 < status < 128 else 1
 
 
@@ -354,11 +359,13 @@ spec:
               import subprocess
               import sys
               import threading
+              import time
               from contextlib import suppress
 
               SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
               TRACEBACK = r"Traceback \(most recent call last\):\n((?:[ \t].*\n)+)(\S.*\n)"
               OF_A_LAUNCHER = r"\S*(?:ChildFailedError|SignalException)|\S*CalledProcessError.*python"
+              OF_A_PEER = r"Error: .*Connection (?:closed|reset) by (?:remote )?peer"
 
 
               def buried_exception(log: str) -> str:
@@ -410,6 +417,8 @@ spec:
                       words = buried_exception(tails[stream].decode(errors="replace"))
                       if words:
                           os.write(2, f"mlmanifest: the last exception was:\n{words.rstrip()}\n".encode())
+                          if re.search(OF_A_PEER, words):
+                              time.sleep(3)  # the peer that has gone is to be seen failing first
                           break
                   return status or 0
 
@@ -556,6 +565,7 @@ spec:
               GRACE = int(os.environ.get("MLM_GANG_GRACE", 30))
               WAIT = int(os.environ.get("MLM_PEER_WAIT", 1800))
               SILENCE = 90  # the seconds without an answer after which a pod's node counts as lost
+              HEAD_START = 5  # the seconds by which the pod of a rank that has failed ends before the others
               # These are set where containers restart in place, and the operator's count of that is not exact.
               RETRIES, FAILURES_FILE = os.environ.get("MLM_GANG_RETRIES"), os.environ.get("MLM_GANG_FAILURES")
               SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
@@ -759,6 +769,10 @@ spec:
                       log(f"this attempt has failed: {cause}")
                       with open(FAILURES_FILE or os.devnull, "w") as file:
                           file.write(str(self.failures + 1))
+                      # A controller keeps the first pod that it sees fail, and deletes the others with their logs.
+                      limit = time.monotonic() + HEAD_START * (cause.startswith("rank ") and cause.split()[1] != str(RANK))
+                      while time.monotonic() < limit and not self.is_leaving:
+                          time.sleep(0.1)
                       return status if 0 < status < 128 else 1
 
 
@@ -820,11 +834,13 @@ spec:
               import subprocess
               import sys
               import threading
+              import time
               from contextlib import suppress
 
               SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
               TRACEBACK = r"Traceback \(most recent call last\):\n((?:[ \t].*\n)+)(\S.*\n)"
               OF_A_LAUNCHER = r"\S*(?:ChildFailedError|SignalException)|\S*CalledProcessError.*python"
+              OF_A_PEER = r"Error: .*Connection (?:closed|reset) by (?:remote )?peer"
 
 
               def buried_exception(log: str) -> str:
@@ -876,6 +892,8 @@ spec:
                       words = buried_exception(tails[stream].decode(errors="replace"))
                       if words:
                           os.write(2, f"mlmanifest: the last exception was:\n{words.rstrip()}\n".encode())
+                          if re.search(OF_A_PEER, words):
+                              time.sleep(3)  # the peer that has gone is to be seen failing first
                           break
                   return status or 0
 
