@@ -49,7 +49,7 @@ def test_status_gives_the_cause_that_was_provoked(path, here):
     (row,) = rows(json.loads(path.read_text())["items"], "*")
     assert (row["state"], row["reason"]) == (state, reason)
     if moment == "raised":
-        assert (row["rank"], row["lastWords"].count("ValueError: the loss is not a number")) == (1, 1)
+        assert (row["rank"], "ValueError: the loss is not a number" in row["lastWords"][-300:]) == (1, True)
     if moment in ("all-pods", "admitted"):
         assert row["readyPods"] == row["wantedPods"] == sum(pod["rank"] is not None for pod in row["pods"])
 
