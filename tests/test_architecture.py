@@ -48,7 +48,7 @@ def test_imports_run_one_way_and_nothing_reads_the_clock_or_the_network():
             if top != "mlmanifest":
                 is_pure = (stage or parts[0]) in PURE
                 only_parses = name.startswith("urllib.parse.") or parts == ("kube", "times")
-                follows_a_cluster = parts[0] == "kubectl" and top in ("time", "secrets")
+                follows_a_cluster = parts[0] == "kubectl" and top in ("time", "datetime", "secrets")
                 is_wrong = (top in OUTSIDE_WORLD and not (only_parses or follows_a_cluster)) or (
                     is_pure and top in ("os", "pathlib", "subprocess", "sys")
                 )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -102,3 +103,33 @@ def test_a_name_that_a_running_trial_has_is_refused():
     project(fit=own())
     assert "has that name" in mlm("try", "specs/fit.yaml", "--name=bob", items=trial_of("bob"), status=2).stderr
     assert not calls("create") + calls("delete")
+
+
+def test_ctrl_c_takes_back_also_the_object_that_was_on_its_way():
+    project(fit=own(nodes=2))
+    assert "was taken back" in mlm("try", "specs/fit.yaml", interrupts="Job", status=130).stderr
+    assert [word.partition("/")[0] for word in calls("delete")[0] if "/" in word] == ["jobs.batch", "services"]
+
+
+def test_the_printed_commands_work_from_anywhere():
+    project(fit=own())
+    said = mlm("try", "specs/fit.yaml", "--context", "gpu").stderr
+    assert re.search(r"'kubectl mlm stop job-trial-\S+ -n lab --context=gpu'", said)
+
+
+def test_a_spec_that_is_named_gives_the_namespace():
+    assert "Namespace: far." in mlm("status", "--spec", save("a.yaml", own(namespace="far"))).stderr
+
+
+def test_ages_count_from_now():
+    (job,) = project(fit=own())
+    job["metadata"]["creationTimestamp"] = "2020-01-01T00:00:00Z"
+    (row,) = json.loads(mlm("status", "--format=json", items=[job]).stdout)["runs"]
+    assert row["age"] > 365 * 86400
+
+
+def test_a_run_that_is_deleted_while_it_is_followed_is_told_as_that():
+    project(fit=own())
+    (job,) = trial_of("ada")
+    said = mlm("logs", "-f", "ada", items=[job, pod(job)], after_logs=[], status=2).stderr
+    assert ("has been stopped or deleted" in said, "MLM" in said) == (True, False)

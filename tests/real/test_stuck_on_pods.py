@@ -91,11 +91,9 @@ ON_BATCH = {
         *("CreateContainerConfigError", "queued", "missing-secret", "TOKEN:", (core("Secret", "hub"),)),
     ),
     "mounted-secret": Case(
-        {"mounts": {"/keys": {"secret": "absent"}}}, "not found", "queued", "missing-secret", "secret: absent"
+        {"mounts": {"/keys": {"secret": "absent"}}}, "not found", "queued", "missing-secret", "/keys:"
     ),
-    "mounted-config": Case(
-        {"mounts": {"/c": {"configMap": "absent"}}}, "not found", "queued", "missing-config", "configMap: absent"
-    ),
+    "mounted-config": Case({"mounts": {"/c": {"configMap": "absent"}}}, "not found", "queued", "missing-config", "/c:"),
     "no-class": Case(
         {"mounts": {"/data": {"claim": "classless"}}},
         *("ProvisioningFailed", "queued", "claim-unbound", "/data:", (CLASSLESS,)),

@@ -1,6 +1,8 @@
 """A stand-in for kubectl that logs its calls, and answers from `cluster.json` in the working directory."""
 
 import json
+import os
+import signal
 import sys
 from pathlib import Path
 
@@ -23,8 +25,11 @@ elif verb == "get" and flags["-o"] == "json":
     print(json.dumps({"apiVersion": "v1", "items": items, "kind": "List"}))
 elif verb == "logs":
     print(f"the log of {words[0]}")
+    Path("cluster.json").write_text(json.dumps(cluster | {"items": cluster.get("after_logs", cluster["items"])}))
 elif verb == "create":
     item = json.load(sys.stdin)
+    if item["kind"] == cluster.get("interrupts"):
+        os.kill(os.getppid(), signal.SIGINT)
     if item["kind"] == cluster.get("refuses"):
         sys.exit("Error from server (Forbidden): the webhook denied the request")
     print(json.dumps(item | {"metadata": item["metadata"] | {"uid": "1"}}))

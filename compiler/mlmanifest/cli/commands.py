@@ -121,7 +121,11 @@ def plan(
 @main.command()
 @click.argument("jobs", nargs=-1, metavar="[JOB]...")
 @click.option(
-    "--live", "dump", metavar="FILE", help="What kubectl get -o json or yaml printed, or - for standard input."
+    "--live",
+    "dumps",
+    metavar="FILE",
+    multiple=True,
+    help="What kubectl get -o json or yaml printed, or - for standard input.",
 )
 @click.option("--all", "shows_all", is_flag=True, help="Also show the jobs of the dump that mlmanifest did not make.")
 @directory_flag("The project's directory that the dump's cluster is synced from.")
@@ -133,7 +137,7 @@ def plan(
 @reporting()
 def status(
     jobs: tuple[str, ...],
-    dump: str | None,
+    dumps: tuple[str, ...],
     shows_all: bool,
     namespace: str | None,
     strict: bool,
@@ -147,7 +151,9 @@ def status(
     """
     from mlmanifest.cli.status import StatusRequest, show_status
 
-    request = request_of(flags | {"tasks": (), "adopt": False})
+    if len(dumps) > 1:
+        raise click.UsageError("Give --live once. Several dumps can be joined with cat.")
+    dump, request = next(iter(dumps), None), request_of(flags | {"tasks": (), "adopt": False})
     with Console(style, is_strict=strict, owns_stdout=True).running() as out:
         has_specs = request.paths or request.project or request.directory or find_project(".")
         with opened(request, "validate", out) if has_specs else nullcontext(list[Output]()) as outputs:

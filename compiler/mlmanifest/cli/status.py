@@ -119,14 +119,14 @@ def _report_causes(rows: list[Row], places: list[Position | None], out: Console)
     for row, found in zip(rows, places, strict=True):
         if row.cause and row.cause.fix:
             at = found or place_named(printing.harmless(row.name))
-            key = (row.cause.reason, str(found), row.cause.topics) if out.style != "json" else id(row)
+            key = (row.cause.brief, str(found), row.cause.topics, row.caveat) if out.style != "json" else id(row)
             groups.setdefault(key, []).append((row, at))
-    for (row, at), *others in groups.values():
+    for group in groups.values():
+        (row, at), causes = group[0], {row.cause.message for row, _ in group if row.cause}
         assert row.cause
-        more = f" (and so {some(other.name for other, _ in others)})" if others else ""
-        is_older = row.asked and row.asked.name != row.name and not row.trial
-        edited = ", which was started before an edit of this spec" if is_older else ""
-        out.report.add(row.cause.code, at, f"{row.name}{edited}{more}: {row.cause.message}", row.cause.fix)
+        message = row.cause.message if len(causes) == 1 else row.cause.brief
+        fix = row.cause.fix.replace("mlmanifest rerun", "kubectl mlm try") if row.trial else row.cause.fix
+        out.report.add(row.cause.code, at, f"{some(row.name for row, _ in group)}{row.caveat}: {message}", fix)
 
 
 def _report_gaps(rows: list[Row], dump: Dump, command: str, out: Console) -> None:
@@ -135,6 +135,8 @@ def _report_gaps(rows: list[Row], dump: Dump, command: str, out: Console) -> Non
     gaps = {name: own for name, own in gaps.items() if own} | {
         row.name: ["jobs"] for row in rows if row.state == "unknown"
     }
+    if not rows and not any(resource in fetching.WITH_PODS for resource, _ in dump.covered):
+        out.remarks.append(f"The dump lists no job. To get them, add --live live.json after: {command}")
     if gaps:
         what = " and ".join(sorted({word for own in gaps.values() for word in own}))
         message = f"the dump lacks the {what} that would say more of {some(gaps)}"

@@ -3,6 +3,7 @@
 They come from a dump, and so may have any shape.
 """
 
+import re
 import sys
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ Key = tuple[str, str, str]
 """An object's namespace, kind and name."""
 _ATTEMPT_KEYS = ("batch.kubernetes.io/job-index-failure-count", "jobset.sigs.k8s.io/restart-attempt")
 _LONGEST_MESSAGE = 4096
+_KEPT_OF_A_LOG = 2040  # 2 KiB, less a character that was cut
 
 
 def text_at(data: Any, *path: str | int) -> str:
@@ -122,11 +124,21 @@ class LivePod(NamedTuple):
         return next((container for container in own if container.name == "main"), own[0] if own else None)
 
 
+def _from_a_whole_line(words: str) -> str:
+    """Return last words without the start that the kubelet has cut into, where a credential would not be recognised."""
+    if len(words.encode(errors="replace")) >= _KEPT_OF_A_LOG:
+        words = "..." + re.sub(r"^.{0,200}\S*", "", words)
+    before, end, after = words.partition("PRIVATE KEY-----")
+    return "..." + after if end and "-----BEGIN" not in before else words
+
+
 def _exit(state: Any) -> Exit | None:
     if (status := number_in(dig(state, "terminated", "exitCode"))) is None:
         return None
     ended = state["terminated"]
-    return Exit(status, text_at(ended, "reason"), text_at(ended, "message"), moment(ended.get("finishedAt")))
+    return Exit(
+        status, text_at(ended, "reason"), _from_a_whole_line(text_at(ended, "message")), moment(ended.get("finishedAt"))
+    )
 
 
 def _containers(data: Json, field: str, statuses: str) -> list[Container]:
@@ -188,6 +200,7 @@ class Event(NamedTuple):
     message: str
     time: int | None
     is_warning: bool
+    last_words: str
 
 
 def event_in(data: Json) -> Event:
@@ -196,11 +209,12 @@ def event_in(data: Json) -> Event:
     namespace = text_at(about, "namespace") or text_at(data, "metadata", "namespace")
     times = (dig(data, "series", "lastObservedTime"), data.get("lastTimestamp"), data.get("eventTime"))
     # Training Operator puts a container's last words into its event, and those are shown only on request.
-    message = (text_at(data, "message") or text_at(data, "note")).partition(" terminated message:")[0]
+    message, _, words = (text_at(data, "message") or text_at(data, "note")).partition(" terminated message:")
     return Event(
         Reference((namespace, text_at(about, "kind"), text_at(about, "name")), text_at(about, "uid")),
         text_at(data, "reason"),
         message,
         next(filter(None, map(moment, times)), moment(dig(data, "metadata", "creationTimestamp"))),
         data.get("type") == "Warning",
+        _from_a_whole_line(words.removeprefix(" ")),
     )

@@ -42,6 +42,8 @@ NEVER_PRUNE = {_ARGO_COMPARE: "IgnoreExtraneous", ARGO_SYNC: "Prune=false,Delete
 TRIAL_LABEL, OWNER_LABEL = "mlmanifest.dev/trial", "mlmanifest.dev/owner"
 TRIAL_OF = "mlmanifest.dev/trial-of"
 """The annotation that names the job of which a trial is one."""
+TRIAL_SET = "mlmanifest.dev/trial-set"
+"""The annotation that lists the keys which `--set` gave a trial, without their values."""
 TRIAL_SECONDS_KEPT = 24 * 3600
 """The time for which a trial's pods and their logs stay after its end."""
 NOT_FOR_GITOPS = NEVER_PRUNE | {FLUX_APPLY: "Ignore", "argocd.argoproj.io/hook": "Skip"}

@@ -1,6 +1,7 @@
 """The commands of `kubectl mlm`."""
 
 import secrets
+import shlex
 import sys
 import time
 from collections.abc import Callable
@@ -18,7 +19,15 @@ from mlmanifest.kube import marks
 from mlmanifest.kube.names import label_value, slug
 from mlmanifest.kubectl import logs as run_logs
 from mlmanifest.kubectl import trials
-from mlmanifest.kubectl.programs import Kubectl, compiler_output, compiler_report, run_compiler, say
+from mlmanifest.kubectl.programs import (
+    Kubectl,
+    KubectlError,
+    compiler_output,
+    compiler_report,
+    given_flags,
+    run_compiler,
+    say,
+)
 from mlmanifest.kubectl.watching import Watcher
 from mlmanifest.pipeline.emit.manifest import parse_objects
 from mlmanifest.survey.inventory import OF_THE_CLUSTER
@@ -52,10 +61,6 @@ def _command(
     return decorate
 
 
-def _given(**flags: str | None) -> list[str]:
-    return [f"--{name}={value}" for name, value in flags.items() if value]
-
-
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="mlmanifest")
 @_cluster_flags
@@ -74,10 +79,14 @@ def main(own: click.Context, /, **flags: str | None) -> None:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[JOB]...")
 @click.option("-w", "--watch", is_flag=True, help="Show it again every few seconds, until Ctrl-C.")
 @click.option("-o", "--output", metavar="DIR", help="The project's directory that this cluster is synced from.")
+@click.option("--spec", "specs", metavar="PATH", multiple=True, help="A spec to point at, in place of the project's.")
+@click.option("--profile", metavar="NAME|FILE", help="The profile that the specs were rendered with.")
 @_project_flag
-def status(kubectl: Kubectl, arguments: tuple[str, ...], watch: bool, output: str | None, project: str | None) -> None:
+def status(
+    kubectl: Kubectl, arguments: tuple[str, ...], watch: bool, specs: tuple[str, ...], **settings: str | None
+) -> None:
     """Say what each run is doing, and why. It takes the other flags of mlmanifest status too."""
-    watcher = Watcher(kubectl, _given(output=output, project=project))
+    watcher = Watcher(kubectl, [*given_flags(**settings), *(f"--spec={path}" for path in specs)])
     kubectl.announce(watcher.namespaces)
     while True:
         is_first = not watcher.dump
@@ -114,7 +123,7 @@ def profile(kubectl: Kubectl) -> None:
     dump, forbidden = kubectl.listing(list(map(str, OF_THE_CLUSTER)), "--all-namespaces")
     if forbidden:
         say(f"You may not list {', '.join(sorted(forbidden))}, so the profile says nothing of those.")
-    raise click.exceptions.Exit(run_compiler(["profile", "-", *_given(namespace=kubectl.namespace)], dump))
+    raise click.exceptions.Exit(run_compiler(["profile", "-", *given_flags(namespace=kubectl.namespace)], dump))
 
 
 @_command()
@@ -127,10 +136,10 @@ def logs(kubectl: Kubectl, job: str, rank: int | None, takes_all: bool, follow: 
     """Print the log of the rank that failed first, or else of rank 0."""
     if takes_all and rank is not None:
         raise click.UsageError("Give --rank or --all, but not both.")
-    watcher = Watcher(kubectl, _given(project=project))
+    watcher = Watcher(kubectl, given_flags(project=project))
     kubectl.announce(watcher.namespaces)
     watcher.fetch()
-    run = run_logs.chosen_run(watcher.runs([job]), job)
+    run = run_logs.chosen_run(watcher.runs(job), job)
     if follow and run["state"] not in ("finished", "failed"):
         if rank is not None and rank >= run["wantedPods"] > 0:
             raise click.ClickException(f"{run['name']} has {run['wantedPods']} pods, whose ranks count from 0.")
@@ -173,8 +182,8 @@ def try_spec(
     """Start one job of a spec as a trial, with your uncommitted code. It takes the flags of mlmanifest render too."""
     who = owner()
     name = name or f"{slug(who.partition('@')[0])[:8].rstrip('-') or 'by'}-{secrets.token_hex(2)}"
-    compiling = [*_given(**settings), *(f"--set={text}" for text in assignments)]
-    choosing = _given(trial=name, job=job, code=checkout, namespace=kubectl.namespace)
+    compiling = [*given_flags(**settings), *(f"--set={text}" for text in assignments)]
+    choosing = given_flags(trial=name, job=job, code=checkout, namespace=kubectl.namespace)
     objects = parse_objects(
         Source("trial", compiler_output(["render", spec, *arguments, *compiling, *choosing]).decode())
     )
@@ -184,15 +193,16 @@ def try_spec(
     _make_room(kubectl, namespace, first["metadata"]["labels"][marks.JOB_LABEL], label_value(who))
     trials.create(kubectl, objects, namespace)
     click.echo(run, err=follow)
-    again = f"'kubectl mlm logs -f {run}' follows it, and 'kubectl mlm stop {run}' ends it."
+    which = shlex.join([run, *(["-n", namespace] if namespace else []), *kubectl.given])
+    again = f"'kubectl mlm logs -f {which}' follows it, and 'kubectl mlm stop {which}' ends it."
     if not follow:
         say(f"The trial has started. {again}")
         return
     try:
         watcher = Watcher(kubectl, [f"--spec={spec}", *compiling], namespace)
         watcher.fetch()
-        _end_as(run_logs.follow(watcher, run_logs.chosen_run(watcher.runs([run]), run)), watcher)
-    except (KeyboardInterrupt, click.ClickException):
+        _end_as(run_logs.follow(watcher, run_logs.chosen_run(watcher.runs(run), run)), watcher)
+    except (KeyboardInterrupt, KubectlError):
         say(f"The trial is left as it is. {again}")
         raise
 
@@ -222,7 +232,7 @@ def stop(kubectl: Kubectl, names: tuple[str, ...], takes_all: bool, project: str
 
     A TRIAL is the name of its run, its --name, or the job that it tries. Another person's needs the name of its run.
     """
-    watcher, who = Watcher(kubectl, _given(project=project)), label_value(owner())
+    watcher, who = Watcher(kubectl, given_flags(project=project)), label_value(owner())
     kubectl.announce(watcher.namespaces)
     found = trials.trials_in(kubectl, watcher.namespaces)
     own = [trial for trial in found if trial.label(marks.OWNER_LABEL) == who]
@@ -245,8 +255,8 @@ def _refuse_to_stop(word: str, found: list[trials.LiveTrial], watcher: Watcher) 
     if theirs := [f"{trial.run} of {trial.label(marks.OWNER_LABEL)}" for trial in found if trial.answers_to(word)]:
         raise click.ClickException(f"You have no trial {word}. To stop another person's, name its run: {some(theirs)}.")
     watcher.fetch()
-    run = watcher.runs([word])[0]
+    run = watcher.runs(word)[0]
     raise click.ClickException(
-        f"{run['name']} is no trial, and a sync would start it again, so nothing was changed. "
-        f"To end a run of Git, commit what this writes: mlmanifest cancel {run['job']}"
+        f"{run['name']} is no trial, so nothing was changed. A sync would start a run of Git again, so end that with "
+        f"'mlmanifest cancel {run['job']}' and a commit. One that Git no longer has can be deleted with kubectl."
     )

@@ -102,9 +102,9 @@ def follow(watcher: Watcher, run: Run, rank: int | None = None, *, takes_all: bo
                 return run
             _pause(streams, _LATER if run["readyPods"] == run["wantedPods"] else _SOON)
             watcher.fetch()
-            (run,) = [found for found in watcher.runs([run["name"]]) if found["name"] == run["name"]][:1]
-            if "pods" not in run:
-                raise click.ClickException(f"{run['name']} has been deleted.")
+            if not (found := watcher.run_named(run["name"])):
+                raise click.ClickException(f"{run['name']} has been stopped or deleted.")
+            run = found
     finally:
         for stream in streams.values():
             stream.process.terminate()

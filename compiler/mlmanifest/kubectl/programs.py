@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +24,10 @@ def say(text: str) -> None:
     click.echo("\n".join(map(log_line, redact(text).rstrip().split("\n"))), err=True)
 
 
+def given_flags(**flags: str | None) -> list[str]:
+    return [f"--{name}={value}" for name, value in flags.items() if value]
+
+
 class KubectlError(click.ClickException):
     """An error of kubectl, in its own words."""
 
@@ -32,22 +37,24 @@ class Kubectl:
 
     def __init__(self, context: str | None, kubeconfig: str | None, namespace: str | None) -> None:
         self.namespace = namespace
-        self._flags = [f"--kubeconfig={kubeconfig}"] if kubeconfig else []
+        self.given = given_flags(context=context, kubeconfig=kubeconfig)
+        """The flags with which the user chose the cluster."""
+        self._flags = given_flags(kubeconfig=kubeconfig)
         path = '-o=jsonpath={.current-context}{"\\n"}{.contexts[0].context.namespace}'
-        done = self.attempt("config", "view", "--minify", path, *([f"--context={context}"] if context else []))
+        done = self.attempt("config", "view", "--minify", path, *given_flags(context=context))
         if done.returncode and (context or kubeconfig):
             raise KubectlError(_words_of(done))
         current, _, own = done.stdout.decode(errors="replace").partition("\n")
         self.context = context or current.strip()
         self.default_namespace = namespace or own.strip() or ("default" if self.context else "")
-        self._flags += [f"--context={self.context}"] if self.context else []
+        self._flags += given_flags(context=self.context)
 
     def announce(self, namespaces: Iterable[str]) -> None:
         names = ", ".join(filter(None, sorted(namespaces)))
         say(f"Context: {self.context or 'that of this pod'}." + (f" Namespace: {names}." if names else ""))
 
     def command(self, *arguments: str, namespace: str = "") -> list[str]:
-        return ["kubectl", *self._flags, *([f"--namespace={namespace}"] if namespace else []), *arguments]
+        return ["kubectl", *self._flags, *given_flags(namespace=namespace), *arguments]
 
     def attempt(self, *arguments: str, namespace: str = "", stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         try:
@@ -86,11 +93,15 @@ class Kubectl:
         return done.stdout, forbidden
 
     def dump(self, resources: Sequence[str], namespaces: Iterable[str]) -> tuple[bytes, set[str]]:
-        """Return a dump of these namespaces that says what it covers, and the resources that may not be listed."""
+        """Return a dump of these namespaces that says its time and scope, and the resources that are forbidden."""
         parts, refused = [], set()
         for namespace in sorted(namespaces):
             listed, forbidden = self.listing(resources, namespace=namespace)
-            metadata = {"name": "scope", "namespace": namespace}
+            metadata = {
+                "name": "scope",
+                "namespace": namespace,
+                "creationTimestamp": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+            }
             scope = SCOPE | {"metadata": metadata, "resources": [name for name in resources if name not in forbidden]}
             parts += [json.dumps(scope).encode(), listed]
             refused |= forbidden

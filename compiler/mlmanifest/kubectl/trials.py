@@ -1,9 +1,9 @@
 """Creating a trial's objects so that they go together, and deleting them. Nothing here touches a run of Git."""
 
 import json
+import signal
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
 import click
@@ -99,11 +99,24 @@ def create(kubectl: Kubectl, objects: list[Json], namespace: str) -> None:
                 _created(kubectl, item, namespace)
                 say(f"Created the {item['kind']} {item['metadata']['name']}, which stays after the trial.")
         _tie_to_jobs(kubectl, made, namespace)
-    except BaseException:
-        with suppress(KubectlError):
-            if made:
-                delete(kubectl, LiveTrial(namespace, "", made), waits=False)
+    except BaseException as error:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        # After Ctrl-C the last request may have arrived. After a refusal, an object of that name is someone else's.
+        if is_interrupted := not isinstance(error, KubectlError):
+            made = [item for item in objects if _label(item, marks.TRIAL_LABEL)][: len(made) + 1]
+        if made:
+            _take_back(kubectl, LiveTrial(namespace, marks.run_of(made[0]), made), is_told=is_interrupted)
         raise
+
+
+def _take_back(kubectl: Kubectl, trial: LiveTrial, *, is_told: bool) -> None:
+    try:
+        delete(kubectl, trial, waits=False)
+    except KubectlError:
+        say(f"A part of the trial may be left. 'kubectl mlm stop {trial.run}' deletes it.")
+    else:
+        if is_told:
+            say("The trial was taken back.")
 
 
 def _text(item: Json) -> bytes:

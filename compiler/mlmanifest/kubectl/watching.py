@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mlmanifest.kubectl.programs import Kubectl, compiler_report, run_compiler, say
+from mlmanifest.kubectl.programs import Kubectl, compiler_report, given_flags, run_compiler, say
 from mlmanifest.project.status import fetching
 
 
@@ -13,7 +13,7 @@ class Watcher:
     def __init__(self, kubectl: Kubectl, flags: Sequence[str], namespace: str | None = None) -> None:
         self.kubectl = kubectl
         own = namespace or kubectl.namespace
-        self._command = ["status", *flags, *([f"--namespace={own}"] if own else [])]
+        self._command = ["status", *flags, *given_flags(namespace=own)]
         needs = compiler_report(self._command, needs="dump")["dump"]
         self.namespaces = {own} if own else kubectl.namespaces_for(needs["namespaces"])
         self._needed = set(needs["resources"])
@@ -30,9 +30,15 @@ class Watcher:
         """Print the status, and return the compiler's exit status."""
         return run_compiler([*self._command, "--live=-", *arguments], self.dump)
 
-    def runs(self, words: Sequence[str]) -> list[dict[str, Any]]:
-        """Return the runs that answer to these names, with their pods."""
-        found: list[dict[str, Any]] = compiler_report([*self._command, "--live=-", *words], self.dump, needs="runs")[
-            "runs"
-        ]
-        return found
+    def runs(self, word: str) -> list[dict[str, Any]]:
+        """Return the runs that answer to a name, with their pods. If none does, fail as the compiler does."""
+        return list(self._report(word, needs="runs")["runs"])
+
+    def run_named(self, name: str) -> dict[str, Any] | None:
+        """Return the run that has exactly this name, if the cluster still has it."""
+        return next(
+            (run for run in self._report(name, needs="dump")["runs"] if run["name"] == name and "pods" in run), None
+        )
+
+    def _report(self, word: str, needs: str) -> dict[str, Any]:
+        return compiler_report([*self._command, "--live=-", word], self.dump, needs=needs)

@@ -240,8 +240,8 @@ class Job(NamedTuple):
     files: FileMap | None = None
     code_changes: FileMap | None = None
     """The edits that a trial gets over its checkout."""
-    trial_of: str | None = None
-    """The name, without its hash, of the job of which this is a trial."""
+    trial_notes: dict[str, str] = {}  # noqa: RUF012
+    """The annotations that say of what a trial is one, and how it was changed."""
     has_node_variables: bool = False
     """Whether its pods get `NNODES` and its like, whatever the framework."""
     folder: str | None = None

@@ -84,13 +84,15 @@ def _read_again(chosen: _Candidate, chain: Chain, setup: CompileSetup, trial: Tr
     reader = SpecReader(
         named.spec, setup._replace(overrides=overrides, local_changes=changes), Budget(), chain, is_trial=True
     )
+    changed = sorted({key for block in (*setup.overrides, setup.experiment_keys or ()) for key in block})
+    notes = {marks.TRIAL_OF: real.stem} | ({marks.TRIAL_SET: ", ".join(changed)} if changed else {})
     runs = []
     with reader.report.catching():
         for draft in reader.drafts():
             position = [job.stem for job in run.bundle.jobs].index(real.stem)
             whole = fill_mounts(draft.bundle, draft.parameters, reader.sweeps_unread_by([draft]))
             for job in whole.jobs[position : position + 1]:
-                job = with_run_name(job, draft.options, ())._replace(trial_of=real.stem)
+                job = with_run_name(job, draft.options, ())._replace(trial_notes=notes)
                 bundle = Bundle(whole.name, [job], claims=whole.claims)
                 runs.append(NamedRun(bundle, draft.options, draft.parameters))
                 _report_differences(job, real, draft.options, reader.report)

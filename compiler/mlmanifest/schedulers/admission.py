@@ -36,14 +36,14 @@ def _of_workload(workload: Json, events: Sequence[Event]) -> Holdup | None:
         why = conditions["Evicted"].message if "Evicted" in holding else "its Workload is not active"
         return Holdup("never-admitted", why)
     reserved = conditions.get("QuotaReserved")
-    waiting = (
-        "" if reserved is None or reserved.holds else re.sub(".*? to pod set \\S+ ", "", reserved.message, count=1)
-    )
-    # One message has the reasons of all flavors, and one that is only full will do.
-    is_final = reserved and (re.search(_FOR_GOOD, waiting) or reserved.reason in _FINAL_REASONS)
-    if waiting and is_final and not re.search(_FOR_NOW, waiting):
-        resource = re.search(r"quota for (\S+)|resource (\S+) unavailable", waiting)
-        return Holdup("never-admitted", waiting, resource and (resource[1] or resource[2]))
+    said = "" if reserved is None or reserved.holds else reserved.message
+    by_pod_set = list(filter(None, re.split(r"(?:; )?couldn't assign flavors to pod set \S+ ", said)))
+    waiting = "; ".join(by_pod_set)
+    # Every set of pods must fit. Each has the reasons of all flavors, and one that is only full will do.
+    for why in (why for why in by_pod_set if not re.search(_FOR_NOW, why)):
+        if re.search(_FOR_GOOD, why) or (reserved and reserved.reason in _FINAL_REASONS):
+            resource = re.search(r"quota for (\S+)|resource (\S+) unavailable", why)
+            return Holdup("never-admitted", why, resource and (resource[1] or resource[2]))
     if "Evicted" in holding:
         evicted = conditions["Evicted"]
         why = re.sub(r" \(UID.*?\)|; preemptor.*", "", evicted.message)

@@ -74,10 +74,20 @@ def test_the_checkout_around_the_user_is_found_by_its_remote(here, monkeypatch):
 
 
 def test_ignored_files_and_those_named_like_credentials_stay_behind():
-    behind = ["run.log", ".env", "sub/.aws/config", "id_rsa", "server.pem", "credentials.json"]
-    for name in (*behind, "new.py"):
+    behind = [
+        "run.log",
+        ".env",
+        "sub/.aws/config",
+        "id_rsa",
+        "server.pem",
+        "credentials.json",
+        "wandb_key.txt",
+        "hf-token",
+    ]
+    taken = {"new.py", "key.py", "tokenizer.json", "monkey.txt"}
+    for name in (*behind, *taken):
         save(f"mine/{name}", "text\n")
-    assert in_the_pod(tried("--code", "mine")).keys() & {*behind, "new.py"} == {"new.py"}
+    assert in_the_pod(tried("--code", "mine")).keys() & {*behind, *taken} == taken
 
 
 def test_a_credential_in_a_new_line_stops_the_trial():

@@ -29,6 +29,7 @@ FULL = "insufficient unused quota for nvidia.com/gpu in flavor b, 8 more needed"
     ("conditions", "reason", "line"),
     [
         ([pending(TOO_MUCH)], "never-admitted", "gpus: 8"),
+        ([pending(f"{FULL}; couldn't assign flavors to pod set worker: {TOO_MUCH}")], "never-admitted", "gpus: 8"),
         ([pending(FULL)], "waiting-for-quota", "queue: lab"),
         ([pending(f"{TOO_MUCH}, {FULL}")], "waiting-for-quota", "queue: lab"),
         ([("QuotaReserved", "False", "Inadmissible", "LocalQueue lab doesn't exist")], "never-admitted", "queue: lab"),
@@ -160,3 +161,22 @@ def test_a_server_is_running_until_its_pod_keeps_dying():
     looping["status"]["containerStatuses"][0] |= {"lastState": ended(137, reason="OOMKilled"), "restartCount": 4}
     (row,) = rows([server, looping])
     assert (row["reason"], row["attempts"], blamed(row)[1]) == ("out-of-memory", 5, "memory: 1Gi")
+
+
+def test_a_server_whose_probe_fails_says_so():
+    (server,) = project(chat=own(command="python a.py", serve={"port": 80}))
+    starting = pod(server, conditions=[])
+    (row,) = rows([server, starting, event(starting, "Unhealthy", "Startup probe failed: connection refused")])
+    assert (row["message"], row["needsPerson"]) == ("Startup probe failed: connection refused", False)
+
+
+def test_where_the_pods_are_gone_training_operators_events_have_their_last_words():
+    (job,) = project("kubeflow-v1", fit=own(nodes=2, retries=1))
+    verdict = "mlmanifest: this attempt has failed: rank 1 exited with 7"
+    ends = (1, f"stopped\n{verdict}"), (7, f"KeyError: 'loss'\n{verdict}"), (1, "mlmanifest: the job has no retry left")
+    events = [
+        event(job, "Error", f"Error pod a container b exitCode: {end[0]} terminated message: {end[1]}") for end in ends
+    ]
+    (row,) = rows([failed(job), *events], "job")
+    assert (row["reason"], row["rank"], row["exitCode"]) == ("crashed", 1, 7)
+    assert row["lastWords"].startswith("KeyError")

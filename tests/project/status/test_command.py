@@ -5,10 +5,11 @@ import random
 import re
 
 import pytest
+import yaml
 
 from dumps import listed
-from harness import cli, commit, git, own, places, save
-from live_objects import ended, failed, holding, pod, project, rows, status, waiting
+from harness import cli, commit, git, load, own, places, save
+from live_objects import created, ended, failed, holding, pod, project, rows, status, waiting
 from mlmanifest import limits
 from recording import DUMPS
 
@@ -56,6 +57,47 @@ def test_a_sweep_with_one_cause_gets_one_diagnostic():
     jobs = project(fit=own(command="a {{n}}", sweep={"n": list(range(30))}))
     result = status([*jobs, *(pod(job, state=waiting("ErrImagePull")) for job in jobs)])
     assert (result.stdout.count(" stuck "), result.stderr.count("MLM907")) == (30, 1)
+
+
+def test_runs_that_failed_in_different_ways_are_told_apart():
+    jobs = project(fit=own(command="a {{n}}", sweep={"n": [1, 2]}))
+    result = status([*map(failed, jobs), *(pod(job, state=ended(code)) for code, job in enumerate(jobs, 1))])
+    assert re.findall(r"job-n-(\d)-\w+: rank 0 exited with (\d)", result.stderr) == [("1", "1"), ("2", "2")]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "mounts: {/keys: {secret: gcs-creds}}",
+        "secrets: {HF_TOKEN: {name: gcs-creds}}",
+        "secrets:\n  TOKEN:\n    name: gcs-creds",
+    ],
+)
+def test_a_missing_secret_is_named_though_its_line_looks_like_a_credential(line):
+    (job,) = project(fit=yaml.safe_dump(own()) + line)
+    stuck = pod(job, state=waiting("CreateContainerConfigError", 'secret "gcs-creds" not found'))
+    assert "create secret generic gcs-creds" in status([job, stuck]).stderr
+
+
+def test_a_trial_tells_what_was_set_and_is_tried_again():
+    project(fit=own())
+    (job,) = map(created, load(cli("render", "specs/fit.yaml", "--trial=a", "--set=command=b", "--set=env.A=1").stdout))
+    said = status([failed(job), pod(job, state=ended())]).stderr
+    assert ("tried with --set command, env" in said, "kubectl mlm try" in said, "rerun" in said) == (True, True, False)
+
+
+@pytest.mark.parametrize("start", [TOKEN[2:], "ord=hunter2", "MIIEvQhunter2\nMIIEvQhunter2\n-----END PRIVATE KEY-----"])
+@pytest.mark.parametrize("rest", [" " + "x" * 2048, "\nx" * 1024], ids=["one line", "lines"])
+def test_a_credential_whose_start_the_kubelet_cut_off_is_not_shown(start, rest):
+    (job,) = project(fit=own())
+    shown = status([failed(job), pod(job, state=ended(1, (start + rest)[:2048]))], "job").stdout
+    assert (TOKEN[-8:] in shown, "hunter2" in shown, "| ..." in shown) == (False, False, True)
+
+
+def test_a_dump_with_no_job_says_so_and_two_dumps_are_refused():
+    stray = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "namespace": "lab"}}
+    assert "kubectl get" in status([stray]).stderr
+    assert status([], "--live", save("other.json", json.dumps(listed([])))).exit_code == 2
 
 
 def test_a_partial_dump_says_what_it_lacks_and_how_to_get_it():

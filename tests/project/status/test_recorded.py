@@ -3,8 +3,10 @@
 import json
 
 import pytest
+import yaml
 
 from dumps import save_dump
+from harness import cli
 from live_objects import rows
 from mlmanifest.project.status.dump import read_dump
 from recording import DUMPS
@@ -24,6 +26,13 @@ def state_of(kind, path):
 def test_a_run_is_read_as_being_in_the_state_that_was_seen(path):
     kind, state, _ = path.stem.split(".")
     assert state_of(kind, path) == state
+
+
+@pytest.mark.parametrize("path", sorted(DUMPS.glob("*.json"))[::4], ids=lambda path: path.stem)
+def test_yaml_says_what_json_does(path, here):
+    texts = path.read_text(), yaml.dump(json.loads(path.read_text()), Dumper=yaml.CSafeDumper)
+    as_json, as_yaml = (cli("status", "*", "--live=-", "--format=json", stdin=text).stdout for text in texts)
+    assert as_yaml == as_json
 
 
 REASONS = {

@@ -62,7 +62,8 @@ def _fields(spec: dict[str, Any], main: dict[str, Any]) -> Iterator[tuple[str, F
                 yield f"{side} {resource}", (*path, "resources", side, resource)
     for path, text in texts_in(spec):
         if word := _REFERENCES.get(path[-2:]):
-            yield f"{word} {text}", path
+            # A volume is blamed as a whole. A message would star the name after `secret:`, as if it were one.
+            yield f"{word} {text}", path[:2] if path[0] == "volumes" else path
             if key := dig(spec, *path[:-1], "key"):
                 yield f"{word} {text} {key}", path
     if dig(spec, "affinity", "nodeAffinity"):

@@ -17,7 +17,8 @@ from mlmanifest.pipeline.load.git import run_git
 
 Git = Callable[..., bytes]
 _OF_A_CREDENTIAL = (
-    r"(?i)(^|/)(\.|(id_(rsa|dsa|ecdsa|ed25519)|kubeconfig|credentials?(\.\w+)?)$)|\.(pem|key|p12|pfx|env)$"
+    r"(?i)(^|/)(\.|(id_(rsa|dsa|ecdsa|ed25519)|kubeconfig)$)|\.(pem|key|p12|pfx|env)$"
+    r"|(^|[/_.-])((api)?key|token|secrets?|passw(or)?ds?|cred(ential)?s?)(\.(txt|csv|json|ya?ml|toml|ini|cfg))?$"
 )
 """The paths of the new files that stay behind whatever they hold: hidden ones, and those that are named like keys."""
 # The commit must depend on nothing but the files.

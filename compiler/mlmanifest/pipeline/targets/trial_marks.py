@@ -26,7 +26,7 @@ def _marked(built: Built, job: Job) -> Built:
         for field in ("labels", "annotations")
     )
     labels = {key: job.labels[key] for key in (marks.TRIAL_LABEL, marks.OWNER_LABEL, marks.RUN_LABEL)} | labels
-    notes |= marks.NOT_FOR_GITOPS | {marks.TRIAL_OF: job.trial_of}
+    notes |= marks.NOT_FOR_GITOPS | job.trial_notes
     data = built.data | {"metadata": present(metadata | {"labels": labels, "annotations": notes})}
     if field := kind_of(data).lifetime_field:
         data = with_value(data, field, marks.TRIAL_SECONDS_KEPT)

@@ -67,7 +67,7 @@ def _restart(run: LiveRun) -> Cause | None:
     if cause is None:
         return Cause("restarting", "it is restarting", "", "wait", ("retries",)) if is_restarting else None
     if cause.reason == "crashed" and not run.is_server:
-        return cause._replace(reason="restarting", brief=f"it is restarting, as {cause.brief}")
+        return cause._replace(reason="restarting", brief=f"an attempt has failed, as {cause.brief}")
     return cause
 
 

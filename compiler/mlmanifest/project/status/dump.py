@@ -17,7 +17,7 @@ from mlmanifest.pipeline.load.dumps import DumpFile
 
 PODS, EVENTS = "pods.", "events."
 SCOPE = {"apiVersion": "mlmanifest.dev/v1", "kind": "DumpScope"}
-"""The kind of the object by which whoever made a dump says that it has all `resources` of the object's namespace."""
+"""The kind of the object by which whoever made a dump says when, and that it has all `resources` of a namespace."""
 _PARTS = {kind.resource: kind.made_of for kind in KINDS.values() if kind.made_of}
 _UNREAD = frozenset(
     "args binaryData command data entrypoint env kubectl.kubernetes.io/last-applied-configuration "  # noqa: SIM905
@@ -69,7 +69,7 @@ def _trimmed(node: Any) -> Any:
 
 
 def _reduced(item: Json) -> LivePod | Event | LiveObject:
-    item, kind = plain(item) if isinstance(item, Map) else item, kind_of(item)
+    item, kind = plain(item) if isinstance(item["metadata"], Map) else item, kind_of(item)
     item["metadata"]["name"] = str(item["metadata"]["name"])  # YAML may have made a number of it
     resource = kind.resource if kind.is_known else f"{kind.name.lower()}s.{api_group(item)}"
     if resource == PODS:

@@ -16,7 +16,12 @@ _OF_A_PEER = (
 )
 """What a rank says when another has left it alone."""
 _EXCEPTION = r"(?m)^(?:\[rank\d+\]: )?((?![\w.]*ChildFailedError)[\w.]*(?:Error|Exception|Interrupt)\b.*)"
+_EXIT_EVENT = r"[Pp]od:? (\S+) .*?(?:exitCode: |exited with code )([1-9]\d{0,2})"
 _RERUN = "mlmanifest rerun runs it again"
+
+
+def _exception_in(words: str) -> str:
+    return "".join(re.findall(_EXCEPTION, words)[-1:])
 
 
 class Failure(NamedTuple):
@@ -34,7 +39,7 @@ class Failure(NamedTuple):
 
     @property
     def exception(self) -> str:
-        return "".join(re.findall(_EXCEPTION, self.exit.last_words)[-1:])
+        return _exception_in(self.exit.last_words)
 
     @property
     def is_echo(self) -> bool:
@@ -163,13 +168,30 @@ def final_failure(run: LiveRun) -> Cause:
         return cause
     if refused := next((item for item in said if item.is_refusal), None):
         return Cause("cannot-start", "its operator refused it", refused.message, "change what this names")
-    for event in reversed(run.events):
-        if found := re.search(r"[Pp]od:? (\S+) .*?(?:exitCode: |exited with code )([1-9]\d{0,2})", event.message):
-            fix = "its pods are gone, with their logs; write what matters to a volume"
-            return Cause(
-                "crashed", f"a pod exited with {found[2]}", found[1], fix, ("command",), exit_status=int(found[2])
-            )
-    return Cause("unknown", "it has failed, and no pod shows why", said[0].message if said else "", "")
+    return _failure_in_events(run) or Cause(
+        "unknown", "it has failed, and no pod shows why", said[0].message if said else "", ""
+    )
+
+
+def _failure_in_events(run: LiveRun) -> Cause | None:
+    """Return what Training Operator's events still say of pods that it has deleted."""
+    ends = [(found, event.last_words) for event in run.events if (found := re.search(_EXIT_EVENT, event.message))]
+    verdict = next(filter(None, (re.search(_VERDICT, words) for _, words in reversed(ends))), None)
+
+    def order(end: tuple[re.Match[str], str]) -> tuple[bool, bool, bool]:
+        exception = _exception_in(end[1])
+        is_as_blamed = verdict is not None and verdict[2] == f"exited with {end[0][2]}"
+        return re.search(_OF_A_PEER, exception or end[1]) is not None, not is_as_blamed, not exception
+
+    if not ends:
+        return None
+    found, words = min(reversed(ends), key=order)
+    rank = int(verdict[1][:9]) if verdict else None
+    brief = f"rank {rank} {verdict[2][:60]}" if verdict else f"a pod exited with {found[2]}"
+    fix = f"its pods are gone, with their logs; status JOB has what is left; {_RERUN}"
+    return Cause(
+        "crashed", brief, "", fix, ("command",), first_failed=rank, exit_status=int(found[2]), last_words=words
+    )
 
 
 def is_failing(run: LiveRun) -> bool:

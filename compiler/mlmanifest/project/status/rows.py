@@ -112,10 +112,19 @@ class Row(NamedTuple):
         if self.state == "waiting" and live.workflow:
             return f"it waits for {some(marks.after_of(live.workflow.data))}"
         if self.state == "queued" and live.wanted:
-            return "its pods are starting"
+            events = (event for member in live.current for event in live.dump.events_of(member.pod)[::-1])
+            return next((event.message for event in events if event.reason == "Unhealthy"), "its pods are starting")
         if self.asked and not (self.is_current or self.trial):
             return "it is retired" if self.asked.name == self.name else f"its spec now asks for {self.asked.name}"
         return ""
+
+    @property
+    def caveat(self) -> str:
+        """Return why today's spec may not be what it runs, as a clause to follow its name."""
+        if self.live and (keys := text_at(self.live.top.data, "metadata", "annotations", marks.TRIAL_SET)):
+            return f", which was tried with --set {keys}"
+        is_older = self.asked and self.asked.name != self.name and not self.trial
+        return ", which was started before an edit of this spec" if is_older else ""
 
     def answers_to(self, pattern: str) -> bool:
         names = [self.name, self.job, *([self.trial] if self.trial else [])]
