@@ -109,7 +109,8 @@ def _cause_of(failure: Failure) -> Cause:
         return Cause("out-of-memory", f"{who} ran out of memory", limit, fix, sizes("memory", is_limit=True))
     if ended.reason in ("StartError", "ContainerCannotRun"):
         detail = ended.last_words.rpartition("unable to start container process: ")[2].partition("\n")[0]
-        fix = "name a program that the image has; several pods need /bin/sh too"
+        is_missing = detail.startswith(("exec:", "error during container init: exec:"))
+        fix = "name a program that the image has; several pods need /bin/sh too" if is_missing else "mend what it names"
         return Cause("cannot-start", f"the command of {who} cannot start", detail, fix, (f"command{suffix}",))
     unprepared = re.search(_UNPREPARED, ended.last_words)
     if name := unprepared[1] if unprepared else container.name if container and container.is_init else None:
