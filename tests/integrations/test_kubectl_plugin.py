@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -26,7 +28,8 @@ def fake_kubectl(here, monkeypatch):
 def mlm(*arguments, items=(), status=0, **cluster):
     save("cluster.json", json.dumps({"items": list(items), **cluster}))
     save("calls.log", "")
-    done = shell(PLUGIN, *arguments, check=False, timeout=120)
+    hearing = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a job in the background ignores it
+    done = shell(PLUGIN, *arguments, check=False, timeout=120, preexec_fn=hearing)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
