@@ -132,7 +132,7 @@ def _finish(steps: list[_Step], directory: str) -> None:
             elif os.path.exists(step.aside("absent")):
                 os.remove(step.path)
         under_way.unlink()
-    for path in (*(step.aside(ending) for step in steps for ending in ("new", "old", "absent")),):
+    for path in (step.aside(ending) for step in steps for ending in ("new", "old", "absent")):
         with suppress(FileNotFoundError, NotADirectoryError):
             os.remove(path)
     Path(directory, _JOURNAL).unlink(missing_ok=True)

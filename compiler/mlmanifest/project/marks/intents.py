@@ -45,7 +45,7 @@ class Intent(NamedTuple):
         return [*self.done, *self.dropped, *self.rerun, *self.stranded, *self.following]
 
 
-def _stems(jobs: Iterable[ProjectJob]) -> str:
+def _some_of(jobs: Iterable[ProjectJob]) -> str:
     return some({job.stem for job in jobs})
 
 
@@ -64,11 +64,11 @@ class _Sieve:
     def leave(self, is_unfit: Callable[[ProjectJob], object], cause: str) -> None:
         if unfit := {job: None for job in self.jobs if is_unfit(job)}:
             self.jobs = [job for job in self.jobs if job not in unfit]
-            self.passed_over.append(f"left {_stems(unfit)}: {cause}")
+            self.passed_over.append(f"left {_some_of(unfit)}: {cause}")
 
     def refuse(self, is_unfit: Callable[[ProjectJob], object], cause: str, fix: str) -> None:
         if named := [job for job in self.jobs if self._choice.is_named(job) and is_unfit(job)]:
-            self._report.add(Code.WRONG_MOMENT, place_named(self._command), f"{_stems(named)}: {cause}", fix)
+            self._report.add(Code.WRONG_MOMENT, place_named(self._command), f"{_some_of(named)}: {cause}", fix)
         self.leave(is_unfit, cause)
 
     def refuse_unless_forced(self, is_unfit: Callable[[ProjectJob], object], cause: str, fix: str) -> None:
@@ -105,10 +105,10 @@ def retiring(choice: Choice, clusters: Clusters, report: Report) -> Intent:
         waiting = {job: set(clusters.still_waiting(job)) - leaving for job in sieve.jobs if job not in failed}
         if not (steps := set().union(*waiting.values())):
             break
-        cause = f"{_stems(steps)} may still be waiting for it, and would then fail"
+        cause = f"{_some_of(steps)} may still be waiting for it, and would then fail"
         fix = "show with --live FILE that the wait is over, retire that step too, or pass --force"
         if not choice.states and (awaited := [job for job in waiting if waiting[job]]):
-            report.add(Code.WRONG_MOMENT, place_named("retire"), f"{_stems(awaited)}: {cause}", fix)
+            report.add(Code.WRONG_MOMENT, place_named("retire"), f"{_some_of(awaited)}: {cause}", fix)
             break
         sieve.leave(waiting.get, cause)
     done = [job for job in sieve.jobs if job not in failed]
@@ -156,7 +156,7 @@ def rerunning(choice: Choice, clusters: Clusters, report: Report) -> Intent:
         lacking = {job: _lacking(job, repeated, clusters) for job in sieve.jobs}
         if not (steps := {step for own in lacking.values() for step in own}):
             break
-        cause = f"it needs {_stems(steps)}, which is dropped or has failed"
+        cause = f"it needs {_some_of(steps)}, which is dropped or has failed"
         sieve.refuse(lacking.get, cause, "rerun that step, and this one follows")
     following = set(after(sieve.jobs))
     rerun = [job for job in sieve.jobs if job not in following]

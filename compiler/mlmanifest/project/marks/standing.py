@@ -28,7 +28,6 @@ class Clusters:
     def ended(self, jobs: Iterable[ProjectJob], states: set[RunState], least_age: int | None) -> list[ProjectJob]:
         """Return the jobs whose runs have all ended in one of these ways, at least that many seconds before the dump.
 
-
         A job is left out if its spec now asks for other work than has ended.
         """
 
