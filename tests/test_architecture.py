@@ -13,13 +13,13 @@ TOPS = ("compiler", "schemas", "scripts", "templates", "tests")
 # Each part imports only from those before it.
 LAYERS = [
     *("limits", "resources", "diagnostics", "documents", "kube", "model", "shell", "launchers", "frameworks"),
-    *("cluster", "kinds", "schedulers", "pipeline", "survey", "project", "integrations", "api", "cli"),
+    *("cluster", "kinds", "schedulers", "quotas", "pipeline", "survey", "project", "integrations", "api", "cli"),
     *("kubectl", "__init__", "__main__"),
 ]
 # Within the pipeline, the other stages that a stage may import. Readers and targets meet only in the model.
 STAGES = {"load": [], "link": [], "place": [], "targets": [], "verify": ["targets", "emit"], "emit": ["targets"]}
 STAGES |= {"find": ["load", "read", "targets"], "read": ["load", "link"], "order": ["link", "targets"]}
-PURE = {"model", "shell", "launchers", "frameworks", "cluster", "kinds", "schedulers", *STAGES} - {
+PURE = {"model", "shell", "launchers", "frameworks", "cluster", "kinds", "schedulers", "quotas", *STAGES} - {
     "load",
     "find",
     "read",
@@ -92,6 +92,7 @@ BUILDERS = {
     "training_operator": ["read/kubeflow", "read/recognition", "schemas/editor", "targets/kubeflow_v1"],
     "argo": ["order/", "verify/policy/", "project/directory/state", "project/status/diagnosis"],
     "batch": ["order/starter"],
+    "ray": ["targets/ray_submitter"],
     "jobset": ["targets/train_job"],
 }
 FOR_ANY_KIND = {"plain", "sizes", "nested"}

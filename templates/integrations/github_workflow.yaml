@@ -35,6 +35,14 @@ jobs:
       run: pip install --quiet "$MLMANIFEST_SOURCE"
     - name: Check
       run: mlmanifest check --project "$PROJECT" --format github
+    # With a dump, the plan also says which runs are at work, what is free in each queue, and which new runs wait.
+    # To add one, use a runner whose kubectl may list what this step asks for, and remove the # from its lines.
+    # - name: Dump
+    #   if: github.event.pull_request.head.repo.full_name == github.repository
+    #   run: |
+    #     mlmanifest status --project "$PROJECT" --format json | jq -r .dumpCommand >"$RUNNER_TEMP/dump.sh"
+    #     (cd "$RUNNER_TEMP" && bash dump.sh) || true # it goes on past the kinds that the cluster lacks
+    #     echo "LIVE=$RUNNER_TEMP/live.json" >>"$GITHUB_ENV"
     - name: Plan
       id: plan
       if: ${{ !cancelled() && steps.install.outcome == 'success' }}
@@ -46,7 +54,8 @@ jobs:
         resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')
         echo "::stop-commands::$resume"
         plan=$RUNNER_TEMP/plan.md status=0
-        { mlmanifest plan --project "$PROJECT" --base "origin/$BASE..." --format markdown >"$plan"; } 2>&1 || status=$?
+        flags=(--project "$PROJECT" --base "origin/$BASE..." ${LIVE:+--live "$LIVE"} --format markdown)
+        { mlmanifest plan "${flags[@]}" >"$plan"; } 2>&1 || status=$?
         echo "::$resume::"
         if [ ! -s "$plan" ]; then
           echo "**There is no plan**, as mlmanifest failed. The workflow's log says why." >"$plan"

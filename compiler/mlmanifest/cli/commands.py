@@ -179,6 +179,16 @@ def profile(dump: str, namespace: str | None) -> None:
         localqueues workloadpriorityclasses topologies.kueue.x-k8s.io \\
         queues.scheduling.volcano.sh hypernodes queues.scheduling.run.ai topologies.kai.scheduler
     do kubectl get "$kind" -A -o json; done > dump.json
+
+    If the cluster's queues and quotas are not in Git already, this exports them for the profile's key quotas.
+
+    \b
+    mkdir -p quotas
+    for kind in clusterqueues localqueues resourceflavors cohorts workloadpriorityclasses \\
+        topologies.kueue.x-k8s.io queues.scheduling.volcano.sh queues.scheduling.run.ai \\
+        resourcequotas limitranges namespaces priorityclasses runtimeclasses
+    do kubectl get "$kind" -A -o yaml > "quotas/$kind.yaml"; done
+    kubectl get configmap kueue-manager-config -n kueue-system -o yaml > quotas/kueue.yaml
     """
     from mlmanifest.survey import derive_profile
 

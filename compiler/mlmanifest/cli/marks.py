@@ -21,7 +21,7 @@ from mlmanifest.project.marks.intents import Choice, Intent
 from mlmanifest.project.marks.jobs import ProjectJob, jobs_of, named
 from mlmanifest.project.marks.spec_files import SpecFiles
 from mlmanifest.project.marks.standing import Clusters
-from mlmanifest.project.status.standings import standings_of
+from mlmanifest.project.status.standings import read_dumps, standings_of
 
 _INTENTS = {"retire": intents.retiring, "cancel": intents.cancelling, "rerun": intents.rerunning}
 
@@ -75,7 +75,7 @@ def _intent(request: MarkRequest, jobs: list[ProjectJob], layouts: list[Layout],
     live = {}
     if request.dumps:
         runs = {layout.directory: layout.base.state(layout.base.files, layout.devices).runs for layout in layouts}
-        live = standings_of(runs, request.dumps, report)
+        live = standings_of(runs, read_dumps(runs, request.dumps), report)
     choice = Choice(words, request.states, request.least_age, request.is_forced)
     return _INTENTS[request.command](choice, Clusters(live), report)
 

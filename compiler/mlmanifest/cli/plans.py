@@ -1,29 +1,44 @@
 """The work of the command `plan`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 from mlmanifest.cli import console
 from mlmanifest.cli.compiling import CompiledOutputs
 from mlmanifest.cli.console import DRIFT, Console
 from mlmanifest.cli.directories import layouts_of, report_dumps_among_specs, report_unrendered_edits
+from mlmanifest.cli.plan_findings import report_never_admitted, warnings_of_changes
 from mlmanifest.diagnostics import Code, Report, place_named, some
 from mlmanifest.kube.demand import Devices
 from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.project.directory.baseline import Baseline
 from mlmanifest.project.directory.layout import Layout
 from mlmanifest.project.directory.moves import trees_at
-from mlmanifest.project.directory.state import state_of
+from mlmanifest.project.directory.state import State, state_of
+from mlmanifest.project.directory.tree import Tree
 from mlmanifest.project.guards import retirements
 from mlmanifest.project.guards.restarts import Transition, guard_claims, needs_restart, unprepared
 from mlmanifest.project.marks.jobs import ProjectJob, jobs_of
 from mlmanifest.project.marks.standing import Clusters
 from mlmanifest.project.plan import printing as plan_printing
 from mlmanifest.project.plan.causes import causes_of
-from mlmanifest.project.plan.changes import plan_of
+from mlmanifest.project.plan.changes import Plan, plan_of
 from mlmanifest.project.plan.comparison import compared
+from mlmanifest.project.plan.demand import demand_of
 from mlmanifest.project.plan.printing import Review
-from mlmanifest.project.status.standings import Standings, dump_file, dump_needs, standings_of
+from mlmanifest.project.status.standings import Standings, dump_file, dump_needs, read_dumps, standings_of
+
+
+class _Compared(NamedTuple):
+    """One directory's plan, with the states that it was made from."""
+
+    plan: Plan
+    base: Baseline
+    old: State
+    new: State
+    unread: Sequence[RunSummary] = ()
+    not_started: Sequence[RunSummary] = ()
 
 
 def show_plans(
@@ -35,63 +50,60 @@ def show_plans(
     is_whole_project: bool,
     fail_on_delete: bool,
 ) -> None:
-    plans, runs, unread, transitions, baselines = [], {}, {}, [], {}
-    layouts, not_started = layouts_of(compiled, out), {}
+    layouts = layouts_of(compiled, out)
     report_unrendered_edits(layouts, out.report)
     trees = trees_at(base, layouts, out.report, with_dropped=is_whole_project) if base else {}
+    found, transitions = dict[str, _Compared](), list[Transition]()
     for layout, (_, compilation) in zip(layouts, compiled, strict=True):
         known = {} if dumps else compilation.whole_files  # with a dump, every run gets a row
         baseline = Baseline(trees.pop(layout.directory)) if base else layout.base
-        old, new, unread[layout.directory] = compared(baseline, layout.files, known, layout.devices, console.progress)
+        old, new, unread = compared(baseline, layout.files, known, layout.devices, console.progress)
         transitions.append(Transition(layout._replace(base=baseline), old, new))
         guard_claims(transitions[-1], out.report)
-        baselines[layout.directory] = baseline
-        plans.append(
-            plan_of(layout.directory, old, new, causes_of(layout.retired, baseline.index)).including(
-                unread[layout.directory]
-            )
-        )
-        not_started[layout.directory] = _guard_retired(transitions[-1], layout, base, out)
-        runs[layout.directory] = old.runs | new.runs
-    for dropped, tree in trees.items():
-        baselines[dropped] = Baseline(tree)
-        old = baselines[dropped].state(tree.files, Devices())  # its profile has gone with it
-        plans.append(plan_of(dropped, old, state_of({}, old.devices), causes_of([], baselines[dropped].index)))
-        runs[dropped] = old.runs
-    is_incomplete = _report_unreadable(baselines, base, out.report)
+        plan = plan_of(layout.directory, old, new, causes_of(layout.retired, baseline.index)).including(unread)
+        not_started = _guard_retired(transitions[-1], layout, base, out)
+        found[layout.directory] = _Compared(plan, baseline, old, new, unread, not_started)
+    found |= {directory: _dropped(directory, tree) for directory, tree in trees.items()}
+    is_incomplete = _report_unreadable({directory: item.base for directory, item in found.items()}, base, out.report)
     report_dumps_among_specs(dumps, compiled, out.report)
     if out.has_failed:
         return
-    live = standings_of(runs, dumps, out.report) if dumps else {}
-    # The rows show all else that --restart allows.
-    cautions = {step.layout.directory: unprepared(step, base) for step in transitions} if base else {}
-    reviews = []
-    for plan in plans:
-        file = dump_file(plan.directory, runs)
-        flag = f"{plan.directory}={file}" if len(plans) > 1 else file
-        needs = dump_needs(runs[plan.directory].values(), unread.get(plan.directory, ()))
-        command = needs.command(file)
-        out.data.setdefault("dumps", {})[plan.directory] = needs._asdict()
-        reviews.append(
-            Review(
-                plan,
-                command,
-                flag,
-                live.get(plan.directory),
-                cautions.get(plan.directory, ()),
-                not_started.get(plan.directory, ()),
-            )
-        )
+    runs = {directory: item.old.runs | item.new.runs for directory, item in found.items()}
+    read = read_dumps(runs, dumps)
+    live = standings_of(runs, read, out.report) if dumps else {}
+    reviews = {directory: _review(item, found.keys(), live.get(directory)) for directory, item in found.items()}
+    for layout, transition, (output, compilation) in zip(layouts, transitions, compiled, strict=True):
+        review, item = reviews[layout.directory], found[layout.directory]
+        dump = read.get(layout.directory) or read.get(None)
+        review.needs = review.needs.with_quotas(compilation.quotas)
+        review.needs_restart = unprepared(transition, base) if base else ()  # the rows show all else that it allows
+        review.demand = demand_of(item.plan, item.old, item.new, compilation, review.live or {}, dump)
+        report_never_admitted(review.demand, output, compilation, out.report)
+        review.warnings = warnings_of_changes(layout, item.base, compilation, out.report)
     project = zip(layouts, (compilation for _, compilation in compiled), strict=True)
-    _warn_of_finished_runs(reviews, jobs_of(project) if live and is_whole_project else [], live, out.report)
-    _print(reviews, out)
+    _warn_of_finished_runs(reviews.values(), jobs_of(project) if live and is_whole_project else [], live, out.report)
+    _print(list(reviews.values()), out)
     if not base:  # against a commit, the render may well have been made already
         out.remarks += [f"render will need --restart: {message}" for _, message, _ in needs_restart(transitions)]
-    is_sure = any(review.may_kill_work for review in reviews)
+    is_sure = any(review.may_kill_work for review in reviews.values())
     if fail_on_delete and (is_sure or is_incomplete):
         out.status = DRIFT
         run = "A run that has not ended" if dumps else "A run"
         out.remarks.append(f"{run} {'would' if is_sure else 'may'} be deleted or stopped, and --fail-on-delete is set.")
+
+
+def _dropped(directory: str, tree: Tree) -> _Compared:
+    """Return the plan of a directory that the project no longer has."""
+    baseline = Baseline(tree)
+    old, new = baseline.state(tree.files, Devices()), state_of({}, Devices())  # its profile has gone with it
+    return _Compared(plan_of(directory, old, new, causes_of([], baseline.index)), baseline, old, new)
+
+
+def _review(item: _Compared, directories: Collection[str], live: Standings | None) -> Review:
+    directory, needs = item.plan.directory, dump_needs((item.old.runs | item.new.runs).values(), item.unread)
+    file = dump_file(directory, directories)
+    flag = f"{directory}={file}" if len(directories) > 1 else file
+    return Review(item.plan, needs, file, flag, live, not_started=item.not_started)
 
 
 def _guard_retired(transition: Transition, layout: Layout, base: str | None, out: Console) -> list[RunSummary]:
@@ -120,7 +132,7 @@ def _report_unreadable(baselines: dict[str, Baseline], ref: str | None, report: 
 
 
 def _warn_of_finished_runs(
-    reviews: list[Review], jobs: list[ProjectJob], live: dict[str, Standings], report: Report
+    reviews: Iterable[Review], jobs: list[ProjectJob], live: dict[str, Standings], report: Report
 ) -> None:
     staying = {(directory, *key[:2]) for directory in live for key, own in live[directory].items() if own.is_spent}
     for plan in (review.plan for review in reviews):
@@ -139,6 +151,7 @@ def _warn_of_finished_runs(
 
 def _print(reviews: list[Review], out: Console) -> None:
     if out.style == "json":
+        out.data["dumps"] = {review.plan.directory: review.needs._asdict() for review in reviews}
         out.data["plans"] = [plan_printing.as_data(review) for review in reviews]
         out.data["dumpCommands"] = {review.plan.directory: review.dump_command for review in reviews}
     elif out.style == "text":

@@ -6,15 +6,19 @@ from typing import NamedTuple
 from mlmanifest.cli import console
 from mlmanifest.cli.compiling import CompiledOutputs, compile_output
 from mlmanifest.cli.console import Console
+from mlmanifest.cli.tracing import places_in
 from mlmanifest.diagnostics import Code, Position, counted, place_named, some, suggestion
 from mlmanifest.kube.demand import Devices
-from mlmanifest.pipeline.emit.places import Places
+from mlmanifest.pipeline.emit.places import position_of
 from mlmanifest.project.outputs import Output
+from mlmanifest.project.queues import printing as queue_printing
 from mlmanifest.project.status import fetching, printing
 from mlmanifest.project.status.diagnosis import lacking
 from mlmanifest.project.status.dump import Dump, read_dump
 from mlmanifest.project.status.history import PastRun, past_run
+from mlmanifest.project.status.queues import queues_of
 from mlmanifest.project.status.rows import Asked, Row, asked_for, rows_of
+from mlmanifest.quotas.objects import LISTED
 
 _MOST_STORIES = 10
 
@@ -41,22 +45,27 @@ def show_status(request: StatusRequest, outputs: list[Output], out: Console) -> 
     rows = [row for row in rows if request.namespace in (None, row.namespace) or not row.namespace]
     resources = fetching.resources_for({name for item in asked for name in item.resources} or fetching.WITH_PODS)
     namespaces = {request.namespace} if request.namespace else {item.namespace for item in asked if item.is_rendered}
-    command = fetching.dump_command(resources, namespaces or {row.namespace for row in rows})
+    command = fetching.dump_command(
+        [*resources, *(kind.resource for kind in LISTED)], namespaces or {row.namespace for row in rows}
+    )
     shown, past = _chosen(request, rows, compiled, out)
     places = _places(shown, compiled)
     _report_causes(shown, places, out)
     _report_gaps(shown, dump, command, out)
+    queues = queues_of(shown, dump, compiled[0][1] if compiled else None)
     out.data |= {"dumpCommand": command, "dump": {"resources": resources, "namespaces": sorted(namespaces)}}
     if out.style == "json":
         detailed = bool(request.words)
         out.data["runs"] = [
             printing.as_data(row, at, is_detailed=detailed) for row, at in zip(shown, places, strict=True)
         ]
+        out.data["queues"] = list(map(queue_printing.view_as_data, queues))
         out.data["pastRuns"] = list(map(printing.past_as_data, past))
     else:
         stories = map(printing.as_story, shown[:_MOST_STORIES] if request.words else ())
         table = printing.as_table(shown) if shown else "" if request.words else "There is no run to show.\n"
-        console.echo("".join([table, *stories, *map(printing.as_past, past)]))
+        of_queues = (f"{line}\n" for line in queue_printing.as_lines(queues, printing.harmless))
+        console.echo("".join([table, *of_queues, *stories, *map(printing.as_past, past)]))
 
 
 def _expected(by_output: list[list[Asked]]) -> list[Asked]:
@@ -90,27 +99,17 @@ def _chosen(
 
 
 def _places(rows: list[Row], compiled: CompiledOutputs) -> list[Position | None]:
-    """Return the line to blame for each row, where it has a cause and its spec is known.
+    """Return the line to blame for each row, where it has a cause and its spec is known."""
+    known = places_in(compiled, ((row.asked.path, row.asked.job) for row in rows if row.cause and row.asked))
 
-    Only the specs of those rows are compiled again, with what it takes to trace a pod's fields to their lines.
-    """
-    wanted = {(row.asked.path, row.asked.job) for row in rows if row.cause and row.asked}
-    known: dict[tuple[str, str], Places] = {}
-    for output, compilation in compiled:
-        if paths := frozenset(path for path, _ in wanted - known.keys()) & set(compilation.result.inputs):
-            traced = output._replace(settings=output.settings._replace(traced=paths))
-            known |= compile_output(traced, Console(), may_cache=False).places
-    found: list[Position | None] = []
-    for row in rows:
+    def place(row: Row) -> Position | None:
         roles = known.get((row.asked.path, row.asked.job)) if row.asked else None
         if not (row.cause and roles):
-            found.append(None)
-            continue
-        member = row.cause.member
-        own = roles.get(member.role if member else "")
-        topics = (*row.cause.topics, "")
-        found.append(next(at for topic in topics for it in (own or {}, *roles.values()) if (at := it.get(topic))))
-    return found
+            return None
+        own = roles.get(row.cause.member.role if row.cause.member else "", {})
+        return position_of([own, *roles.values()], row.cause.topics)
+
+    return list(map(place, rows))
 
 
 def _report_causes(rows: list[Row], places: list[Position | None], out: Console) -> None:

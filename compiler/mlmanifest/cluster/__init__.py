@@ -42,6 +42,10 @@ class Cluster:
         self.untainted_node = _of_size("untaintedNode", values, "untaintedNode")
         self.lists_all_gpus, self.has_no_gpus = profile.lists_all_gpus, profile.has_no_gpus
         self.lists_all_pools = bool(values.get("allNodesInPools"))
+        self.has_fixed_size = bool(values.get("fixedSize"))
+        self.currency: str = values.get("currency", "")
+        self.counts_gpus = any(entry.keys() & {"total", "price", "spotPrice"} for entry in values["gpus"].values())
+        """Whether the profile says of some GPU type how many there are, or what they cost."""
         keys = ("kind", "queues", "defaultQueue", "priorities", "namespaces", "topology")
         self.queues = Queues(*map(described.get, keys))._replace(
             features=described.get("plugins" if described.get("kind") == VOLCANO else "integrations")
@@ -66,6 +70,14 @@ class Cluster:
     def offering(self, resource: str | None) -> list[NodeGroup]:
         """Return the GPU types that a pod asks for by this resource."""
         return [group for group in self.gpu_types.values() if group.resource == resource]
+
+    def most_of(self, resource: str) -> int | None:
+        """Return a number of these devices that the cluster does not exceed, if the profile gives one."""
+        types = self.offering(resource)
+        if any_model := [group.total for group in types if not group.selector and group.total is not None]:
+            return sum(any_model)
+        totals = [group.total for group in types if group.total is not None]
+        return sum(totals) if self.lists_all_gpus and 0 < len(totals) == len(types) else None
 
     def gpu_type_for(self, pod: Pod, name: str | None) -> NodeGroup | None:
         """Return the type of that name, or else the default one. A pod that asks for no GPU gets none."""

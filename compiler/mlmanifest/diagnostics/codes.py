@@ -309,6 +309,11 @@ class Code(Enum):
         "warning",
         "The cluster starts no node for a pod that needs this topology, so the job runs only on nodes that exist.",
     )
+    BAD_QUOTA = (
+        323,
+        "error",
+        "A queue, a cohort or a quota contradicts itself or another, so the cluster would not hold to it.",
+    )
 
     # Building for a target
     TARGET_REFUSES = 401, "error", "The chosen target cannot express this job."
@@ -561,6 +566,57 @@ class Code(Enum):
         "warning",
         "A mount's subPath lies outside the folder into which its repository is cloned.",
         507,
+    )
+    BEYOND_QUEUE = (
+        560,
+        "error",
+        "The job's queue cannot admit it even on an idle cluster. It would wait for ever, and under StrictFIFO so "
+        "would every job behind it.",
+    )
+    BEYOND_NAMESPACE = (
+        561,
+        "error",
+        "A ResourceQuota or a LimitRange refuses some of the job's pods even in an empty namespace. Those that it "
+        "takes hold their GPUs while they wait for the others.",
+    )
+    BEYOND_CLUSTER = 562, "error", "The job needs more GPUs of a type than the cluster has, and no autoscaler adds any."
+    MAY_BE_BEYOND_QUEUE = (
+        563,
+        "warning",
+        "The job's queue cannot admit it, unless a setting or an object that is not among the quotas lifts that.",
+    )
+    MAY_BE_BEYOND_NAMESPACE = (
+        564,
+        "warning",
+        "A ResourceQuota or a LimitRange refuses a pod with no size, unless a controller gives it one.",
+    )
+    MAY_BE_BEYOND_CLUSTER = (
+        565,
+        "warning",
+        "The job needs more GPUs of a type than the cluster has. Only an autoscaler could make room for it.",
+    )
+    PARTLY_ADMITTED = (
+        566,
+        "warning",
+        "Not all the replicas of a server, or all the pods of a job that can do with fewer, fit a quota at once.",
+    )
+    ONLY_BY_BORROWING = (
+        567,
+        "note",
+        "The job is larger than its queue's own quota. It starts only while others leave theirs unused, and they may "
+        "take it back.",
+    )
+    CROWDED_OUT = (
+        568,
+        "warning",
+        "The job fits an idle cluster, but not beside what the same project keeps there: its servers, the pods in "
+        "which its steps wait, or its other objects.",
+    )
+    NO_LONGER_FITS = (
+        569,
+        "warning",
+        "A run or a server that the directory already has does not fit the profile's nodes or quotas. For a new one "
+        "this is an error.",
     )
 
     # Directories and projects

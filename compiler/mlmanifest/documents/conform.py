@@ -5,6 +5,7 @@ What does not fit is reported and left out, so the rest of the document can stil
 
 import re
 from collections.abc import Callable
+from difflib import get_close_matches
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -30,6 +31,8 @@ class Dialect(NamedTuple):
 
     It is costly, so it runs only for a patch that does not fit.
     """
+    takes_newer_keys: bool = False
+    """Whether an unknown key is passed over, as one of a newer version, unless it is a slip for a known one."""
 
 
 def _any_spelling(key: str) -> str:
@@ -132,6 +135,8 @@ class _Conformer:
             return key
         if not shape.is_closed:
             return written
+        if self.dialect.takes_newer_keys and not get_close_matches(written[:100], shape.properties, cutoff=0.75):
+            return None
         at = node.key_at(written)
         if "mlmanifest" in written.lower():  # ignoring options would render another job than was meant
             self.problem(

@@ -112,6 +112,9 @@ class _LeaderWorkerSet(WorkloadKind):
         paths = {pod.path for pod in pods}
         return [pod for pod in self.pod_sets(with_value(data, ("spec", "replicas"), 1)) if pod.path in paths]
 
+    def least_pods(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int:
+        return pods.pods_per_copy
+
     def most_pods(self, data: Json, template: FieldPath, related: Sequence[Json]) -> int | Finding:
         groups = _with_surge(data, max(_groups(data), self.scaled_to(data, related)))
         return super().most_pods(with_value(data, ("spec", "replicas"), groups), template, ())

@@ -1,9 +1,11 @@
 """The kinds that need no rules but the API server's. Code that is about one of them may ask for it by its constant."""
 
+from collections.abc import Sequence
+
 from mlmanifest.documents.data import Json
 from mlmanifest.kube.kind import Kind
 from mlmanifest.kube.observed import count_at
-from mlmanifest.kube.pod_sets import PodPlace
+from mlmanifest.kube.pod_sets import PodPlace, PodSet
 
 
 class PlainKind(Kind):
@@ -19,6 +21,9 @@ class _Deployment(PlainKind):
     lifetime = "service"
     pod_places = (PodPlace(("spec",)),)
     owns_pods_through = ("replicasets.apps",)
+
+    def least_pods(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int:
+        return min(pods.pods, 1)
 
     def ready_pods(self, status: Json) -> int:
         return count_at(status, "readyReplicas")

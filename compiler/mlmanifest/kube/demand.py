@@ -41,6 +41,21 @@ def demand(pod_spec: Json, resource: str) -> int:
     return max(_at_once(pod_spec, asked), asked(pod_spec))
 
 
+def limit_of(pod_spec: Json, resource: str) -> int:
+    """Return the sum of a pod's limits of a resource, in nanos. A container that has none adds nothing."""
+
+    def allowed(holder: Json) -> int:
+        return amount(dig(holder, "resources", "limits", resource)).nanos
+
+    return allowed(pod_spec) or _at_once(pod_spec, allowed)
+
+
+def resources_named(pod_spec: Json, *sides: str) -> list[str]:
+    """Return the resources that a pod or one of its containers has among its `requests` or its `limits`."""
+    holders = (pod_spec, *(container for _, container in containers_in(pod_spec)))
+    return sorted({name for holder in holders for side in sides for name in dig(holder, "resources", side) or ()})
+
+
 def _sum_of_limits(container: Json, is_counted: Callable[[str], bool]) -> int:
     limits = entries(dig(container, "resources", "limits"))
     return sum(amount(str(count)).ceiling for name, count in limits if is_counted(str(name)))
@@ -89,6 +104,15 @@ class Devices(NamedTuple):
             claimed = max([gpus_of_template(name), *map(self._claimed, specs)])
             total += claimed * (min(pods, 1) if is_shared else pods)
         return total
+
+    def claimed_by_class(self, pod_spec: Json, related: Sequence[Json]) -> dict[str, int]:
+        """Return the GPUs of the claims that each pod gets for itself, by the name of their DeviceClass."""
+        found: dict[str, int] = {}
+        for _, is_shared, specs in claims_of(pod_spec, related):
+            for first, *_ in filter(None, self.requests_in(specs[0])) if specs and not is_shared else ():
+                name, count = first["deviceClassName"], first.get("count")
+                found[name] = found.get(name, 0) + (count if isinstance(count, int) else 1)
+        return found
 
     def requests_in(self, claim_spec: Json) -> Iterator[list[Json]]:
         """Yield for each request of a ResourceClaim those of its choices that are GPUs."""

@@ -163,6 +163,22 @@ class Kind(ObservedKind):
         """Return the pods that creating the object starts. `related` are the objects that it may refer to."""
         return [] if self.is_runtime else self.pod_sets(data)
 
+    def admitted_pods(self, data: Json, related: Sequence[Json]) -> list[PodSet]:
+        """Return the pods that a quota is charged for. They include those that the controller adds."""
+        return self.started_pods(data, related)
+
+    def least_pods(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int:
+        """Return how many of these pods must run together with the others for any work to be done."""
+        return pods.pods
+
+    def pod_seconds(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int | None:
+        """Return the most seconds that these pods can run in sum, over all attempts, or None if nothing ends them."""
+        return None
+
+    def waiting_pods(self, data: Json) -> int:
+        """Return how many of its pods do nothing but wait, for as long as earlier runs take."""
+        return 0
+
     def pod_revision(self, data: Json) -> object:
         """Return the parts of the object whose edit makes its controller replace the pods."""
         return [pods.template for pods in self.pod_sets(data)]
@@ -353,8 +369,13 @@ def greatest(*counts: Any) -> int:
     return max((count for count in counts if isinstance(count, int)), default=0)
 
 
+def deadline_in(holder: Any) -> int:
+    """Return the seconds of the deadline that a spec has, or 0 if it has none."""
+    return max(greatest(dig(holder, DEADLINE)), 0)
+
+
 def has_deadline(holder: Any) -> bool:
-    return isinstance(seconds := dig(holder, DEADLINE), int) and seconds > 0
+    return deadline_in(holder) > 0
 
 
 def no_deadline(where: str) -> Finding:

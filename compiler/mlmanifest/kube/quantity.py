@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-_ONE = 10**9
+ONE = 10**9
+"""The nanos of one whole unit."""
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _SUFFIX_OF = {exponent: suffix for suffix, exponent in _DECIMAL.items()}
 _BINARY = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
@@ -17,14 +18,14 @@ class Quantity(NamedTuple):
 
     @property
     def is_whole(self) -> bool:
-        return self.nanos % _ONE == 0
+        return self.nanos % ONE == 0
 
     @property
     def ceiling(self) -> int:
-        return -(-self.nanos // _ONE)
+        return -(-self.nanos // ONE)
 
     def times(self, factor: "Quantity") -> "Quantity":
-        return Quantity(self.nanos * factor.nanos // _ONE, self.style)
+        return Quantity(self.nanos * factor.nanos // ONE, self.style)
 
     def __str__(self) -> str:
         return _canonical(self)
@@ -45,7 +46,12 @@ def parse_quantity(text: str) -> Quantity | None:
     else:
         style, exponent = "exponent", exponent + int(suffix[1:])
     nanos = digits * 10**exponent if exponent >= 0 else -(-digits // 10**-exponent)
-    return Quantity(-nanos if sign == "-" else nanos, style) if nanos < 2**63 * _ONE else None
+    return Quantity(-nanos if sign == "-" else nanos, style) if nanos < 2**63 * ONE else None
+
+
+def bound_in(text: str) -> str | None:
+    """Return a quota's quantity, or None if it is none. Kubernetes caps one that is too large to count."""
+    return text if parse_quantity(text) else str(2**63 - 1) if _FORM.fullmatch(text) else None
 
 
 def amount(text: str | None) -> Quantity:

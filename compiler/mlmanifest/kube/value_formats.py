@@ -8,7 +8,7 @@ from mlmanifest.diagnostics import Code
 from mlmanifest.documents.finding import Finding
 from mlmanifest.documents.shape import Reader
 from mlmanifest.kube import images, names, schedules, tpus
-from mlmanifest.kube.quantity import amount, quantity_problem
+from mlmanifest.kube.quantity import amount, bound_in, quantity_problem
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 
@@ -36,6 +36,20 @@ def _quantity(text: str, field: str) -> str | Finding:
     if amount(text).nanos < 0:
         return Finding((), f"{field} is negative", "use 0 or more", Code.BAD_QUANTITY)
     return str(amount(text))
+
+
+def _bound(text: str, field: str) -> str | Finding:
+    if bound := bound_in(text):
+        return bound
+    cause, fix = quantity_problem(text, field) or ("", "")
+    return Finding((), f"{field}: {cause}", fix, Code.BAD_QUANTITY)
+
+
+def _quota(text: str, field: str) -> str | Finding:
+    is_negative = text.startswith("-") and amount(text).nanos
+    return (
+        Finding((), f"{field} is negative", "use 0 or more", Code.BAD_QUANTITY) if is_negative else _bound(text, field)
+    )
 
 
 def seconds(duration: str) -> int:
@@ -79,6 +93,9 @@ CRON = TextFormat(
 TIME_ZONE = TextFormat(schedules.is_time_zone, "time zone", "write it as Europe/Paris or Etc/UTC")
 FORMATS: dict[str, Reader] = {
     "quantity": _quantity,
+    "quota": _quota,
+    "signed-quota": _bound,
+    "currency": TextFormat(lambda text: re.fullmatch(r"[^\W\d_]{1,12}|[$€£¥₹₩]", text), "currency", "write it as USD"),
     "label-key": LABEL_KEY,
     "label-value": LABEL_VALUE,
     "dns-label": DNS_LABEL,

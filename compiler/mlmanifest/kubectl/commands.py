@@ -90,7 +90,7 @@ def status(
     kubectl.announce(watcher.namespaces)
     while True:
         is_first = not watcher.dump
-        watcher.fetch()
+        watcher.fetch(with_quotas=True)
         if watch and sys.stdout.isatty():
             click.clear()
             kubectl.announce(watcher.namespaces)
@@ -113,7 +113,7 @@ def plan(kubectl: Kubectl, arguments: tuple[str, ...]) -> None:
     dump, forbidden = kubectl.dump(wanted["resources"], namespaces)
     if forbidden:
         say(f"You may not list {some(forbidden)} here, so the state of such runs is unknown.")
-    raise click.exceptions.Exit(run_compiler([*command, "--live=-"], dump))
+    raise click.exceptions.Exit(run_compiler([*command, "--live=-"], dump + kubectl.quota_dump(namespaces)))
 
 
 @_command()

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,8 @@ from mlmanifest.cli.console import BAD_INPUT
 from mlmanifest.diagnostics.credentials import redact
 from mlmanifest.diagnostics.printing import log_line
 from mlmanifest.project.status.dump import SCOPE
+from mlmanifest.quotas.objects import LISTED
+from mlmanifest.schedulers.admission import WORKLOADS
 
 _FORBIDDEN = r'cannot list resource "([^"]+)" in API group "([^"]*)"'
 
@@ -106,6 +109,17 @@ class Kubectl:
             parts += [json.dumps(scope).encode(), listed]
             refused |= forbidden
         return b"\n".join(parts), refused
+
+    def quota_dump(self, namespaces: Iterable[str]) -> bytes:
+        """Return all that the user may list of the queues and quotas, and of the Workloads that hold them."""
+        own, shared = ([kind.resource for kind in LISTED if kind.is_namespaced is it] for it in (True, False))
+        parts = [b""]
+        with suppress(KubectlError):
+            parts.append(self.dump([*own, WORKLOADS], namespaces)[0])
+        for resources in (shared, [WORKLOADS]):
+            with suppress(KubectlError):
+                parts.append(self.listing(resources, "--all-namespaces")[0])
+        return b"\n".join(parts)
 
     def namespaces_for(self, wanted: Iterable[str]) -> set[str]:
         """Return the namespaces to look in: that of -n, or else the wanted ones. An empty one is the context's."""

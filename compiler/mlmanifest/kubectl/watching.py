@@ -20,8 +20,9 @@ class Watcher:
         self._resources = fetching.resources_for(fetching.WITH_PODS)  # a trial may be of a kind that no spec has
         self.dump = b""
 
-    def fetch(self) -> None:
+    def fetch(self, *, with_quotas: bool = False) -> None:
         self.dump, forbidden = self.kubectl.dump(self._resources, self.namespaces)
+        self.dump += self.kubectl.quota_dump(self.namespaces) if with_quotas else b""
         self._resources = [name for name in self._resources if name not in forbidden]
         if missed := forbidden & self._needed:
             say(f"You may not list {', '.join(sorted(missed))} here, so a run or its cause may be missing.")

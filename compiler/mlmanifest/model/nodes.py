@@ -1,6 +1,7 @@
 """A group of nodes that a profile describes: a GPU type, a node pool, the spot nodes, or any node at all."""
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Position
@@ -48,6 +49,8 @@ class NodeGroup(NamedTuple):
     takes_any_order: bool
     dra: Map | None
     rdma: Map | None
+    total: int | None
+    """The number of GPUs of the type that the whole cluster has."""
 
     @staticmethod
     def of(name: str, entry: Map) -> "NodeGroup":
@@ -70,12 +73,19 @@ class NodeGroup(NamedTuple):
             takes_any_order=entry.get("anyOrder", False),
             dra=entry.get("dra"),
             rdma=entry.get("rdma"),
+            total=entry.get("total"),
         )
 
     @property
     def gpus(self) -> int | None:
         """Return the GPUs of its largest node, if the profile gives them."""
         return self.size["gpus"].most.ceiling if "gpus" in self.size else None
+
+    def price(self, *, is_on_spot: bool) -> Decimal | None:
+        """Return what one of its GPUs costs for an hour. Without a spot price, the full one is the most that it can."""
+        text = self.written.get("spotPrice") if is_on_spot else None
+        text = self.written.get("price") if text is None else text
+        return None if text is None else Decimal(str(text))
 
 
 def _bound(holder: Map, key: str) -> Bound:

@@ -47,5 +47,9 @@ class Profile(NamedTuple):
     The default type is then only there to give a pod its resource.
     """
     devices: Devices
+    quotas: list[Map]
+    """The conformed objects of the files under `quotas`."""
+    quota_files: set[str]
+    """The real paths of those files that hold nothing which could be a spec."""
     is_assumed: bool = False
     """Whether the profile is used only because no one chose one."""

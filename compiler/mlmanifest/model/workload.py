@@ -85,6 +85,8 @@ class Role(NamedTuple):
     """The GPU type whose selector and tolerations a pod without GPUs may not copy from this role's."""
     for_run: Callable[[Pod, str], Pod] = lambda pod, digest: pod
     """The function that completes a pod which depends on its run's hash, given the pod and the hash."""
+    count_at: Position | None = None
+    """The place that sets `replicas`, if one does."""
 
     @property
     def slice_hosts(self) -> int:

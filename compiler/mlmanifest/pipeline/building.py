@@ -9,7 +9,7 @@ from mlmanifest.kube.demand import Devices
 from mlmanifest.model.workload import Bundle, Claim, Job
 from mlmanifest.pipeline.emit.manifest import Manifest, manifest_of
 from mlmanifest.pipeline.emit.places import Places, places_of
-from mlmanifest.pipeline.emit.summary import RunContents, RunSummary, SpecPlace, contents_of
+from mlmanifest.pipeline.emit.summary import PlacedAsk, RunContents, RunSummary, SpecPlace, contents_of
 from mlmanifest.pipeline.find.specs import Spec
 from mlmanifest.pipeline.link.chain import Chain
 from mlmanifest.pipeline.load.index import rendered_text
@@ -24,6 +24,7 @@ from mlmanifest.pipeline.targets.objects import Built, file_of
 from mlmanifest.pipeline.targets.self_deletion import without_self_deletion
 from mlmanifest.pipeline.targets.services import build_claim
 from mlmanifest.pipeline.targets.table import build
+from mlmanifest.pipeline.targets.topology import too_much_for_one_node
 from mlmanifest.pipeline.targets.trial_marks import as_trial
 from mlmanifest.pipeline.verify import (
     Sharing,
@@ -36,6 +37,7 @@ from mlmanifest.pipeline.verify import (
     verify_policy,
 )
 from mlmanifest.pipeline.verify.claims import ClaimUse
+from mlmanifest.pipeline.verify.shortages import Shortage
 
 
 class Emitted(NamedTuple):
@@ -43,6 +45,7 @@ class Emitted(NamedTuple):
 
     manifests: list[tuple[Manifest, Position]]
     claim_uses: list[ClaimUse]
+    shortages: list[Shortage]
 
 
 class RunResult(NamedTuple):
@@ -53,6 +56,8 @@ class RunResult(NamedTuple):
     """The facts that a later job needs in order to wait for each job of the run, by the job's name."""
     has_queued_servers: bool
     places: dict[str, Places]
+    asks: list[PlacedAsk]
+    shortages: list[Shortage]
 
 
 def build_run(
@@ -63,11 +68,12 @@ def build_run(
     starter = Starter(chain, earlier, at, setup.profile)
     for job in run.bundle.jobs:
         starter.report_done_out_of_turn(job, report)
-    rendered = partial(_rendered_text, named.spec)
+    rendered = partial(rendered_for, named.spec)
     bundle = place(run.bundle, options, setup.profile, setup.cluster, setup.namespace, rendered, report)
     if run.parameters.are_given:
         report_placeholders(bundle, partial(run.parameters.left_in, spec=at.source.text), report)
-    emitted, started, contents = Emitted([], []), dict[str, Started](), dict[str, RunContents | None]()
+    emitted, started, contents = Emitted([], [], []), dict[str, Started](), dict[str, RunContents | None]()
+    asks, shortages = list[PlacedAsk](), list[Shortage]()
     if verify_jobs(bundle, report):
         target = setup.forced_target or options.target or setup.target
         verify_launches(bundle, target, report)
@@ -80,6 +86,14 @@ def build_run(
         printed, embedded, started = starter.arranged(bundle, objects, report)
         emitted = _emitted(printed, embedded, bundle, named, setup)
         contents = {} if report.errors else _contents_by_file(bundle, printed, embedded, setup.profile.devices)
+        shortages = _one_node_shortages(bundle) or emitted.shortages
+        if setup.quotas and not report.errors:
+            from mlmanifest.pipeline.verify.admission import judged
+
+            whole = [*printed, *embedded, *map(build_claim, bundle.claims)]
+            for ask, own in judged(whole, setup.catalog.sizing, setup.quotas, named.ignored):
+                asks.append(ask)
+                shortages += own
     jobs = [(job, True) for job in bundle.jobs] + [(job, False) for job in bundle.left_out]
     return RunResult(
         emitted.manifests,
@@ -92,20 +106,33 @@ def build_run(
         started,
         any(server_label(service.role, setup.cluster) for service in bundle.services),
         places_of(bundle) if setup.has_places else {},
+        asks,
+        shortages,
     )
 
 
-def _rendered_text(spec: Spec, file: str) -> str | None:
+def _one_node_shortages(bundle: Bundle) -> list[Shortage]:
+    return [
+        Shortage(file_of(job), Code.POD_TOO_LARGE, topology.at, message, "choose a wider topology, or ask for less")
+        for job in bundle.jobs
+        if (topology := job.scheduling.topology) and (message := too_much_for_one_node(job))
+    ]
+
+
+def rendered_for(spec: Spec, file: str) -> str | None:
+    """Return the text that a spec's output directory has so far for a file, if it has any."""
     directory = spec.origin.directory
     return rendered_text(file, directory) if directory and not spec.origin.is_for_plugin else None
 
 
 def verified(objects: Iterable[Built], bundle: Bundle, named: NamedSpec, setup: CompileSetup) -> Emitted:
     """Verify each object, and return the text of those in which nothing is wrong."""
-    result, report = Emitted([], []), named.report
+    result, report = Emitted([], [], []), named.report
     for built in objects:
         before = report.errors
-        result.claim_uses.extend(verify(built, bundle, setup.profile, report))
+        uses, shortages = verify(built, bundle, setup.profile, report)
+        result.claim_uses.extend(uses)
+        result.shortages.extend(shortages)
         verify_policy(built, setup.profile, lambda: setup.catalog.sizing, report)
         manifest = manifest_of(built, named.spec.origin.path, report) if report.errors == before else None
         report_credentials(built, manifest.text if manifest else None, report)
@@ -125,7 +152,7 @@ def _emitted(
     claims = [pair for claim in bundle.claims for pair in _claim(claim, bundle, named, setup)]
     inner = verified(embedded, bundle, named, setup)
     outer = verified(printed if len(inner.manifests) == len(embedded) else (), bundle, named, setup)
-    return Emitted([*claims, *outer.manifests], [*inner.claim_uses, *outer.claim_uses])
+    return Emitted([*claims, *outer.manifests], inner.claim_uses + outer.claim_uses, inner.shortages + outer.shortages)
 
 
 def _claim(claim: Claim, bundle: Bundle, named: NamedSpec, setup: CompileSetup) -> list[tuple[Manifest, Position]]:

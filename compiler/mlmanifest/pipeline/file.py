@@ -1,6 +1,6 @@
 """The compilation of one input in two passes: `naming` reads and names its runs, and `building` builds them."""
 
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Diagnostic, Position, Report
@@ -8,10 +8,10 @@ from mlmanifest.kinds import kind_of
 from mlmanifest.kinds.plain import SERVICE
 from mlmanifest.model.retirement import record_in
 from mlmanifest.model.workload import Bundle
-from mlmanifest.pipeline.building import RunResult, build_run, verified
+from mlmanifest.pipeline.building import RunResult, build_run, rendered_for, verified
 from mlmanifest.pipeline.emit.manifest import Manifest
 from mlmanifest.pipeline.emit.places import Places
-from mlmanifest.pipeline.emit.summary import RunSummary
+from mlmanifest.pipeline.emit.summary import PlacedAsk, RunSummary
 from mlmanifest.pipeline.find.later_kinds import identity_of
 from mlmanifest.pipeline.find.specs import Unit
 from mlmanifest.pipeline.link.chain import Chain
@@ -24,6 +24,8 @@ from mlmanifest.pipeline.setup import CompileSetup
 from mlmanifest.pipeline.verify import Sharing
 from mlmanifest.pipeline.verify.idle_options import OptionUses, report_idle_options
 from mlmanifest.pipeline.verify.retirements import report_lost_entries
+from mlmanifest.pipeline.verify.shortages import report_shortages
+from mlmanifest.quotas.objects import Quotas
 
 _BuiltSpec = tuple[NamedSpec, list[RunResult]]
 
@@ -45,11 +47,15 @@ class FileResult(NamedTuple):
     unadopted: set[tuple[str, str]]
     """The kind and name of each of its objects that only an upgrade would have made specs."""
     places: dict[str, Places]
+    asks: list[PlacedAsk]
+    """What its objects ask of the quotas, if any are known."""
 
 
 def compile_unit(unit: Unit, setup: CompileSetup) -> FileResult:
     report = Report()
     specs = unit.all_specs(report)
+    if specs and unit.origin.is_surveyed and setup.catalog.quotas:
+        setup = setup._replace(quotas=_with_nearest_quotas(unit, setup))
     if setup.trial:
         from mlmanifest.pipeline.trial import name_trial
 
@@ -67,7 +73,8 @@ def compile_unit(unit: Unit, setup: CompileSetup) -> FileResult:
         manifests += _schedules_of(steps, setup)
         _report_idle_options(steps)
         _report_lost_entries(steps)
-    for named in file.specs:
+    for named, results in built:
+        _report_shortages(named, results, manifests)
         if kind_of(named.spec.document) is SERVICE:
             report_lost_selectors(named.spec.document, file.chain, named.report)
     found = [(named, item) for named in file.specs for item in named.report.diagnostics]
@@ -83,7 +90,23 @@ def compile_unit(unit: Unit, setup: CompileSetup) -> FileResult:
         {path for named in file.specs for path in named.mounted},
         {identity_of(spec.document) for spec in specs if spec.format.name == recognition.UNADOPTED.name},
         {name: own for _, results in built for result in results for name, own in result.places.items()},
+        [ask for _, results in built for result in results for ask in result.asks],
     )
+
+
+def _with_nearest_quotas(unit: Unit, setup: CompileSetup) -> Quotas:
+    """Return the profile's quotas, and over them those that lie among the surveyed files."""
+    from mlmanifest.pipeline.load.quotas import nearest_to
+
+    objects = [*setup.profile.quotas, *nearest_to(unit.origin.path, setup.catalog.quotas)]
+    return Quotas(setup.cluster, objects, is_whole=bool(setup.profile.quotas))
+
+
+def _report_shortages(named: NamedSpec, results: list[RunResult], manifests: list[tuple[Manifest, Position]]) -> None:
+    if shortages := [shortage for result in results for shortage in result.shortages]:
+        aliases = {run.file: run.files for result in results for run in result.summaries}
+        own = (manifest for manifest, _ in manifests)
+        report_shortages(shortages, own, aliases, partial(rendered_for, named.spec), named.report)
 
 
 def _built(named: NamedSpec, chain: Chain, earlier: dict[str, Started], setup: CompileSetup) -> list[RunResult]:

@@ -16,7 +16,7 @@ from mlmanifest.model.options import Options
 from mlmanifest.model.profile import Profile
 from mlmanifest.pipeline.emit.manifest import Manifest, stream_of
 from mlmanifest.pipeline.emit.places import Places
-from mlmanifest.pipeline.emit.summary import RunSummary
+from mlmanifest.pipeline.emit.summary import PlacedAsk, RunSummary
 from mlmanifest.pipeline.file import FileResult, compile_unit
 from mlmanifest.pipeline.find.inputs import checkout_of, open_inputs
 from mlmanifest.pipeline.find.specs import Spec, parsed_unit
@@ -35,6 +35,7 @@ from mlmanifest.pipeline.verify.retirements import report_edits, report_lost_ent
 from mlmanifest.pipeline.verify.sharing import Sharing
 from mlmanifest.pipeline.verify.workflow_slots import report_full_slots
 from mlmanifest.pipeline.workers import forked_map
+from mlmanifest.quotas.objects import Quotas
 
 if TYPE_CHECKING:
     from mlmanifest.pipeline.cache import UnitCache
@@ -91,6 +92,11 @@ class Compilation(NamedTuple):
     devices: Devices
     places: dict[tuple[str, str], Places]
     """The positions in each job and server of the traced inputs, by the input's path and the name without a hash."""
+    quotas: Quotas | None
+    """The profile's quota objects, which may be none, and its cluster. It is None if the profile is broken."""
+    asks: list[PlacedAsk]
+    """What each job and server asks for. It is empty unless the profile has quotas, or counts or prices its GPUs."""
+    diagnostics_by_input: dict[str, list[Diagnostic]]
 
     @property
     def retired(self) -> list[RunSummary]:
@@ -126,10 +132,11 @@ def compile_paths(
     report, profile = Report(), None
     compiled: list[FileResult] = []
     ignored: set[str] = set()
+    quotas: Quotas | None = None
     with checkout.in_force():
         with report.catching(), cache.reading_profile() if cache else nullcontext():
             profile = load_profile(settings.profile, settings.profile_at, report, settings.base)
-            exclude = [*exclude, *profile.crds.files]
+            exclude = [*exclude, *profile.crds.files, *profile.quota_files]
         parse = cache.parsed_unit if cache else parsed_unit
         units, catalog = open_inputs(paths, settings, report, exclude, given, parse, progress, directory)
     if settings.traced is not None:
@@ -138,6 +145,7 @@ def compile_paths(
         with checkout.in_force(), report.catching():
             setup = _prepare(settings, profile, catalog, report)
             ignored = setup.profile.ignored | Options(setup.overrides, settings.profile_at).ignored
+            quotas = setup.quotas or Quotas(setup.cluster, (), is_whole=False)
             if cache:
                 compiled = cache.compile_units(units, setup, spread)
             else:
@@ -145,6 +153,10 @@ def compile_paths(
             report.extend(diagnostic for unit in compiled for diagnostic in unit.diagnostics)
             runs = [run for unit in compiled for run in unit.runs]
             report_full_slots(runs, profile, report)
+            if setup.quotas and not settings.is_survey:
+                from mlmanifest.pipeline.verify.admission import report_crowding
+
+                report_crowding((ask for unit in compiled for ask in unit.asks), setup.quotas, report)
             if directory is None or settings.is_plugin:  # a directory remembers which edits it has told of
                 edited = [run for run in runs if run.differs_from_record]
                 unheard = [run for run in edited if Code.RETIRED_JOB_EDITED.id not in run.spec.ignored]
@@ -171,6 +183,9 @@ def compile_paths(
         checkout=checkout,
         devices=profile.devices if profile else Devices(),
         places={(path, name): places for path, done in by_path for name, places in done.places.items()},
+        quotas=quotas,
+        asks=[ask for unit in compiled for ask in unit.asks],
+        diagnostics_by_input={path: done.diagnostics for path, done in by_path},
     )
 
 
@@ -222,9 +237,10 @@ def _prepare(settings: Settings, profile: Profile, catalog: Catalog, report: Rep
         )
     parts = [parted(block, report) for block in settings.overrides]
     overrides = option_blocks(tuple((options, options.at) for options, _ in parts), profile, report)
+    cluster = Cluster(profile)
     return CompileSetup(
         profile,
-        Cluster(profile),
+        cluster,
         target,
         settings.target,
         settings.namespace,
@@ -235,6 +251,7 @@ def _prepare(settings: Settings, profile: Profile, catalog: Catalog, report: Rep
         reduce(overlay, (keys for _, keys in parts)) if parts else None,
         settings.trial,
         has_places=settings.traced is not None,
+        quotas=Quotas(cluster, profile.quotas, is_whole=True) if profile.quotas or cluster.counts_gpus else None,
     )
 
 

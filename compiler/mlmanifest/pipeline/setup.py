@@ -13,6 +13,7 @@ from mlmanifest.model.trial import LocalChanges, Trial
 from mlmanifest.pipeline.emit.manifest import Manifest
 from mlmanifest.pipeline.read.context import Catalog
 from mlmanifest.pipeline.schemas.library import shape_of
+from mlmanifest.quotas.objects import Quotas
 
 
 class CompileSetup(NamedTuple):
@@ -37,6 +38,8 @@ class CompileSetup(NamedTuple):
     """The function that gives the edits which a job gets over its `code`. Only a trial has any."""
     has_places: bool = False
     """Whether the results are to say which line decides what."""
+    quotas: Quotas | None = None
+    """The quota objects, or None if neither they nor the profile say anything of how many GPUs there are."""
 
 
 def option_blocks(written: tuple[tuple[Any, Position], ...], profile: Profile, report: Report) -> list[Map]:

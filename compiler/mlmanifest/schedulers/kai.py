@@ -7,15 +7,17 @@ from mlmanifest.documents.data import Json, dig, with_value
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kinds import kind_of, pod_sets
 from mlmanifest.kube.kind import Kind
+from mlmanifest.kube.live import text_at
 from mlmanifest.kube.marks import KAI_GANG_SIZE, KAI_QUEUE
 from mlmanifest.kube.pod_sets import PodSet
 from mlmanifest.kube.queueing import KAI
 from mlmanifest.model import Job, Scheduling
 from mlmanifest.model.merge import merge
-from mlmanifest.schedulers.scheduler import Scheduler, job_labels, report_apart
+from mlmanifest.schedulers.scheduler import Scheduler, Ticket, first_text, job_labels, report_apart
 
 _SCHEDULER = "kai-scheduler"
 _FALLBACK_QUEUE = "default-queue"
+_PREEMPTIBILITY = {"preemptible": True, "non-preemptible": False}
 
 
 class Kai(Scheduler):
@@ -26,6 +28,24 @@ class Kai(Scheduler):
         of_pods = (dig(role.pod.template, "metadata", "labels", KAI_QUEUE) for role in job.roles)
         queues = (job.labels.get(KAI_QUEUE), job_labels(job).get(KAI_QUEUE), *of_pods)
         return Scheduling(self.name, next(filter(None, queues), None))
+
+    def ticket(self, data: Json, pods: list[PodSet], beside: Sequence[Json]) -> Ticket | None:
+        if first_text(pods, "spec", "schedulerName") != _SCHEDULER:
+            return None
+        kind = kind_of(data)
+
+        def label(key: str) -> str | None:
+            path = ("metadata", "labels", key)
+            return text_at(data, *kind.job_path, *path) or first_text(pods, *path)
+
+        usual = "inference" if kind.lifetime == "service" and not self.queueing(kind) else "train"
+        return Ticket(
+            KAI,
+            label(KAI_QUEUE) or _FALLBACK_QUEUE,
+            label("priorityClassName") or self.priority_in(data, pods) or usual,
+            self.gang_in(data),
+            is_preemptible=_PREEMPTIBILITY.get(label("kai.scheduler/preemptibility") or ""),
+        )
 
     def check(self, job: Job, queue: str | None, known: Sequence[str], report: Report) -> None:
         if known and not queue and _FALLBACK_QUEUE not in known:

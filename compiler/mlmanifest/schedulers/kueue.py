@@ -7,13 +7,17 @@ from mlmanifest.documents.data import Json, dig, with_value
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kinds import kind_of
 from mlmanifest.kube.kind import Kind
+from mlmanifest.kube.live import number_in
 from mlmanifest.kube.marks import KUEUE_GROUP, KUEUE_PRIORITY, KUEUE_QUEUE, KUEUE_TOPOLOGY
 from mlmanifest.kube.pod_sets import PodSet
 from mlmanifest.kube.queueing import KUEUE
 from mlmanifest.model import Job, Scheduling
 from mlmanifest.model.workload import Topology
 from mlmanifest.schedulers.kueue_webhooks import webhook_findings
-from mlmanifest.schedulers.scheduler import Scheduler, job_labels, report_apart
+from mlmanifest.schedulers.scheduler import Scheduler, Ticket, first_text, job_labels, report_apart
+
+_FEWEST_PODS = "kueue.x-k8s.io/job-min-parallelism"
+_OF_SERVERS = ("pod", "deployment")
 
 
 class Kueue(Scheduler):
@@ -24,6 +28,22 @@ class Kueue(Scheduler):
     def asked(self, job: Job) -> Scheduling:
         labels = job_labels(job)
         return Scheduling(self.name, labels.get(KUEUE_QUEUE), labels.get(KUEUE_PRIORITY))
+
+    def ticket(self, data: Json, pods: list[PodSet], beside: Sequence[Json]) -> Ticket | None:
+        kind = kind_of(data)
+        fields, job = self.queueing(kind), dig(data, *kind.job_path, "metadata")
+        is_by_pods = not fields and kind.lifetime == "service"
+        queue = dig(job, "labels", KUEUE_QUEUE) or (is_by_pods and self.queue_in(data, pods))
+        if not queue or not (fields or is_by_pods):
+            return None
+        return Ticket(
+            KUEUE,
+            str(queue),
+            first_text(pods, "metadata", "labels", KUEUE_PRIORITY) or self.priority_in(data, pods),
+            fewest=number_in(dig(job, "annotations", _FEWEST_PODS)),
+            features=_OF_SERVERS if is_by_pods else (_integration_of(kind),),
+            is_off_as_shipped=bool(fields and fields.is_off_as_shipped),
+        )
 
     def check(self, job: Job, queue: str | None, known: Sequence[str], report: Report) -> None:
         if known and not queue:
@@ -38,11 +58,7 @@ class Kueue(Scheduler):
         return super().server_labels(scheduling) | priority
 
     def report_server(self, scheduling: Scheduling, at: Position, report: Report) -> None:
-        if (
-            scheduling.queue
-            and scheduling.features is not None
-            and {"pod", "deployment"}.isdisjoint(scheduling.features)
-        ):
+        if scheduling.queue and scheduling.features is not None and set(_OF_SERVERS).isdisjoint(scheduling.features):
             _report_unmanaged("a server's pods", "pod", scheduling, at, report)
 
     def topology_obstacle(self, job: Job, kind: Kind | None) -> Finding | None:
@@ -78,8 +94,7 @@ class Kueue(Scheduler):
     def report_objects(self, job: Job, objects: list[Json], report: Report) -> None:
         for kind in dict.fromkeys(map(kind_of, objects)) if job.scheduling.queue else ():
             if (fields := self.queueing(kind)) and not fields.caveat:
-                made, known = kind.ticks or kind, job.scheduling.features
-                integration = f"{made.group}/{made.name.lower()}"
+                made, known, integration = kind.ticks or kind, job.scheduling.features, _integration_of(kind)
                 if fields.is_off_as_shipped if known is None else integration not in known:
                     _report_unmanaged(f"a {made.name}", integration, job.scheduling, job.at, report)
         if not job.scheduling.topology:
@@ -98,6 +113,11 @@ class Kueue(Scheduler):
             is_split = sum(map(bool, by_object)) > 1
             fix = "use --target jobset" if is_split else "give the pods one role, or one leader and one role of workers"
             report_apart(job, f"Kueue places each of its {len(found)} kinds of pod on its own", fix, report)
+
+
+def _integration_of(kind: Kind) -> str:
+    made = kind.ticks or kind
+    return f"{made.group}/{made.name.lower()}"
 
 
 def _report_unmanaged(what: str, integration: str, scheduling: Scheduling, at: Position, report: Report) -> None:

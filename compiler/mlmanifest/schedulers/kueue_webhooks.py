@@ -11,10 +11,10 @@ from mlmanifest.kube.pod_sets import PodSet
 
 _MOST_POD_SETS = 18
 _TIME_LIMIT = "kueue.x-k8s.io/max-exec-time-seconds"
-_PREFERRED = "kueue.x-k8s.io/podset-preferred-topology"
-_ANYWHERE = "kueue.x-k8s.io/podset-unconstrained-topology"
-_SLICE = "kueue.x-k8s.io/podset-slice-required-topology"
-_SLICE_SIZE = "kueue.x-k8s.io/podset-slice-size"
+PREFERRED = "kueue.x-k8s.io/podset-preferred-topology"
+ANYWHERE = "kueue.x-k8s.io/podset-unconstrained-topology"
+SLICE = "kueue.x-k8s.io/podset-slice-required-topology"
+SLICE_SIZE = "kueue.x-k8s.io/podset-slice-size"
 
 
 def webhook_findings(job_path: FieldPath, labels: Json, pods: list[PodSet]) -> Iterator[Finding]:
@@ -40,18 +40,18 @@ def _annotations(pod: PodSet) -> Json:
 
 
 def _topology(notes: Json, pods: int) -> Iterator[Finding]:
-    for key in [key for key in (KUEUE_TOPOLOGY, _PREFERRED, _ANYWHERE) if key in notes][1:]:
+    for key in [key for key in (KUEUE_TOPOLOGY, PREFERRED, ANYWHERE) if key in notes][1:]:
         yield refusal((key,), "Kueue takes one of required, preferred and unconstrained topology", "keep one")
-    for key in (KUEUE_TOPOLOGY, _PREFERRED, _SLICE):
+    for key in (KUEUE_TOPOLOGY, PREFERRED, SLICE):
         if key in notes and not is_qualified_name(notes[key]):
             yield refusal((key,), "Kueue takes the key of a node label", "write it as kubernetes.io/hostname")
-    if notes.get(_ANYWHERE, "true") not in (*TRUE_WORDS, *FALSE_WORDS):
-        yield refusal((_ANYWHERE,), "Kueue takes true or false", "write one of them")
-    for key, other in ((_SLICE, _SLICE_SIZE), (_SLICE_SIZE, _SLICE)):
+    if notes.get(ANYWHERE, "true") not in (*TRUE_WORDS, *FALSE_WORDS):
+        yield refusal((ANYWHERE,), "Kueue takes true or false", "write one of them")
+    for key, other in ((SLICE, SLICE_SIZE), (SLICE_SIZE, SLICE)):
         if key in notes and other not in notes:
             yield refusal((key,), f"Kueue takes it only with {other}", "add that, or remove it")
-    if _SLICE_SIZE in notes and not 0 < whole_number(notes[_SLICE_SIZE]) <= pods:
-        yield refusal((_SLICE_SIZE,), f"a slice holds from 1 to all {pods} of these pods", "change it")
+    if SLICE_SIZE in notes and not 0 < whole_number(notes[SLICE_SIZE]) <= pods:
+        yield refusal((SLICE_SIZE,), f"a slice holds from 1 to all {pods} of these pods", "change it")
 
 
 def _group(pod: PodSet, pods: list[PodSet]) -> Iterator[Finding]:
@@ -59,10 +59,10 @@ def _group(pod: PodSet, pods: list[PodSet]) -> Iterator[Finding]:
     if KUEUE_GROUP not in notes:
         return
     members = [other for other in pods if _annotations(other).get(KUEUE_GROUP) == notes[KUEUE_GROUP]]
-    levels = {(_annotations(member).get(KUEUE_TOPOLOGY), _annotations(member).get(_PREFERRED)) for member in members}
+    levels = {(_annotations(member).get(KUEUE_TOPOLOGY), _annotations(member).get(PREFERRED)) for member in members}
     if notes[KUEUE_GROUP].isdecimal():
         yield refusal((KUEUE_GROUP,), "a group's name cannot be a number", "rename it")
-    elif _SLICE in notes or len(levels) > 1 or (None, None) in levels:
+    elif SLICE in notes or len(levels) > 1 or (None, None) in levels:
         message = "a group's pods need the same required or preferred topology, and no slices"
         yield refusal((KUEUE_GROUP,), message, "make their annotations agree")
     elif len(members) != 2 or all(member.pods != 1 for member in members):

@@ -11,6 +11,7 @@ from mlmanifest.documents.data import Json, dig, with_value
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kinds import kind_of
 from mlmanifest.kube.kind import Kind
+from mlmanifest.kube.live import number_in, text_at
 from mlmanifest.kube.pod_sets import PodSet
 from mlmanifest.kube.queueing import Queueing
 from mlmanifest.model import Job, Scheduling
@@ -21,6 +22,27 @@ class Gang(NamedTuple):
     objects: list[Json]
     member: Json
     """The patch that makes a pod one of the gang."""
+
+
+class Ticket(NamedTuple):
+    """The place that a job's final objects ask for in a scheduler's queues."""
+
+    scheduler: str
+    queue: str
+    priority: str | None
+    gang: int = 0
+    """The number of pods that are placed together or not at all, if the scheduler is told of one."""
+    fewest: int | None = None
+    """The number of pods to which the scheduler may shrink the job."""
+    is_preemptible: bool | None = None
+    """Whether the job says that it may be preempted. If it does not say, its priority decides."""
+    features: tuple[str, ...] = ()
+    """The scheduler's integrations of which one must be on for the queue to count."""
+    is_off_as_shipped: bool = False
+
+    def is_honoured_with(self, features: Sequence[str] | None) -> bool:
+        """Return whether a scheduler with these integrations may hold the job. None stands for any."""
+        return features is None or not self.features or not set(self.features).isdisjoint(features)
 
 
 class Scheduler:
@@ -49,6 +71,27 @@ class Scheduler:
     def asked(self, job: Job) -> Scheduling:
         """Return the queue and the priority that the spec itself names."""
         return job.scheduling
+
+    def ticket(self, data: Json, pods: list[PodSet], beside: Sequence[Json]) -> Ticket | None:
+        """Return how an object with these pods is queued here, if it is. `beside` are all the objects of its run."""
+        return None
+
+    def queue_in(self, data: Json, pods: list[PodSet]) -> str | None:
+        """Return the queue that an object names for itself, or else on its pods."""
+        fields = self.queueing(kind_of(data))
+        of_pods = first_text(pods, "metadata", self.server_label_field, self.server_label or "")
+        return (fields and fields.queue and text_at(data, *fields.queue)) or of_pods
+
+    def priority_in(self, data: Json, pods: list[PodSet]) -> str | None:
+        """Return the priority class that an object names for itself, or else on its pods."""
+        fields = self.queueing(kind_of(data))
+        own = fields and fields.priority and text_at(data, *fields.priority)
+        return own or first_text(pods, "spec", "priorityClassName")
+
+    def gang_in(self, data: Json) -> int:
+        """Return the size that an object's annotation gives to its gang, or 0 if it has none."""
+        fields = self.queueing(kind_of(data))
+        return (fields and fields.gang_size and number_in(dig(data, *fields.gang_size))) or 0
 
     def check(self, job: Job, queue: str | None, known: Sequence[str], report: Report) -> None:
         """Report what keeps the scheduler from taking the job. `known` are the profile's queues."""
@@ -94,6 +137,11 @@ class Scheduler:
     def gang(self, job: Job, metadata: Json) -> Gang:
         """Return the objects and the pod patch that make a gang of pods that no operator groups."""
         return Gang([], {})
+
+
+def first_text(pods: list[PodSet], *path: str) -> str | None:
+    """Return the first text that one of these pod templates has at a path."""
+    return next(filter(None, (text_at(item.template, *path) for item in pods)), None)
 
 
 def report_apart(job: Job, cause: str, fix: str, report: Report) -> None:

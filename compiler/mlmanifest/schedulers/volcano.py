@@ -1,18 +1,23 @@
 """Volcano, which places the pods of a PodGroup together or not at all."""
 
+from collections.abc import Sequence
+
 from mlmanifest.diagnostics import Code, Report
 from mlmanifest.documents.binder import render
 from mlmanifest.documents.data import Json, dig, with_value
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kinds import kind_of
 from mlmanifest.kube.kind import Kind
+from mlmanifest.kube.live import number_in, text_at
 from mlmanifest.kube.marks import VOLCANO_GROUP, VOLCANO_QUEUE
+from mlmanifest.kube.pod_sets import PodSet
 from mlmanifest.kube.queueing import VOLCANO
 from mlmanifest.model.merge import merge
 from mlmanifest.model.workload import Job, Scheduling
-from mlmanifest.schedulers.scheduler import Gang, Scheduler
+from mlmanifest.schedulers.scheduler import Gang, Scheduler, Ticket, first_text
 
 _TOPOLOGY_PLUGIN = "network-topology-aware"
+_FALLBACK_QUEUE = "default"
 
 
 class Volcano(Scheduler):
@@ -25,6 +30,21 @@ class Volcano(Scheduler):
             return job.scheduling
         queue, priority = (path and dig(job.origin.document, *path) for path in (fields.queue, fields.priority))
         return Scheduling(self.name, queue or None, priority or None)
+
+    def ticket(self, data: Json, pods: list[PodSet], beside: Sequence[Json]) -> Ticket | None:
+        kind, fields = kind_of(data), self.queueing(kind_of(data))
+        is_handed_over = fields and fields.scheduler_name and text_at(data, *fields.scheduler_name) == VOLCANO
+        if not (
+            is_handed_over or list(kind.queueing) == [VOLCANO] or first_text(pods, "spec", "schedulerName") == VOLCANO
+        ):
+            return None
+        if group := next((item.get("spec") for item in beside if kind_of(item).is_pod_group), None):
+            queue, priority = text_at(group, "queue") or _FALLBACK_QUEUE, text_at(group, "priorityClassName")
+            return Ticket(VOLCANO, queue, priority or None, number_in(dig(group, "minMember")) or 0)
+        if kind.takes_runtime or first_text(pods, "metadata", "annotations", VOLCANO_GROUP):
+            return None  # its queue stands in an object that we do not have
+        queue = self.queue_in(data, pods) or _FALLBACK_QUEUE
+        return Ticket(VOLCANO, queue, self.priority_in(data, pods), self.gang_in(data))
 
     def pod_fields(self, scheduling: Scheduling) -> Json:
         return {"schedulerName": self.name, **super().pod_fields(scheduling)}

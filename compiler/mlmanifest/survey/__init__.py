@@ -4,12 +4,16 @@ from mlmanifest import limits
 from mlmanifest.diagnostics import Report, place_named
 from mlmanifest.pipeline.load.dumps import DumpFile
 from mlmanifest.survey import gpu_types, karpenter, namespaces, operators, pools, queues, settings, storage, topologies
-from mlmanifest.survey.draft import Entry, doubts_in, write_draft
+from mlmanifest.survey.draft import Entry, doubts_in, remark, write_draft
 from mlmanifest.survey.inventory import Inventory
 from mlmanifest.survey.nodes import limits_of_dump, read_nodes
 
 _ADVISER = "mlmanifest profile --help"
 _ORIGIN = "Derived by mlmanifest profile from a dump of the cluster. Edit it freely."
+_QUOTAS = (
+    "To refuse a job that no queue or quota would ever admit, add quotas: [quotas/], and keep the cluster's own "
+    f"objects in that folder. {_ADVISER} has the command that exports them."
+)
 
 
 def derive_profile(path: str, namespace: str | None, report: Report) -> str:
@@ -35,6 +39,7 @@ def derive_profile(path: str, namespace: str | None, report: Report) -> str:
         layout.entries,
         storage.entries(inventory),
         queues.entries(inventory, scope, scheduler, layout.tree),
+        [remark(_QUOTAS)],
         [*namespaces.user_entries(nodes), *namespaces.policy_entries(scope)],
     ]
     for doubt in doubts_in([entry for part in parts for entry in part]):

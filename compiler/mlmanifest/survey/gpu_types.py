@@ -75,7 +75,12 @@ def types_of(nodes: list[Node], started: dict[str, Pool], level: str | None) -> 
         entry, selected[kind.name] = _entry(kind, nodes, started, level)
         section.append(entry)
     remarks: list[Remark] = list(_idle_gpus(nodes))
-    if not section:
+    if section:
+        remarks.append(
+            "Each total is what the nodes have now. If an autoscaler may add more, raise it; if none does, add "
+            "fixedSize: true. For plan to show costs, give each type a price for one GPU and hour, and add currency."
+        )
+    else:
         remarks.append("No node offers a GPU now. A job that asks for one gets a warning, until a type is listed here.")
     return Types([*_default([*vendors, *types]), Entry("gpus", section, remarks)], selected)
 
@@ -168,8 +173,12 @@ def _entry(kind: _Type, nodes: list[Node], started: dict[str, Pool], level: str 
     section += _slices(kind.nodes) if resource == TPU else _cores(reach.opened) if resource == NEURON else []
     if device.is_whole and not kind.is_any_model:
         section += networks.entries(reach.opened, resource, level)
-    entry = Entry(kind.name, section, [" ".join(sentences), *_doubts(kind, reach, selector, others)])
-    return entry, matching((node for node in nodes if resource in node.accelerators), selector)
+    selected = matching((node for node in nodes if resource in node.accelerators), selector)
+    if any(pool.may_grow for pool in pools):
+        sentences.append("Add total, the most of them that Karpenter may start.")
+    else:
+        section += fields(total=sum(node.accelerators[resource] for node in selected))
+    return Entry(kind.name, section, [" ".join(sentences), *_doubts(kind, reach, selector, others)]), selected
 
 
 def _pools_of(kind: _Type, started: dict[str, Pool]) -> list[Pool]:

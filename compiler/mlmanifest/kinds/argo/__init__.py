@@ -1,16 +1,43 @@
 """Argo's Workflow and CronWorkflow, in which we wrap the jobs that start later."""
 
+from collections.abc import Sequence
+
 from mlmanifest.documents.data import FieldPath, Json, dig, entries
+from mlmanifest.kube import marks
 from mlmanifest.kube.kind import Kind
 from mlmanifest.kube.live import text_at
+from mlmanifest.kube.pod_sets import PodSet
 from mlmanifest.kube.status import Ending, Health, RunState, state_of_schedule
 
 ENTRY, AWAIT = "steps", "after"
 """The name of our Workflows' first template, and the prefix of the templates that watch an earlier step."""
+WATCHER = {
+    "name": "main",
+    "resources": {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"cpu": "500m", "memory": "512Mi"}},
+}
+"""The main container of each pod of our Workflows."""
 
 
-class _Workflow(Kind):
-    name, api_version, lifetime, has_schema = "Workflow", "argoproj.io/v1alpha1", "run", False
+class _StarterKind(Kind):
+    """The base of Argo's kinds. Of the pods that they start, only those of our own Workflows are known."""
+
+    workflow_path: tuple[str, ...]
+    api_version, has_schema = "argoproj.io/v1alpha1", False
+
+    def admitted_pods(self, data: Json, related: Sequence[Json]) -> list[PodSet]:
+        """Return the pod that watches the job. Argo adds an init container, whose size is in its own settings."""
+        pod = {"spec": {"initContainers": [{"name": "init"}], "containers": [WATCHER]}}
+        return (
+            [PodSet("watcher", 1, self.workflow_path, pod)] if dig(data, "metadata", "labels", marks.RUN_LABEL) else []
+        )
+
+    def waiting_pods(self, data: Json) -> int:
+        tasks = (task for _, task in entries(dig(data, *self.workflow_path, "templates", 0, "dag", "tasks")))
+        return sum(text_at(task, "name").startswith(f"{AWAIT}-") and "depends" not in task for task in tasks)
+
+
+class _Workflow(_StarterKind):
+    name, lifetime = "Workflow", "run"
     workflow_path = ("spec",)
     ending = Ending("status.phase=Succeeded", "status.phase in (Failed,Error)")
     health = Health(
@@ -37,8 +64,8 @@ class _Workflow(Kind):
 WORKFLOW = _Workflow()
 
 
-class _CronWorkflow(Kind):
-    name, api_version, lifetime, has_schema = "CronWorkflow", WORKFLOW.api_version, "schedule", False
+class _CronWorkflow(_StarterKind):
+    name, lifetime = "CronWorkflow", "schedule"
     ticks, workflow_path = WORKFLOW, ("spec", "workflowSpec")
     owns_pods_through = (WORKFLOW.resource,)
 

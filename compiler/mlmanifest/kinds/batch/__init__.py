@@ -1,6 +1,6 @@
 """Kubernetes' own Job and CronJob."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mlmanifest.diagnostics import Code
@@ -13,7 +13,7 @@ from mlmanifest.kinds.defaults import with_default
 from mlmanifest.kinds.host_names import unresolved_peers
 from mlmanifest.kube import marks
 from mlmanifest.kube.demand import Devices
-from mlmanifest.kube.kind import DEADLINE, KustomizeFields, SliceGroup, WorkloadKind
+from mlmanifest.kube.kind import DEADLINE, KustomizeFields, SliceGroup, WorkloadKind, deadline_in
 from mlmanifest.kube.observed import count_at
 from mlmanifest.kube.pod_sets import PodPlace, PodSet, number_at
 from mlmanifest.kube.queueing import KAI, KUEUE, VOLCANO, Queueing, by_kai_label, by_kueue_labels
@@ -38,6 +38,14 @@ _FREE_PREEMPTION = {
 def pods_at_once(job_spec: Any) -> int:
     parallelism = number_at("parallelism")(job_spec)
     return min(parallelism, number_at("completions", parallelism)(job_spec))
+
+
+def seconds_of_job(job_spec: Any, pods: int) -> int | None:
+    """Return the most seconds that the pods of a Job can run in sum, if that many of them run at once."""
+    tasks, per_index = number_at("completions", pods)(job_spec), number_at("backoffLimitPerIndex", -1)(job_spec)
+    attempts = tasks * (per_index + 1) if per_index >= 0 else tasks + number_at("backoffLimit", 6)(job_spec)
+    bounds = deadline_in(job_spec) * pods, deadline_in(dig(job_spec, "template", "spec")) * attempts
+    return min(filter(None, bounds), default=None)
 
 
 def pod_annotation(pod: str, key: str) -> str:
@@ -78,6 +86,12 @@ class _BatchKind(WorkloadKind):
 
     def on_node_loss(self, data: Json, pods: PodSet, *, takes_peers: bool, is_written: bool) -> Finding | None:
         return rules.on_preemption(dig(data, *pods.holder), takes_peers=takes_peers)
+
+    def least_pods(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int:
+        return min(pods.pods, (self.peers(data) or {}).get(pods.role, 1))
+
+    def pod_seconds(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int | None:
+        return seconds_of_job(dig(data, *self.spec_path), pods.pods)
 
     def peers(self, data: Json) -> dict[str, int] | None:
         """Return the pods of an Indexed Job if they have addresses, since without those they share out the work.

@@ -1,12 +1,12 @@
 """The JobSet. Trainer's runtimes hold the spec of one, and share what is said here about that spec."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mlmanifest.diagnostics import Code
-from mlmanifest.documents.data import EACH, Json, dig, paths_to, with_value
+from mlmanifest.documents.data import EACH, Json, dig, entries, paths_to, with_value
 from mlmanifest.documents.finding import Finding
-from mlmanifest.kinds.batch import COUNT_FIELDS, JOB, pod_annotation, pods_at_once
+from mlmanifest.kinds.batch import COUNT_FIELDS, JOB, pod_annotation, pods_at_once, seconds_of_job
 from mlmanifest.kinds.batch.rules import on_preemption
 from mlmanifest.kinds.host_names import unresolved_peers
 from mlmanifest.kinds.jobset import rules
@@ -42,6 +42,19 @@ def first_started(spec: Any) -> int | None:
     jobs = dig(spec, "replicatedJobs") or ()
     first = sum(not item.get("dependsOn") for item in jobs)
     return first if first < len(jobs) else None
+
+
+def least_of_set(spec: Any, pods: PodSet) -> int:
+    """Return how many of these pods of a JobSet must run with the others. Those that end first need not."""
+    waits = (wait for _, job in entries(dig(spec, "replicatedJobs")) for _, wait in entries(dig(job, "dependsOn")))
+    return 0 if {"name": pods.role, "status": "Complete"} in waits else pods.pods
+
+
+def seconds_of_set(spec: Any, pods: PodSet) -> int | None:
+    """Return the most seconds that these pods of a JobSet can run in sum. Each restart has the whole deadline."""
+    job = next((job for _, job in entries(dig(spec, "replicatedJobs")) if dig(job, "name") == pods.role), None)
+    seconds = seconds_of_job(dig(job, "template", "spec"), pods.pods_per_copy)
+    return seconds and seconds * pods.copies * (number_at("maxRestarts", 0)(dig(spec, "failurePolicy")) + 1)
 
 
 def on_lost_pod(data: Json, pods: PodSet, *, takes_peers: bool) -> Finding | None:
@@ -88,6 +101,12 @@ class _JobSet(WorkloadKind):
 
     def on_node_loss(self, data: Json, pods: PodSet, *, takes_peers: bool, is_written: bool) -> Finding | None:
         return on_lost_pod(data, pods, takes_peers=takes_peers)
+
+    def least_pods(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int:
+        return least_of_set(data.get("spec"), pods)
+
+    def pod_seconds(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int | None:
+        return seconds_of_set(data.get("spec"), pods)
 
     def later_roles(self, data: Json) -> list[str]:
         jobs = dig(data, "spec", "replicatedJobs") or []

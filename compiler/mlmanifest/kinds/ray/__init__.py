@@ -17,6 +17,7 @@ from mlmanifest.kube.kind import (
     KustomizeFields,
     SliceGroup,
     WorkloadKind,
+    deadline_in,
     greatest,
     has_deadline,
     lost_with_node,
@@ -28,6 +29,9 @@ from mlmanifest.kube.pod_sets import PodPlace, PodSet, number_at
 from mlmanifest.kube.queueing import KAI, KUEUE, VOLCANO, Queueing, by_kai_label, by_kueue_labels
 from mlmanifest.kube.status import Ending, Health, RunState
 
+SUBMITTER_SIZE = {"requests": {"cpu": "500m", "memory": "200Mi"}, "limits": {"cpu": "1", "memory": "1Gi"}}
+"""The size that KubeRay gives a submitter of its own making."""
+_AUTOSCALER_SIZE = {"cpu": "500m", "memory": "512Mi"}
 _CLUSTER = ("spec", "rayClusterSpec")
 _LABELS = ("metadata", "labels")
 _REDIS = "spec/rayClusterSpec/gcsFaultToleranceOptions"
@@ -75,6 +79,18 @@ def most_cluster_pods(data: Json, template: FieldPath) -> int | Finding | None:
     return greatest(*counts) * greatest(1, group.get("numOfHosts"))
 
 
+def _with_added_containers(job: Json, pods: PodSet) -> PodSet:
+    """Return these pods with the containers that KubeRay gives them: a submitter, and an autoscaler."""
+    added, is_head = [], pods.path[-2] == "headGroupSpec"
+    if not pods.template or (is_head and dig(job, "spec", "submissionMode") == "SidecarMode"):
+        added.append({"name": "ray-job-submitter", "resources": SUBMITTER_SIZE})
+    if is_head and dig(job, *_CLUSTER, "enableInTreeAutoscaling"):
+        size = dig(job, *_CLUSTER, "autoscalerOptions", "resources")
+        added.append({"name": "autoscaler", "resources": size or dict.fromkeys(SUBMITTER_SIZE, _AUTOSCALER_SIZE)})
+    containers = [*(dig(pods.template, "spec", "containers") or ()), *added]
+    return pods._replace(template=with_value(pods.template, ("spec", "containers"), containers)) if added else pods
+
+
 class _RayJob(WorkloadKind):
     name, api_version, lifetime, framework = "RayJob", "ray.io/v1", "run", "ray"
     pod_places = (
@@ -118,6 +134,15 @@ class _RayJob(WorkloadKind):
     def most_pods(self, data: Json, template: FieldPath, related: Sequence[Json]) -> int | Finding:
         most = most_cluster_pods(data, template)
         return self.uncountable if most is None else most
+
+    def admitted_pods(self, data: Json, related: Sequence[Json]) -> list[PodSet]:
+        return [_with_added_containers(data, pods) for pods in self.queued_pods(data, self.pod_sets(data)) or ()]
+
+    def pod_seconds(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int | None:
+        """Return the seconds of all attempts, each of which has the whole deadline."""
+        spec = data.get("spec")
+        seconds = 0 if deletion.keeps_its_cluster(spec) else deadline_in(spec)
+        return seconds * pods.pods * (number_at("backoffLimit", 0)(spec) + 1) or None
 
     def defaults(self, data: Json) -> Json:
         return rules.defaults(data, self.pod_sets(data))

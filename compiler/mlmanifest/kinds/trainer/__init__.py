@@ -6,7 +6,14 @@ from mlmanifest.diagnostics import Code
 from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kinds.host_names import unresolved_peers
-from mlmanifest.kinds.jobset import JOB_SET, first_started, on_lost_pod, pod_group_reference
+from mlmanifest.kinds.jobset import (
+    JOB_SET,
+    first_started,
+    least_of_set,
+    on_lost_pod,
+    pod_group_reference,
+    seconds_of_set,
+)
 from mlmanifest.kinds.trainer import rules
 from mlmanifest.kinds.trainer.runtimes import (
     API_VERSION,
@@ -19,7 +26,7 @@ from mlmanifest.kinds.trainer.runtimes import (
 )
 from mlmanifest.kube import marks
 from mlmanifest.kube.demand import Devices
-from mlmanifest.kube.kind import DEADLINE, Kind, KustomizeFields, WorkloadKind
+from mlmanifest.kube.kind import DEADLINE, Kind, KustomizeFields, WorkloadKind, deadline_in
 from mlmanifest.kube.pod_sets import PodSet
 from mlmanifest.kube.queueing import KAI, KUEUE, VOLCANO, Queueing, by_kai_label, by_kueue_labels
 from mlmanifest.kube.status import (
@@ -33,6 +40,7 @@ from mlmanifest.kube.status import (
 from mlmanifest.kube.validation.secrets import secrets_in_command
 
 _STEPS = ("spec/trainer", "spec/initializer/dataset", "spec/initializer/model")
+_JOB_SET = ("spec", "template", "spec")
 _RUNTIME_NAMES = ("TrainingRuntime", CLUSTER_RUNTIME)
 _QUEUE_OF_RUNTIME = Finding(
     (),
@@ -40,6 +48,10 @@ _QUEUE_OF_RUNTIME = Finding(
     f"give the runtime podGroupPolicy.volcano, and the annotation {marks.VOLCANO_QUEUE} on its template",
     Code.QUEUE_NOT_READ,
 )
+
+
+def _runtime_of(job: Json, related: Sequence[Json]) -> Json:
+    return next(iter(runtimes_for(job, related)), None) or stand_in()
 
 
 class _TrainJob(WorkloadKind):
@@ -71,9 +83,15 @@ class _TrainJob(WorkloadKind):
         return Ending("status.jobsStatus", ending_by_conditions(2).failure) if dig(data, "spec", DEADLINE) else None
 
     def started_pods(self, data: Json, related: Sequence[Json]) -> list[PodSet]:
-        runtime = next(iter(runtimes_for(data, related)), None) or stand_in()
-        found = runtime_pods(data, runtime)
+        found = runtime_pods(data, _runtime_of(data, related))
         return [PodSet(pods.of_runtime.role, pods.pods, ("spec", "trainer"), pods.template) for pods in found]
+
+    def least_pods(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int:
+        return least_of_set(dig(_runtime_of(data, related), *_JOB_SET), pods)
+
+    def pod_seconds(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int | None:
+        of_runtime = dig(_runtime_of(data, related), *_JOB_SET)
+        return deadline_in(data.get("spec")) * pods.pods or seconds_of_set(of_runtime, pods)
 
     def lacks_related(self, data: Json, related: Sequence[Json]) -> bool:
         return not runtimes_for(data, related)
@@ -91,7 +109,7 @@ class _TrainJob(WorkloadKind):
         return Finding((), "a TrainJob cannot pass a tier to Volcano", "set it in the runtime's podGroupPolicy")
 
     def least_members(self, data: Json, runtime: Json | None, pods_that_meet: int) -> int | None:
-        return first_started(dig(runtime, "spec", "template", "spec"))
+        return first_started(dig(runtime, *_JOB_SET))
 
     def state(self, status: Json) -> RunState:
         known = state_by_conditions(status, Failed="failed", Complete="finished", Suspended="queued")

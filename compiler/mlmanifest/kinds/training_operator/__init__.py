@@ -14,6 +14,7 @@ from mlmanifest.kube.kind import (
     DEADLINE,
     USE_JOBSET,
     WorkloadKind,
+    deadline_in,
     greatest,
     has_deadline,
     lost_with_node,
@@ -55,6 +56,13 @@ class ReplicaSpecsKind(WorkloadKind):
         if (self.framework, pods.role) == ("mpi", "Launcher"):
             return 54
         return 61 - len(pods.role) - pods.index_digits
+
+    def least_pods(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int:
+        elastic = greatest(dig(data, "spec", "elasticPolicy", "minReplicas")) if pods.role == "Worker" else 0
+        return min(elastic or pods.pods, pods.pods)
+
+    def pod_seconds(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int | None:
+        return deadline_in(dig(data, "spec", "runPolicy")) * pods.pods or None
 
     def within_tier(self, tier: int | None) -> Finding:
         return Finding((), f"a {self.name} cannot pass a tier to Volcano", self.other_way_to_a_tier)

@@ -1,6 +1,6 @@
 """Volcano's Job, and its PodGroup."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mlmanifest.diagnostics import Code
@@ -9,7 +9,7 @@ from mlmanifest.documents.finding import Finding
 from mlmanifest.kinds.host_names import unresolved_peers
 from mlmanifest.kinds.volcano import rules
 from mlmanifest.kube.demand import Devices
-from mlmanifest.kube.kind import Kind, KustomizeFields, WorkloadKind, lost_with_node
+from mlmanifest.kube.kind import Kind, KustomizeFields, WorkloadKind, deadline_in, lost_with_node
 from mlmanifest.kube.live import text_at
 from mlmanifest.kube.observed import PodLabels, count_at
 from mlmanifest.kube.pod_sets import PodPlace, PodSet, name_of_item, number_at
@@ -87,6 +87,15 @@ class _Job(WorkloadKind):
         if any(rules.answers(policy, "PodEvicted", "PodFailed") and _restarts(policy) for policy in policies):
             return None
         return lost_with_node("no policy restarts it when a pod fails")
+
+    def least_pods(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int:
+        total = sum(task.pods for task in self.pod_sets(data))
+        least = number_at("minAvailable", pods.pods)(dig(data, *pods.holder))
+        return max(min(least, pods.pods - total + (number_at("minAvailable", 0)(data.get("spec")) or total)), 0)
+
+    def pod_seconds(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int | None:
+        attempts = number_at("maxRetry", 0)(data.get("spec")) or 3
+        return deadline_in(pods.template.get("spec")) * pods.pods * attempts or None
 
     def is_serving(self, data: Json, pods: PodSet) -> bool:
         spec = data["spec"]

@@ -55,7 +55,7 @@ def codec_of(annotation: Any) -> Codec:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if annotation in _OWN_CODECS:
         return _OWN_CODECS[annotation]
-    if annotation in (str, int, bool, float, NoneType):
+    if annotation in (str, int, bool, float, NoneType, Any):
         return _AS_IT_IS
     if origin in (UnionType, Union):
         if all(codec_of(choice) is _AS_IT_IS for choice in arguments):

@@ -1,6 +1,6 @@
 """The lines that decide what a cluster may later find fault with, for `status` to point at."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mlmanifest.diagnostics import Position
@@ -29,20 +29,27 @@ _REFERENCES: dict[FieldPath, str] = {
 def places_of(bundle: Bundle) -> dict[str, Places]:
     """Return the positions of each job and server of a placed bundle, by its name without a hash."""
     found = {job.stem: _of_job(job) for job in (*bundle.jobs, *bundle.left_out)}
-    return found | {service.name: {"": _of_role(service.role)} for service in bundle.services}
+    return found | {service.name: {"": places_of_role(service.role)} for service in bundle.services}
 
 
 def _of_job(job: Job) -> Places:
     own = {"": job.at}
     if job.origin and job.written.deadline and job.origin.kind.deadline_field:
         own["deadline"] = position_in(job.origin.document, job.origin.kind.deadline_field) or job.at
-    roles = {role.name.lower(): own | _of_role(role) | {"": job.at} for role in job.roles}
+    roles = {role.name.lower(): own | places_of_role(role) | {"": job.at} for role in job.roles}
     return roles or {"": own}
 
 
-def _of_role(role: Role) -> dict[str, Position]:
+def position_of(roles: Iterable[dict[str, Position]], topics: Iterable[str]) -> Position | None:
+    """Return the line of the first topic that one of these roles has, or else that of the first role."""
+    roles = list(roles)
+    return next((places[topic] for topic in (*topics, "") for places in roles if topic in places), None)
+
+
+def places_of_role(role: Role) -> dict[str, Position]:
     pod, options = role.pod, role.options
-    found = {"": role.at} | {topic: pod.blame(("spec", *path)) for topic, path in _fields(pod.spec, pod.main)}
+    found = {"": role.at} | ({"count": role.count_at} if role.count_at else {})
+    found |= {topic: pod.blame(("spec", *path)) for topic, path in _fields(pod.spec, pod.main)}
     # Nodes are chosen through the profile, whose line would be of no use to whoever wrote the option.
     chosen: list[tuple[str, Option[Any]]] = [(option.key, option) for option in _OPTIONS]
     if not any(dig(patch, "spec", key) for patch in options.patches for key in ("nodeSelector", "affinity")):
@@ -59,7 +66,9 @@ def _fields(spec: dict[str, Any], main: dict[str, Any]) -> Iterator[tuple[str, F
         yield f"command{name}", (*path, next((key for key in ("command", "args") if key in container), "image"))
         for side in ("requests", "limits"):
             for resource, _ in entries(container.get("resources", {}).get(side)):
-                yield f"{side} {resource}", (*path, "resources", side, resource)
+                for topic in (f"{side} {resource}", f"{side} {resource}{name}"):
+                    yield topic, (*path, "resources", side, resource)
+        yield f"container{name}", (*path, "name")
     for path, text in texts_in(spec):
         if word := _REFERENCES.get(path[-2:]):
             # A volume is blamed as a whole. A message would star the name after `secret:`, as if it were one.

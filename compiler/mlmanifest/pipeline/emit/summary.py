@@ -10,6 +10,7 @@ from mlmanifest.kube import marks
 from mlmanifest.kube.demand import Devices
 from mlmanifest.model.retirement import Retirement
 from mlmanifest.pipeline.targets.objects import Built
+from mlmanifest.quotas.asks import Ask
 
 
 class RunContents(NamedTuple):
@@ -21,6 +22,15 @@ class RunContents(NamedTuple):
     pod_sets: list[PodDemand]
     is_sized_elsewhere: bool
     """Whether those sizes hold only if no other file has a runtime or a claim of devices."""
+
+
+class PlacedAsk(NamedTuple):
+    """What a job, a server or another object asks of the quotas, and where it comes from."""
+
+    file: str
+    ask: Ask
+    at: Position
+    ignored: set[str]
 
 
 class SpecPlace(NamedTuple):

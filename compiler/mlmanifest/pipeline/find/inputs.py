@@ -109,7 +109,7 @@ def _with_catalog(units: list[Unit]) -> tuple[list[Unit], Catalog]:
     A submission stands for its template, and has its options.
     """
     specs = [spec for unit in units for spec in unit.specs]
-    catalog = _catalog_of(specs)
+    catalog = _catalog_of(specs)._replace(quotas=[item for unit in units for item in unit.quotas])
     by_place = {spec.document.at: spec for spec in specs}
     submitted = {
         template.at

@@ -80,6 +80,8 @@ class Unit(NamedTuple):
     specs: tuple[Spec, ...] = ()
     mounts: tuple[str, ...] = ()
     """The paths in the `files` of its specs."""
+    quotas: tuple[Map, ...] = ()
+    """The queues and quotas that it holds, if it is surveyed."""
 
     def all_specs(self, report: Report) -> tuple[Spec, ...]:
         with report.catching():
@@ -120,7 +122,13 @@ def open_unit(item: Input, report: Report, parse: Parse = parsed_unit) -> Unit:
             if error.code is Code.OVER_LIMIT and (is_data or is_stray_dump(error.at.source, item)):
                 return Unit(item)
             raise
-        return parse(item, source, report) if may_be_referred_to(source.text) else Unit(item, source)
+        unit = parse(item, source, report) if may_be_referred_to(source.text) else Unit(item, source)
+        if item.is_surveyed:
+            from mlmanifest.pipeline.load.quotas import quotas_among_jobs
+
+            with report.catching():
+                return unit._replace(quotas=quotas_among_jobs(source, report))
+        return unit
     return Unit(item)
 
 

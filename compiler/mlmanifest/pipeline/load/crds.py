@@ -19,10 +19,8 @@ from mlmanifest.documents.json_reader import json_values
 from mlmanifest.documents.kubectl_types import as_kubectl_reads
 from mlmanifest.documents.yaml_reader import read_yaml
 from mlmanifest.kube.crds import EXPORT_AGAIN, NO_CRDS, Crds, Definition
-from mlmanifest.pipeline.load.checkout import require_committable
-from mlmanifest.pipeline.load.discovery import discover
 from mlmanifest.pipeline.load.files import path_of
-from mlmanifest.pipeline.load.text import read_source
+from mlmanifest.pipeline.load.listed import sources_under
 
 _KIND = "CustomResourceDefinition"
 _HOLDS_ONE = rf"""kind["']?\s*:\s*["']?{_KIND}"""
@@ -75,12 +73,7 @@ def load_crds(entries: Iterable[tuple[str, Position]], report: Report) -> Crds:
 
 
 def _sources(path: str, at: Position, report: Report) -> list[Source]:
-    require_committable(path, at)
-    if not os.path.isdir(path) and not os.path.isfile(path):
-        fix = "write the path relative to the profile that names it"
-        raise InputError(Code.UNREADABLE, at, f"there is no file or folder {path}", fix)
-    paths = (item.path for item in discover([path], report) if not item.is_chart)
-    sources = (read_source(os.path.join(".", "-") if p == "-" else p, limits.CRD_BYTES, _FEWER) for p in paths)
+    sources = sources_under(path, at, report, limits.CRD_BYTES, _FEWER)
     if not (found := [source for source in sources if re.search(_HOLDS_ONE, source.text)]):
         raise InputError(Code.PROFILE, at, f"{path} holds no {_KIND}", "fill it with kubectl get crd -o yaml")
     return found

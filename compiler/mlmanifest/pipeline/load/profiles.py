@@ -55,6 +55,7 @@ def load_profile(name: str, at: Position, report: Report, base: str = "") -> Pro
     policy, schema_files = load_policy(layers, report)
     named_gpus = later & layers[0]["gpus"].keys()
     files += schema_files
+    quotas, quota_files = _quotas(layers, report)
     has_none = lists_all and not any(amendments) and not has_own_default
     return Profile(
         name,
@@ -70,7 +71,18 @@ def load_profile(name: str, at: Position, report: Report, base: str = "") -> Pro
         lists_all,
         has_none,
         _devices(values["gpus"]),
+        quotas,
+        quota_files,
     )
+
+
+def _quotas(layers: list[Map], report: Report) -> tuple[list[Map], set[str]]:
+    lists = [layer["quotas"] for layer in layers if layer.get("quotas")]
+    if not lists:
+        return [], set()
+    from mlmanifest.pipeline.load.quotas import load_quotas
+
+    return load_quotas((entry for paths in lists for entry in zip(paths, paths.items_at, strict=True)), report)
 
 
 def _devices(types: Map) -> Devices:

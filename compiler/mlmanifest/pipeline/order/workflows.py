@@ -7,7 +7,7 @@ from mlmanifest.diagnostics import Code, InputError, Report
 from mlmanifest.documents.binder import render
 from mlmanifest.documents.data import Json
 from mlmanifest.kinds import kind_of
-from mlmanifest.kinds.argo import ENTRY
+from mlmanifest.kinds.argo import ENTRY, WATCHER
 from mlmanifest.kube import marks
 from mlmanifest.model import Job
 from mlmanifest.model.identity import TICK
@@ -19,7 +19,6 @@ from mlmanifest.pipeline.targets.objects import Built
 _OF_THE_JOB = (marks.RUN_LABEL, marks.JOB_LABEL)
 """The labels that a Workflow's own pods must not have, since a job's Service selects its pods by them."""
 _ARGO_USER = 8737
-_WAITING_POD = {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"cpu": "500m", "memory": "512Mi"}}
 _MOST_INLINE_BYTES = 127 * 1024
 """The size of a task's manifest from which its template no longer fits the 128 KiB of a variable."""
 
@@ -50,7 +49,7 @@ def wrapped(tasks: list[Task], metadata: Json, job: Job, file: str, profile: Pro
         labels={key: value for key, value in metadata["labels"].items() if key not in _OF_THE_JOB},
         is_restricted=profile.policy.is_restricted,
         user=None if profile.values.get("defaultUser") is False else _ARGO_USER,
-        pod_patch=json.dumps({"containers": [{"name": "main", "resources": _WAITING_POD}]}),
+        pod_patch=json.dumps({"containers": [WATCHER]}),
     )
     if job.schedule:
         workflow = render("cron_workflow", metadata=metadata, schedule=job.schedule, spec=spec)

@@ -189,7 +189,8 @@ def _role(key: str, written: Map, framework: Framework, retries: int | None, con
         fix = suggestion(restart, get_args(Restart))
         raise InputError(Code.OPERATOR_RULE, node.where("restartPolicy"), f"restartPolicy cannot be '{restart}'", fix)
     never_restarts = (restart or framework.restart) == "Never"
-    return Role(name, replicas, pod, at, context.role_options(name), restart, 0 if never_restarts else retries)
+    options, retries = context.role_options(name), 0 if never_restarts else retries
+    return Role(name, replicas, pod, at, options, restart, retries, count_at=node.values_at.get("replicas"))
 
 
 def _main_container(template: Map, framework: Framework, role: str, report: Report) -> str:

@@ -6,6 +6,7 @@ import re
 from mlmanifest.documents.data import Json, present
 from mlmanifest.documents.nodes import plain
 from mlmanifest.frameworks.ray import release
+from mlmanifest.kinds.ray import SUBMITTER_SIZE
 from mlmanifest.kube.expansion import env_literal, literal
 from mlmanifest.model import Pod, Role, in_main
 from mlmanifest.model.nodes import NodeGroup
@@ -20,7 +21,6 @@ _POD_FIELDS = (
 )
 _CONTAINER_FIELDS = ("image", "imagePullPolicy", "securityContext")
 # Those of KubeRay's own submitter.
-_RESOURCES = {"requests": {"cpu": "500m", "memory": "200Mi"}, "limits": {"cpu": "1", "memory": "1Gi"}}
 
 
 def _survives_kuberay(driver: Driver) -> bool:
@@ -89,7 +89,7 @@ def submitter_of(head: Role) -> Role:
     scratch = [volume for volume in pod.spec.get("volumes", ()) if volume.get("emptyDir") == {}]
     if mounts := [m for m in pod.main.get("volumeMounts", ()) if any(m.get("name") == v.get("name") for v in scratch)]:
         container["volumeMounts"], spec["volumes"] = mounts, scratch
-    template = in_main(container | {"name": pod.main_name, "resources": _RESOURCES}, restartPolicy="Never", **spec)
+    template = in_main(container | {"name": pod.main_name, "resources": SUBMITTER_SIZE}, restartPolicy="Never", **spec)
     if "metadata" in pod.template:
         template["metadata"] = _without_topology(pod.template["metadata"])
     return Role("submitter", 1, Pod(template, pod.layers, pod.main_name), head.at, head.options)

@@ -25,8 +25,7 @@ def kept_together(job: Job, target: str, report: Report) -> Job:
     if (topology := job.scheduling.topology) is None:
         return job
     scheduler, members = SCHEDULERS[job.scheduling.scheduler], _members(job)
-    if topology.label == _HOST and not job.elastic:
-        _check_one_node(job, [job.roles[index] for index in members], topology)
+    _check_one_node(_on_one_node(job), topology)
     if (obstacle := scheduler.topology_obstacle(job, _operator_kind(job, target))) is None:
         patch = scheduler.topology_patch(topology)
         pods = {index: job.roles[index].pod.add(patch, topology.at) for index in members if patch}
@@ -43,21 +42,36 @@ def kept_together(job: Job, target: str, report: Report) -> Job:
     return job._replace(roles=tuple(role._replace(pod=pods.get(at, role.pod)) for at, role in enumerate(job.roles)))
 
 
-def _check_one_node(job: Job, roles: list[Role], topology: Topology) -> None:
-    """Refuse roles that no single node can hold. The size of any larger unit, such as a rack, is not known."""
+def _on_one_node(job: Job) -> list[Role]:
+    """Return the roles that the job's topology puts on a single node. The size of a larger unit is not known."""
+    topology = job.scheduling.topology
+    return (
+        [job.roles[index] for index in _members(job)]
+        if topology and topology.label == _HOST and not job.elastic
+        else []
+    )
+
+
+def _check_one_node(roles: list[Role], topology: Topology) -> None:
+    """Refuse roles that cannot share a node of any size."""
     selected = {pair for role in roles for pair in role.pod.spec.get("nodeSelector", {}).items()}
     if len(dict(selected)) < len(selected):
         message = "the job is to be on one node, but its roles select different nodes"
         raise InputError(Code.OPTION_CONFLICT, topology.at, message, "choose a wider topology, or one gpu for all")
-    pods = [(_placed_together(job, role), sized_spec(role.pod.spec, role)) for role in roles]
     for role in roles:
         if role.slice_hosts > 1:
             message = f"the job is to be on one node, but its slice has {role.slice_hosts} hosts"
             raise InputError(Code.WRONG_SLICE, topology.at, message, "remove topology")
-        for group in role.nodes:
-            for excess in excesses(pods, group._replace(most_per_pod=None), role.counted_resource):
-                fix = "choose a wider topology, or ask for less"
-                raise InputError(Code.POD_TOO_LARGE, topology.at, _too_much_for(group.name, excess), fix)
+
+
+def too_much_for_one_node(job: Job) -> str | None:
+    """Return how the pods that are to share a node exceed the profile's largest, if they do."""
+    roles = _on_one_node(job)
+    pods = [(_placed_together(job, role), sized_spec(role.pod.spec, role)) for role in roles]
+    groups = ((group._replace(most_per_pod=None), role.counted_resource) for role in roles for group in role.nodes)
+    return next(
+        (_too_much_for(group.name, excess) for group, of in groups for excess in excesses(pods, group, of)), None
+    )
 
 
 def _placed_together(job: Job, role: Role) -> int:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlmanifest.cluster.fit import fit_findings
-from mlmanifest.diagnostics import Report
+from mlmanifest.diagnostics import Code, Position, Report
 from mlmanifest.diagnostics.credentials import known_shape, may_assign_secret
 from mlmanifest.documents.data import FieldPath, Json, dig
 from mlmanifest.documents.finding import Finding
@@ -25,38 +25,47 @@ from mlmanifest.pipeline.schemas.library import kind_shape
 from mlmanifest.pipeline.targets.objects import Built
 from mlmanifest.pipeline.verify.claims import ClaimUse, claim_uses
 from mlmanifest.pipeline.verify.crds import crd_findings
+from mlmanifest.pipeline.verify.shortages import Shortage
 from mlmanifest.pipeline.verify.tolerated import softened
 from mlmanifest.schedulers import SCHEDULERS
 
 
-def verify(built: Built, bundle: Bundle, profile: Profile, report: Report) -> list[ClaimUse]:
+class Verified(NamedTuple):
+    """What the checks of one object leave for those that see more than that object."""
+
+    claim_uses: list[ClaimUse]
+    shortages: list[Shortage]
+
+
+def verify(built: Built, bundle: Bundle, profile: Profile, report: Report) -> Verified:
     data, crds = built.data, profile.crds
     shape = kind_shape(data) if built.is_checked else None
     findings, uses = _bundled_findings(built, crds.widened(shape, data), bundle, profile.devices) if shape else ([], [])
     if crds.files:
         said = {finding.path for finding in findings if finding.code.severity == "error"}
         findings += (new for new in crd_findings(built, crds, partial(_is_written, built)) if new.path not in said)
-    for finding in findings:
-        _report(finding, built, report)
-    if not any(finding.code in STRUCTURAL for finding in findings):
-        for inner in built.inner:
-            uses += _verify_inner(inner, bundle, profile, report)
-    return uses
+    by_object = [(built, findings)]
+    for inner in () if any(finding.code in STRUCTURAL for finding in findings) else built.inner:
+        of_inner, more_uses = _inner_findings(inner, bundle, profile)
+        by_object.append((inner, of_inner))
+        uses += more_uses
+    shortages = []
+    for holder, finding in ((holder, finding) for holder, own in by_object for finding in own):
+        if finding.code is Code.POD_TOO_LARGE:
+            shortages.append(Shortage(built.file, *_traced(finding, holder)))
+        else:
+            report.add(*_traced(finding, holder))
+    return Verified(uses, shortages)
 
 
-def _verify_inner(built: Built, bundle: Bundle, profile: Profile, report: Report) -> list[ClaimUse]:
-    """Verify an object that a controller makes of ours, and return its uses of claims.
+def _inner_findings(built: Built, bundle: Bundle, profile: Profile) -> tuple[list[Finding], list[ClaimUse]]:
+    """Return the findings of an object that a controller makes of ours, and its uses of claims.
 
     If the profile has CRDs, unknown fields pass: they were judged by their own CRDs, which may be newer than ours.
     """
     shape = kind_shape(built.data)
     assert shape is not None
-    findings, uses = _bundled_findings(
-        built, widened(shape, None) if profile.crds.files else shape, bundle, profile.devices
-    )
-    for finding in findings:
-        _report(finding, built, report)
-    return uses
+    return _bundled_findings(built, widened(shape, None) if profile.crds.files else shape, bundle, profile.devices)
 
 
 def _bundled_findings(
@@ -95,7 +104,7 @@ def verify_policy(built: Built, profile: Profile, referred: Callable[[], Sequenc
     from mlmanifest.pipeline.verify.policy import policy_findings
 
     for holder, finding in policy_findings(built, profile, referred()):
-        _report(finding, holder, report)
+        report.add(*_traced(finding, holder))
 
 
 def report_credentials(built: Built, text: str | None, report: Report) -> None:
@@ -103,13 +112,14 @@ def report_credentials(built: Built, text: str | None, report: Report) -> None:
     before = report.errors
     if text is None or "\\" in text or known_shape(text):  # an escape could hide one from the search of the text
         for finding in known_shapes_in(built.data):
-            _report(finding, built, report)
+            report.add(*_traced(finding, built))
     if text and report.errors == before and may_assign_secret(text):
         for finding in named_credentials_in(built.data):
-            _report(finding, built, report)
+            report.add(*_traced(finding, built))
 
 
-def _report(finding: Finding, built: Built, report: Report) -> None:
+def _traced(finding: Finding, built: Built) -> tuple[Code, Position, str, str]:
+    """Return the code, the position, the message and the fix of a finding in an object."""
     path, data = finding.path, built.data
     for pod, role in built.roles_with_pods:
         if path[: len(pod.path)] == pod.path:
@@ -119,7 +129,7 @@ def _report(finding: Finding, built: Built, report: Report) -> None:
     else:
         at = position_in(built.document, path) or built.at
     where = _readable(data, path)
-    report.add(finding.code, at, f"{where}: {finding.message}" if where else finding.message, finding.fix)
+    return finding.code, at, f"{where}: {finding.message}" if where else finding.message, finding.fix
 
 
 def _is_written(built: Built, path: FieldPath) -> bool:

@@ -10,8 +10,9 @@ from functools import cache, cached_property
 from mlmanifest.documents.data import Json, dig
 from mlmanifest.kinds import kind_of
 from mlmanifest.kube.demand import Devices
+from mlmanifest.pipeline.emit.reading import objects_in
 from mlmanifest.pipeline.load.index import OUTPUT_INDEX
-from mlmanifest.project.directory.state import State, objects_in, state_from
+from mlmanifest.project.directory.state import State, state_from
 from mlmanifest.project.directory.tree import Tree, is_manifest_file
 
 _CONFLICT = r"(?ms)^<{7}(?: [^\n]*)?\n(.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?^={7}\n(.*?)^>{7}(?: [^\n]*)?$\n?"

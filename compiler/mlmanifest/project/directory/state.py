@@ -2,15 +2,14 @@
 
 from typing import NamedTuple
 
-from mlmanifest.diagnostics import InputError, Source
-from mlmanifest.documents.data import Json, dig, entries
+from mlmanifest.documents.data import Json, dig
 from mlmanifest.kinds import kind_of
 from mlmanifest.kinds.argo import AWAIT
 from mlmanifest.kinds.plain import CLAIM
 from mlmanifest.kinds.sizes import is_referred_to, size_of
 from mlmanifest.kube import marks
 from mlmanifest.kube.demand import Devices
-from mlmanifest.pipeline.emit.manifest import parse_objects
+from mlmanifest.pipeline.emit.reading import objects_in, targets_of
 from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.project.directory.tree import is_manifest_file
 
@@ -37,7 +36,7 @@ class Run(NamedTuple):
     @property
     def awaited(self) -> set[tuple[str, str]]:
         """Return the kind and name of each object that the run's Workflow waits for. A run that is done has none."""
-        found = (item for job in self.jobs for item in _targets(job, AWAIT, self.file))
+        found = (item for job in self.jobs for item in targets_of(job, AWAIT, self.file))
         return {(str(item.get("kind")), str(dig(item, "metadata", "name"))) for item in found}
 
     @property
@@ -128,29 +127,7 @@ def state_from(parsed: dict[str, list[Json]], devices: Devices) -> State:
                 state.others[namespace, name, kind] = item
         for (namespace, name), objects in members.items():
             kind = next((item["kind"] for item in objects if _is_job(item)), "")
-            embedded = [found for item in objects for found in _targets(item, "create", file)]
+            embedded = [found for item in objects for found in targets_of(item, "create", file)]
             size = size_of([*objects, *embedded], devices, shared)
             state.runs[namespace, name, kind] = Run(name, namespace, kind, file, objects, size, embedded, devices)
     return state
-
-
-def workflow_spec(item: Json) -> Json | None:
-    """Return the tasks and settings of a Workflow or CronWorkflow that we made, and None for any other object."""
-    path = kind_of(item).workflow_path
-    spec: Json | None = dig(item, *path) if path and dig(item, "metadata", "labels", marks.RUN_LABEL) else None
-    return spec
-
-
-def _targets(workflow: Json, verb: str, file: str) -> list[Json]:
-    """Return the objects of a Workflow's tasks whose names start with that verb."""
-    templates = (template for _, template in entries(dig(workflow_spec(workflow), "templates")))
-    chosen = (template for template in templates if str(dig(template, "name")).startswith(f"{verb}-"))
-    return [found for template in chosen for found in objects_in(file, str(dig(template, "resource", "manifest")))]
-
-
-def objects_in(file: str, text: str) -> list[Json]:
-    """Return the objects of a rendered file, or none if it is not YAML. A `Baseline` makes up for those."""
-    try:
-        return parse_objects(Source(file, text.encode("utf-8", "replace").decode()))
-    except InputError:
-        return []

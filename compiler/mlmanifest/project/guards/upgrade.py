@@ -12,8 +12,9 @@ from mlmanifest.documents.data import Json, entries
 from mlmanifest.kinds import kind_of
 from mlmanifest.kinds.plain import CONFIG_MAP
 from mlmanifest.kube.marks import is_managed
+from mlmanifest.pipeline.emit.reading import objects_in
 from mlmanifest.project.directory.layout import Layout
-from mlmanifest.project.directory.state import State, objects_in
+from mlmanifest.project.directory.state import State
 from mlmanifest.project.plan.changes import replacements
 
 _BY_ADDING = (

@@ -8,10 +8,11 @@ from mlmanifest.kinds import kind_of
 from mlmanifest.kinds.plain import CONFIG_MAP
 from mlmanifest.kinds.sizes import is_referred_to
 from mlmanifest.kube.demand import Devices
+from mlmanifest.pipeline.emit.reading import objects_in
 from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.pipeline.progress import Progress
 from mlmanifest.project.directory.baseline import Baseline
-from mlmanifest.project.directory.state import State, objects_in, state_from
+from mlmanifest.project.directory.state import State, state_from
 from mlmanifest.project.directory.tree import is_manifest_file
 
 Parsed = dict[str, list[Json]]

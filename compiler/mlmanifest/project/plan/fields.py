@@ -10,7 +10,8 @@ from mlmanifest.kinds import kind_of, pod_sets
 from mlmanifest.kinds.plain import RIGHTS
 from mlmanifest.kube import marks
 from mlmanifest.model.identity import has_hash
-from mlmanifest.project.directory.state import Run, workflow_spec
+from mlmanifest.pipeline.emit.reading import workflow_spec
+from mlmanifest.project.directory.state import Run
 from mlmanifest.shell.wrappers import as_written
 
 # These follow from a run's name, so they change with it and never explain it.

@@ -12,17 +12,22 @@ from typing import Any, NamedTuple
 
 import click
 
-from mlmanifest.diagnostics import counted, listing, some
+from mlmanifest.diagnostics import Diagnostic, counted, listing, some
 from mlmanifest.diagnostics.printing import log_line
 from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.pipeline.verify.retirements import edit_notice
 from mlmanifest.project.plan.causes import Cause
 from mlmanifest.project.plan.chains import as_lines, as_mermaid
 from mlmanifest.project.plan.changes import Change, Plan
-from mlmanifest.project.status.standings import ENDED, Standing, Standings, tally
+from mlmanifest.project.plan.demand import Demand
+from mlmanifest.project.queues import printing as queues
+from mlmanifest.project.queues.costs import NO_COSTS
+from mlmanifest.project.queues.views import QueueView
+from mlmanifest.project.status.standings import ENDED, DumpNeeds, Standing, Standings, tally
 
 _MOST_FIELDS = 6
 _MOST_ALIKE = 5
+_MOST_LISTED = 20  # queues and warnings in one comment
 _ACTIONS: dict[tuple[Cause | None, str], str] = {
     ("retire", "delete"): "retire",
     ("cancel", "delete"): "cancel",
@@ -70,13 +75,26 @@ class Review:
     """A plan together with what is known of its runs in the cluster, ready to be printed."""
 
     plan: Plan
-    dump_command: str | None
+    needs: DumpNeeds
+    dump_file: str
     dump_flag: str
     """The value to give to --live once `dump_command` has been run."""
     live: Standings | None = None
     needs_restart: Sequence[str] = ()
     not_started: Sequence[RunSummary] = ()
     """The retired jobs that the change edits."""
+    demand: Demand | None = None
+    warnings: Sequence[Diagnostic] = ()
+    """The warnings and errors of the specs that the change edits."""
+
+    @property
+    def dump_command(self) -> str | None:
+        return self.needs.command(self.dump_file)
+
+    @property
+    def queues(self) -> list[QueueView]:
+        """Return the queues to print. With no quota and no total to compare with, they would only repeat the table."""
+        return self.demand.queues if self.demand and self.demand.has_limits else []
 
     def standing(self, change: Change) -> Standing | None:
         return (self.live or {}).get((change.namespace, change.name, change.kind))
@@ -154,7 +172,8 @@ class Review:
 
     def footer(self, show: Callable[[str], str]) -> list[str]:
         cautions = [f"This takes --restart: {show(caution)}" for caution in self.needs_restart[:_MOST_FIELDS]]
-        return [*cautions, *self.notice(show), *self._figures(show)]
+        costs = [queues.cost_line(self.demand.costs, show)] if self.demand and self.demand.is_worth_a_line else []
+        return [*costs, *cautions, *self.notice(show), *self._figures(show)]
 
     def notice(self, show: Callable[[str], str]) -> list[str]:
         if not self.not_started:
@@ -189,8 +208,9 @@ def _logged(text: str) -> str:
 
 def as_table(review: Review) -> str:
     directory, changes = _logged(review.plan.directory), review.rows
+    of_queues = queues.as_lines(review.queues, _logged)
     if not changes:
-        return "\n".join([f"{directory}: no changes. {review.totals}", *review.notice(_logged), ""])
+        return "\n".join([f"{directory}: no changes. {review.totals}", *review.notice(_logged), *of_queues, ""])
     rows = [list(map(str.upper, review.columns)), *(list(map(_logged, review.cells(change))) for change in changes)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     head, *body = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
@@ -198,7 +218,7 @@ def as_table(review: Review) -> str:
     for (change, *_), line in zip(changes, body, strict=True):
         lines.append(click.style(line, fg=_COLOURS.get(change.action, "yellow")))
         lines += (f"{'':{widths[0]}}    {_logged(detail)}" for detail in _details(change))
-    return "\n".join([*lines, *map(_logged, as_lines(review.plan.steps)), *review.footer(_logged), ""])
+    return "\n".join([*lines, *map(_logged, as_lines(review.plan.steps)), *of_queues, *review.footer(_logged), ""])
 
 
 def _code(text: str) -> str:
@@ -225,6 +245,22 @@ def _markdown_row(review: Review, row: Row, *, has_details: bool) -> str:
     return "| " + " | ".join([f"**{action}**", _words(kind), _name(name), *ours, why]) + " |"
 
 
+def _markdown_queues(views: list[QueueView], most: int) -> list[str]:
+    paragraphs = [paragraph for view in views if (paragraph := queues.paragraph_of(view, _code)).details]
+    lines = ["\n".join([f"**{head}**", *(f"- {line}" for line in details[:most])]) for head, details in paragraphs]
+    return lines[:most] + ([f"{len(lines) - most} more queues do not fit here."] if lines[most:] else [])
+
+
+def _markdown_warnings(warnings: Sequence[Diagnostic], most: int) -> list[str]:
+    lines = [
+        f"- {item.severity} {item.code} at {_code(f'{item.file}:{item.line}')}: "
+        f"{_code(item.message)}<br>Fix: {_code(item.fix)}"
+        for item in sorted(warnings, key=lambda item: item.severity != "error")[:most]
+    ]
+    lines += [f"- {len(warnings) - most} more, which `mlmanifest validate` lists."] if warnings[most:] else []
+    return ["\n".join(["**Warnings of the changed specs**", *lines])] if lines else []
+
+
 def _markdown(review: Review, most_rows: int, *, has_details: bool) -> str:
     def importance(row: Row) -> tuple[bool, bool, bool]:
         change, standing, _ = row
@@ -240,6 +276,8 @@ def _markdown(review: Review, most_rows: int, *, has_details: bool) -> str:
         lines.append(f"Rows that do not fit here: {counts}. `mlmanifest plan` lists them all.")
     if has_details and (graph := as_mermaid(review.plan.steps)):
         lines.append(graph)
+    most = _MOST_LISTED if has_details else _MOST_LISTED // 4
+    lines += _markdown_queues(review.queues, most) + _markdown_warnings(review.warnings, most)
     return "".join(f"{line}\n\n" for line in (*lines, *review.footer(_code)))
 
 
@@ -281,6 +319,9 @@ def as_data(review: Review) -> dict[str, Any]:
         "before": dict(zip(("pods", "gpus"), plan.before, strict=True)),
         "after": dict(zip(("pods", "gpus"), plan.after, strict=True)),
     }
+    views = review.demand.queues if review.demand else []
+    data["queues"] = [queues.view_as_data(view) for view in views]
+    data |= queues.costs_as_data(review.demand.costs if review.demand else NO_COSTS)
     if plan.steps:
         data["steps"] = [step._asdict() for step in plan.steps]
     if review.needs_restart:

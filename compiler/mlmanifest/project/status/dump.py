@@ -14,6 +14,7 @@ from mlmanifest.kube.names import short_hash
 from mlmanifest.kube.status import RunState
 from mlmanifest.kube.times import moment, newest_in
 from mlmanifest.pipeline.load.dumps import DumpFile
+from mlmanifest.quotas.objects import quota_kind_of
 
 PODS, EVENTS = "pods.", "events."
 SCOPE = {"apiVersion": "mlmanifest.dev/v1", "kind": "DumpScope"}
@@ -71,7 +72,8 @@ def _trimmed(node: Any) -> Any:
 def _reduced(item: Json) -> LivePod | Event | LiveObject:
     item, kind = plain(item) if isinstance(item["metadata"], Map) else item, kind_of(item)
     item["metadata"]["name"] = str(item["metadata"]["name"])  # YAML may have made a number of it
-    resource = kind.resource if kind.is_known else f"{kind.name.lower()}s.{api_group(item)}"
+    plural = of_quotas.plural if (of_quotas := quota_kind_of(item)) else f"{kind.name.lower()}s"
+    resource = kind.resource if kind.is_known else f"{plural}.{api_group(item)}"
     if resource == PODS:
         return pod_in(item)
     if resource in (EVENTS, f"{EVENTS}events.k8s.io"):

@@ -122,14 +122,14 @@ class LiveRun:
         return next(filter(None, (*asked, *(admission.queue_of(item.data) for item in self.admissions))), "")
 
     @cached_property
-    def _templates(self) -> list[LiveObject]:
+    def described(self) -> list[LiveObject]:
         """Return the objects that describe its pods. For a TrainJob, that is its JobSet."""
         made = {(part.kind, part.name): part for part in self.parts}
         return [made.get((job.kind.ends_through or job.kind, job.name), job) for job in self.jobs]
 
     def size(self, devices: Devices) -> tuple[int, int]:
         """Return the number of pods that it wants, and the number of their GPUs."""
-        return size_of([item.data for item in self._templates], devices)
+        return size_of([item.data for item in self.described], devices)
 
     @property
     def wanted(self) -> int:
@@ -146,7 +146,7 @@ class LiveRun:
         """Return the first rank, the pods and the pods of one copy, by the names of a job and of its role."""
         sets = [
             (job.name, pods.role.lower(), pods)
-            for job in self._templates
+            for job in self.described
             for pods in job.kind.started_pods(job.data, ())
         ]
 
@@ -180,7 +180,7 @@ class LiveRun:
     def _place_of(self, pod: LivePod) -> tuple[tuple[str, str], int | None]:
         """Return the job and the role of a pod, and its index in that role if it has one."""
         owners = {owner.key[2] for owner in pod.owners}
-        job = next((job for job in self._templates if job.name in owners), self._templates[0])
+        job = next((job for job in self.described if job.name in owners), self.described[0])
         labels = (job.kind.ends_through or job.kind).pod_labels
         index, copy = (number_in(pod.labels.get(label)) for label in (labels.index_label, labels.copy_label))
         if labels.is_one_group and self._groups:

@@ -17,6 +17,8 @@ from mlmanifest.kube.times import newest_in
 from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.project.directory.state import Run
 from mlmanifest.project.status.dump import Dump, LiveObject, commands_digest, read_dump
+from mlmanifest.quotas.objects import CLUSTER_QUEUE, KUEUE_PRIORITY, Quotas, key_of
+from mlmanifest.schedulers.admission import WORKLOADS
 
 Key = tuple[str, str, str]
 """A run's namespace, name and kind."""
@@ -63,6 +65,13 @@ class DumpNeeds(NamedTuple):
     namespaces: list[str]
     """The runs' namespaces, with an empty one for those that name none."""
 
+    def with_quotas(self, quotas: Quotas | None) -> "DumpNeeds":
+        """Return these needs with the kinds of the profile's quotas, which the cluster is then known to serve."""
+        own = {key_of(item)[0] for item in (quotas.written if quotas and self.resources else ())}
+        found = {kind.resource for kind in own if kind.plural}
+        found |= {WORKLOADS, KUEUE_PRIORITY.resource} if CLUSTER_QUEUE in own else set()
+        return self._replace(resources=[*self.resources, *sorted(found)])
+
     def command(self, file: str) -> str | None:
         """Return the command that saves such a dump, or None if there is nothing to list."""
         if not self.resources:
@@ -78,18 +87,24 @@ def dump_needs(runs: Collection[Run], unread: Collection[RunSummary] = ()) -> Du
     return DumpNeeds(sorted(kinds), sorted({run.namespace for run in runs} | {run.namespace for run in unread}))
 
 
-def standings_of(runs: dict[str, dict[Key, Run]], given: Sequence[str], report: Report) -> dict[str, Standings]:
-    """Return how the runs of each directory stand, and report those that no dump shows.
+Dumps = dict[str | None, Dump]
+"""The dump of each directory that was given one, and under None that of all the others."""
 
-    `given` holds `DIR=FILE`, or a `FILE` for all directories that have none.
-    """
-    files = _files_for(runs, given)
+
+def read_dumps(directories: Collection[str], given: Sequence[str]) -> Dumps:
+    """Read the dumps of `--live`, which are `DIR=FILE`, or a `FILE` for all directories that have none."""
+    files = _files_for(directories, given)
     dumps = {file: read_dump(file) for file in dict.fromkeys(files.values())}
-    unbound = [directory for directory in runs if directory not in files]
+    return {directory: dumps[file] for directory, file in files.items()}
+
+
+def standings_of(runs: dict[str, dict[Key, Run]], dumps: Dumps, report: Report) -> dict[str, Standings]:
+    """Return how the runs of each directory stand, and report those that no dump shows."""
+    unbound = [directory for directory in runs if directory not in dumps]
     found = {}
     for directory, own in runs.items():
-        file = files.get(directory, files.get(None))
-        dump = Dump(directory) if file is None else dumps[file]
+        given = dumps.get(directory) or dumps.get(None)
+        dump = given or Dump(directory)
         # Nothing in a dump names its cluster, so it cannot speak for a run that two directories have.
         rivals = [key for other in unbound if other != directory and directory in unbound for key in runs[other]]
         shared = _also_among(own, rivals)
@@ -102,7 +117,7 @@ def standings_of(runs: dict[str, dict[Key, Run]], given: Sequence[str], report: 
         found[directory] = {key: each[key]._replace(is_awaited=key[:2] in awaited) for key in own}
         if unknown := [run for key, run in own.items() if found[directory][key].state == "unknown"]:
             fix = f"on that directory's cluster, run: {dump_needs(own.values()).command(dump_file(directory, runs))}"
-            if shared or file is None:
+            if shared or not given:
                 fix = f"give each directory the dump of its own cluster, as in --live {directory}=FILE"
             message = f"no dump shows the state of these runs of {directory}: {some(run.name for run in unknown)}"
             report.add(Code.STATE_UNKNOWN, place_named(dump.name), message, fix)

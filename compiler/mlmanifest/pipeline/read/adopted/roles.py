@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from mlmanifest.diagnostics import Code, InputError, Report
+from mlmanifest.diagnostics import Code, InputError, Position, Report
 from mlmanifest.documents.conform import KUBERNETES, conform
 from mlmanifest.documents.data import EACH, Json, dig
 from mlmanifest.documents.nodes import Map, located
@@ -18,7 +18,8 @@ from mlmanifest.kinds.trainer.runtimes import (
     stand_in,
 )
 from mlmanifest.kube.demand import Devices
-from mlmanifest.kube.kind import WorkloadKind
+from mlmanifest.kube.kind import WorkloadKind, greatest
+from mlmanifest.kube.pod_sets import PodSet
 from mlmanifest.limits import REPLICAS
 from mlmanifest.model import MAIN, Pod, Role, in_main
 from mlmanifest.model.options import SIZES, Options
@@ -29,6 +30,7 @@ from mlmanifest.pipeline.read.passthrough import without_server_fields
 from mlmanifest.pipeline.schemas.library import shape_of
 
 _ONLY_ROLE = "job"
+_COUNT_FIELDS = ("parallelism", "replicas", "numOfHosts", "size")
 _TRAINER_ONLY = (*SIZES, Options.image, Options.env, Options.secrets)
 
 
@@ -51,13 +53,21 @@ def with_own_roles(job: Job, context: Context) -> Job:
         is_spared = pods not in workers and (workers or not pods.pods)
         options = context.role_options(name, spared=SIZES if is_spared else ())
         is_helper = kind.is_serving(document, pods)
-        roles.append(Role(name, max(pods.pods, 0), pod, at, options, is_helper=is_helper, written_as=pods))
+        role = Role(name, max(pods.pods, 0), pod, at, options, is_helper=is_helper, written_as=pods)
+        roles.append(role._replace(count_at=_count_at(document, pods)))
     peers = kind.peers(document)
     return job._replace(
         roles=tuple(roles),
         peers=peers and {role or _ONLY_ROLE: count for role, count in peers.items()},
         given_variables=kind.pod_variables(document),
     )
+
+
+def _count_at(document: Map, pods: PodSet) -> Position | None:
+    """Return the place of the nearest field around a template that gives it several pods."""
+    around = (dig(document, *pods.path[:depth]) for depth in range(len(pods.holder), 0, -1))
+    fields = ((holder, key) for holder in around if isinstance(holder, Map) for key in _COUNT_FIELDS)
+    return next((holder.where(key) for holder, key in fields if greatest(holder.get(key)) > 1), None)
 
 
 def _main_container(containers: list[Map], kind: WorkloadKind, devices: Devices) -> str:
@@ -85,7 +95,8 @@ def with_runtime_roles(job: Job, context: Context) -> Job:
         if container:
             pod = pod.add(in_main(container), trainer.at, marks)
         options = context.role_options(pods.role, spared=() if is_trainer else _TRAINER_ONLY)
-        roles.append(Role(pods.role, max(count, 0), pod, trainer.at, options, is_helper=not is_trainer))
+        role = Role(pods.role, max(count, 0), pod, trainer.at, options, is_helper=not is_trainer)
+        roles.append(role._replace(count_at=trainer.values_at.get("numNodes")))
     has_torch = policy_of(runtime) == "torch" if runtime else True
     return job._replace(
         roles=tuple(roles),

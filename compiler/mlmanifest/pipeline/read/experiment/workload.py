@@ -88,7 +88,7 @@ class Workload:
             pod = pod.add(in_main({"command": list(map(literal, words_of(self.command)))}), document.where("command"))
         if "code" in document:
             pod = with_code(pod, document["code"], self.context.report)
-        return Role(name, replicas, pod, self.at, options)
+        return Role(name, replicas, pod, self.at, options, count_at=document.values_at.get("nodes"))
 
     def check(self, options: Options) -> None:
         mounts = [(CODE_FOLDER, self.document.key_at("code"))] if "code" in self.document else []

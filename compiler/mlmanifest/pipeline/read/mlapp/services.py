@@ -24,7 +24,15 @@ def read_service(node: Map, app: App, bundle: Bundle, *, is_serving: bool) -> No
     ports = _ports(node, app)
     pod = component.pod(variables).add(_port_patch(ports, is_serving), node.where("ports"))
     replicas = 0 if node.get("disabled") else node.get("replicas") or 1
-    role = Role(valid_name(node["name"]), replicas, pod, at, options, pool=component.pool)
+    role = Role(
+        valid_name(node["name"]),
+        replicas,
+        pod,
+        at,
+        options,
+        pool=component.pool,
+        count_at=node.values_at.get("replicas"),
+    )
     autoscale = _autoscale(node.child("autoscale"), pod, app) if replicas else None
     is_rolling = is_serving and not component.gpus
     bundle.services.append(

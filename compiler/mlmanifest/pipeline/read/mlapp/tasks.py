@@ -83,6 +83,7 @@ def _roles(task: Map, components: dict[str, Component]) -> list[Role]:
             labels=dict(component.node.child("labels")),
             pool=component.pool,
             for_run=for_run(component),
+            count_at=component.node.where("replicas"),
         )
         for name, component in sorted(components.items())
     ]

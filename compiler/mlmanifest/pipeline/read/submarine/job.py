@@ -124,7 +124,9 @@ def _role(name: str, key: str, parts: Parts, context: Context, log_folder: str) 
     replicas = task.get("replicas", 1)
     resources = {resource: value.nanos for resource, value in amounts.items()}
     values = {"replicas": replicas, "image": image, "cmd": cmd or None, "env": env, "resources": resources}
-    return Role(name, replicas, pod, at, options, restart="OnFailure", retries=_RETRIES), values
+    return Role(
+        name, replicas, pod, at, options, "OnFailure", _RETRIES, count_at=task.values_at.get("replicas")
+    ), values
 
 
 def _cmd(task: Map, meta: Map, context: Context, marks: dict[str, Position]) -> str | list[str]:

@@ -1,0 +1,45 @@
+"""The diagnostics that belong to a plan: the new work that a dump's quotas never admit, and the warnings to review."""
+
+from pathlib import PurePosixPath
+
+from mlmanifest.cli.tracing import places_in
+from mlmanifest.diagnostics import Diagnostic, Report, place_named
+from mlmanifest.pipeline.emit.places import position_of
+from mlmanifest.pipeline.run import Compilation
+from mlmanifest.project.directory.baseline import Baseline
+from mlmanifest.project.directory.layout import Layout
+from mlmanifest.project.outputs import Output
+from mlmanifest.project.plan.demand import Demand
+from mlmanifest.quotas.verdicts import verdicts_on
+
+
+def report_never_admitted(demand: Demand, output: Output, compilation: Compilation, report: Report) -> None:
+    """Report the new work that the quotas of a dump never admit, unless the profile's have said so already."""
+    live, quotas = demand.live, compilation.quotas
+    if quotas is None or live.quotas is quotas:
+        return
+    paths = {item.file: item.sources[0] for item in compilation.result.manifests}
+    ignored = {run.file: run.spec.ignored for _, run in compilation.runs}
+    # The same change may raise a quota in Git.
+    found, doubt = [], "unless the profile's quotas are about to replace it" if quotas.has_limits else ""
+    for work in (work for work in demand.work if not work.is_there):
+        said = {verdict.code.id for verdict in verdicts_on(work.ask, quotas)} | ignored.get(work.file, set())
+        verdicts = verdicts_on(live.located(work.ask), live.quotas, doubt)
+        job = paths.get(work.file, ""), PurePosixPath(work.file).stem
+        found += [(job, verdict) for verdict in verdicts if verdict.code.id not in said]
+    places = places_in([(output, compilation)], (job for job, _ in found))
+    for job, verdict in found:
+        roles = places.get(job, {})
+        own = roles.get(verdict.pods.role.lower() if verdict.pods else "")
+        at = position_of([own] if own else roles.values(), verdict.topics) or place_named(job[0])
+        report.add(verdict.code, at, verdict.message, verdict.fix)
+
+
+def warnings_of_changes(layout: Layout, base: Baseline, compilation: Compilation, report: Report) -> list[Diagnostic]:
+    """Return the warnings and errors of the specs whose output differs from the base, wherever their lines are."""
+    changed = (
+        item for item in compilation.result.manifests if base.files.get(item.file) != layout.files.get(item.file)
+    )
+    paths = {path for item in changed if not item.file.startswith("storage/") for path in item.sources}
+    own = {item for path in paths for item in compilation.diagnostics_by_input.get(path, ())}
+    return [item for item in report.diagnostics if item.severity != "note" and (item in own or item.file in paths)]
