@@ -69,7 +69,7 @@ def test_a_head_is_spared_only_if_its_type_has_other_nodes(gpu, is_spared):
         ({"nodePool": "cpu", "spot": True}, ["MLM307"]),
         ({"gpu": "t4", "gpus": 1, "spot": False}, ["MLM307"]),
         ({"nodePool": "t4", "spot": False}, ["MLM307"]),
-        ({"gpu": "t4", "gpus": 1, "nodes": 2}, []),
+        ({"gpu": "t4", "gpus": 1, "nodes": 2}, ["MLM565"]),
         ({"gpu": "l4", "gpus": 1, "nodes": 2}, []),
         ({"gpu": "l4", "gpus": 8}, ["MLM503"]),
         ({"gpu": "l4", "gpus": 8, "spot": True}, []),

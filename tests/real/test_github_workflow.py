@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from dumps import jobs_in, listed
 from harness import ROOT, cli, experiment, git, load, require, save, shell
 
 TEXT = cli("integration", "github", "workflow").stdout
@@ -143,3 +144,21 @@ def test_a_fork_gets_its_plan_in_the_summary(pull):
     commit()
     assert pull.step("Plan").returncode == 0
     assert "first-" in pull.summary
+
+
+def test_the_step_that_is_commented_out_adds_a_dump(pull, monkeypatch):
+    block = re.search(r"(?m)^    # - name: Dump\n(?:    #.*\n)+", TEXT)[0]
+    text = TEXT.replace(block, block.replace("    # ", "    "))
+    require("actionlint", "shellcheck")
+    assert shell("actionlint", "-", input=text).stdout == ""
+    monkeypatch.setitem(
+        STEPS, "Dump", next(it for it in load(text)[0]["jobs"]["plan"]["steps"] if it.get("name") == "Dump")
+    )
+    dump = save(pull.runner / "jobs.json", json.dumps(listed(jobs_in(a={}))))
+    save(pull.runner / "kubectl", f'#!/bin/sh\n[ "$2" = pytorchjobs.kubeflow.org ] && cat {dump}\n').chmod(0o755)
+    monkeypatch.setitem(WORKFLOW["env"], "GITHUB_ENV", str(variables := pull.runner / "variables"))
+    assert pull.step("Dump").returncode == 0
+    monkeypatch.setitem(WORKFLOW["env"], *variables.read_text().strip().split("="))
+    os.remove("specs/a.yaml")
+    assert pull.push() == [0, 0]
+    assert "| state |" in pull.comments[0]["body"]

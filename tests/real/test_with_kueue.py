@@ -6,8 +6,8 @@ import pytest
 
 import operators
 from gangs import attempts, await_attempt, gang, profile
-from harness import TARGETS, own
-from node import Run, apply, kubectl
+from harness import TARGETS, own, save, shell
+from node import Run, apply, kubectl, with_kubectl
 from recording import record
 
 GPUS = "nvidia.com/gpu"
@@ -108,3 +108,32 @@ def test_a_server_that_runs_can_be_put_into_a_queue_and_then_counts_against_it(q
     assert job.get("pods") == []
     assert job.status()["reason"] == "waiting-for-quota"
     record(job, "queued", "waiting-for-quota")
+
+
+def test_the_outlook_of_a_plan_comes_true(queued, here):
+    set_quota(queue := "kueue-outlook", 3)
+    idle = {"image": "local/busybox:1", "command": "sleep 600", "framework": "none", "grace": "10s"}
+    old = queued("lab", own(name="old", gpus=2, **idle), queue)
+    old.wait(lambda: holds(old, "Admitted"))
+    env, flags = with_kubectl(here / "bin"), ["-o", "deploy", "--profile", old.profile, "-n", old.namespace]
+
+    def outlooks_and_outcomes(name, **keys):
+        spec = save(f"{name}.yaml", own(name=name, **idle | keys))
+        report = json.loads(shell("kubectl", "mlm", "plan", spec, *flags, "--format=json", env=env).stdout)
+        (view,) = report["plans"][0]["queues"]
+        before = {item["metadata"]["name"] for item in old.get("workloads")}
+        apply([Run(old.namespace, spec, old.profile)])
+
+        def admitted():
+            found = [item for item in old.get("workloads") if item["metadata"]["name"] not in before]
+            return [json.dumps(item.get("status", {})).count('"Admitted"') > 0 for item in found if "status" in item]
+
+        expected = [run["outlook"] != "waits" for run in view["runs"]]
+        old.wait(lambda: sorted(admitted()) == sorted(expected))
+        return view["free"], [(run["outlook"], len(run["preempts"])) for run in view["runs"]]
+
+    assert outlooks_and_outcomes("small", gpus=1, command="sleep 60{{n}}", sweep={"n": [1, 2]}) == (
+        1,
+        [("starts", 0), ("waits", 0)],
+    )
+    assert outlooks_and_outcomes("urgent", gpus=3, priority="urgent") == (0, [("preempts", 2)])

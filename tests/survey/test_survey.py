@@ -10,6 +10,7 @@ from clusters import (
     HUGE,
     INSTANCE,
     LARGE,
+    codes,
     crds,
     daemon_set,
     derive,
@@ -95,7 +96,7 @@ def test_the_order_of_the_dump_and_repeats_change_nothing():
 
 def test_passing_taints_are_not_tolerated_and_their_nodes_give_no_size():
     sick = operator_node("sick", "Tesla-T4", {GPU: 8}, taints=["node.kubernetes.io/disk-pressure"], **HUGE)
-    assert derived([T4, sick])["gpus"]["t4"] == derived([T4])["gpus"]["t4"]
+    assert derived([T4, sick])["gpus"]["t4"] == derived([T4])["gpus"]["t4"] | {"total": 12}
 
 
 def test_a_daemon_set_takes_nothing_from_a_node_that_it_cannot_reach():
@@ -313,3 +314,10 @@ def test_a_doubt_is_a_warning_and_a_comment_in_a_profile_that_works(items, words
     assert "# Check: " in result.stdout
     derived(items)
     assert rendered(own(), **PROFILE)
+
+
+def test_each_type_has_its_total_and_the_profile_says_how_to_add_quotas():
+    nodes = [gke_node(name, "gpu", "nvidia-l4", 4) for name in "abc"] + [gke_node("d", "t4", "nvidia-tesla-t4", 1)]
+    assert {name: gpu["total"] for name, gpu in derived(nodes)["gpus"].items()} == {"nvidia": 13, "l4": 12, "t4": 1}
+    assert "add quotas: [quotas/]" in derive(nodes).stdout
+    assert [codes(own(gpu="l4", gpus=4, nodes=nodes)) for nodes in (3, 4)] == [[], ["MLM565"]]

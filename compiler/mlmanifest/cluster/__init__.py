@@ -74,7 +74,7 @@ class Cluster:
     def most_of(self, resource: str) -> int | None:
         """Return a number of these devices that the cluster does not exceed, if the profile gives one."""
         types = self.offering(resource)
-        if any_model := [group.total for group in types if not group.selector and group.total is not None]:
+        if any_model := [group.total for group in types if group.is_any_model and group.total is not None]:
             return sum(any_model)
         totals = [group.total for group in types if group.total is not None]
         return sum(totals) if self.lists_all_gpus and 0 < len(totals) == len(types) else None

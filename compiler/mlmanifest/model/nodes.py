@@ -81,6 +81,11 @@ class NodeGroup(NamedTuple):
         """Return the GPUs of its largest node, if the profile gives them."""
         return self.size["gpus"].most.ceiling if "gpus" in self.size else None
 
+    @property
+    def is_any_model(self) -> bool:
+        """Return whether a GPU type selects all the nodes that offer its resource."""
+        return self.selector.keys() <= {f"{NVIDIA_GPU}.present"}
+
     def price(self, *, is_on_spot: bool) -> Decimal | None:
         """Return what one of its GPUs costs for an hour. Without a spot price, the full one is the most that it can."""
         text = self.written.get("spotPrice") if is_on_spot else None

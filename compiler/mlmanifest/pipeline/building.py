@@ -91,9 +91,8 @@ def build_run(
             from mlmanifest.pipeline.verify.admission import judged
 
             whole = [*printed, *embedded, *map(build_claim, bundle.claims)]
-            for ask, own in judged(whole, setup.catalog.sizing, setup.quotas, named.ignored):
-                asks.append(ask)
-                shortages += own
+            found = list(judged(whole, setup.catalog.sizing, setup.quotas, named.ignored))
+            asks, shortages = [ask for ask, _ in found], shortages or [item for _, own in found for item in own]
     jobs = [(job, True) for job in bundle.jobs] + [(job, False) for job in bundle.left_out]
     return RunResult(
         emitted.manifests,

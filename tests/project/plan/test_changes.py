@@ -13,6 +13,9 @@ def test_nothing_changes(project):
         "unchangedRuns": 2,
         "before": {"pods": 6, "gpus": 6},
         "after": {"pods": 6, "gpus": 6},
+        "queues": [],
+        **dict.fromkeys(("gpuHours", "cost", "peakGpus", "costPerHour"), 0),
+        "currency": None,
     }
     assert cli("plan", "--fail-on-delete").exit_code == 0
 

@@ -29,8 +29,8 @@ class _Traced(NamedTuple):
         if (role := self.roles.get((pods.owner, pods.role))) is None or not pods.gpus:
             return pods
         types = (gpu for gpu in cluster.gpu_types.values() if any(gpu.written is own.written for own in role.nodes))
-        # A pod that chooses no nodes may get any model, which is what a type with no selector stands for.
-        any_model = (gpu for gpu in cluster.offering(cluster.resource_asked(role.pod)) if not gpu.selector)
+        # A pod that chooses no nodes may get any model.
+        any_model = (gpu for gpu in cluster.offering(cluster.resource_asked(role.pod)) if gpu.is_any_model)
         gpu = next(chain(types, any_model), None)
         return pods._replace(gpu_type=gpu and gpu.name, is_on_spot=role.is_on_spot)
 
