@@ -24,7 +24,7 @@ from quota_objects import (
     save_profile,
 )
 
-KUEUE_SEEDS = range(600)
+KUEUE_SEEDS, TIGHT_SEEDS = range(750), range(600, 750)
 KUEUE_VERDICTS = ROOT / "tests/quotas/kueue_verdicts.jsonl"
 MODELS, TAINT, RACK = ("a", "b", "c"), {"key": "example.com/reserved", "value": "yes"}, "example.com/rack"
 SIZES = {
@@ -195,8 +195,26 @@ def _queued_job(chance, name):
     return _job_set(templates, counts, labels=labels), "jobset"
 
 
+def _tight_case(chance, name):
+    """Several sets of pods that fill several flavors to the brim, so that the order of Kueue's choices decides."""
+    sizes = [chance.randint(1, 4) for _ in range(chance.randint(2, 4))]
+    quotas = [0] * chance.randint(2, 3)
+    for size in sizes:
+        quotas[chance.randrange(len(quotas))] += size
+    quotas[0] += chance.choice((-1, 0, 0, 0, 1)) if quotas[0] else 0
+    flavors = {f"{name}-{index}": {GPU: quota} for index, quota in enumerate(quotas)}
+    queue = kube(KUEUE, "ClusterQueue", name, spec={"namespaceSelector": {}, "resourceGroups": [group(flavors)]})
+    objects = [kube("v1", "Namespace", name), *map(flavor, flavors), queue, local_queue("research", name, name)]
+    main = {"name": "main", "image": "local/busybox:1", "resources": {"limits": {GPU: 1}}}
+    templates = [{"spec": {"restartPolicy": "Never", "containers": [main]}}] * len(sizes)
+    labels = {"kueue.x-k8s.io/queue-name": "research"}
+    return Case(name, objects, _job_set(templates, [(1, size) for size in sizes], labels=labels))
+
+
 def kueue_case(seed):
     chance, name = Chance(seed), f"k{seed}"
+    if seed in TIGHT_SEEDS:
+        return _tight_case(chance, name)
     namespace = kube("v1", "Namespace", name)
     namespace["metadata"]["labels"] = {"team": "ours"}
     held = {"stopPolicy": "Hold"} if chance.has(0.02) else {}
