@@ -20,7 +20,10 @@ def test_too_many_nodes_are_blamed_with_the_limit_its_line_and_the_queues_that_w
     assert "asks for 24 GPUs, but the queue 'research' gives at most 20, with all that it may borrow" in found.message
     line = int(found.message.partition("all.yaml:")[2].partition(")")[0])
     assert "nominalQuota: 16" in (here / "quotas/all.yaml").read_text().splitlines()[line - 1]
-    assert found.fix == "ask for at most 20; or use the queue 'big', which would take it"
+    assert (
+        found.fix
+        == "ask for at most 20 GPUs in all: 2 such pods, or 6 in each; or use the queue 'big', which would take it"
+    )
 
 
 def test_one_pod_that_is_too_large_is_blamed_on_its_gpus(here):

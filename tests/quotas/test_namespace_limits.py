@@ -54,7 +54,7 @@ def test_the_clusters_total_is_certain_only_without_an_autoscaler(here, keys, co
     gpus = {"h100": {"total": 48}, "a100": {"total": 512}}
     assert verdicts(here, own(nodes=6, gpus=8, gpu="h100"), [], None, gpus=gpus, **keys) == []
     (found,) = verdicts(here, own(nodes=64, gpus=8, gpu="h100"), [], None, gpus=gpus, **keys)
-    assert (found.code, found.excerpt, found.fix) == (code, "nodes: 64", "ask for at most 48, or set gpu to 'a100'")
+    assert (found.code, found.excerpt, found.fix.partition("; ")[2]) == (code, "nodes: 64", "or set gpu to 'a100'")
 
 
 def test_an_elastic_job_needs_only_its_least_pods(here):
@@ -96,3 +96,36 @@ def test_a_server_of_the_same_project_never_gives_its_gpus_back(here, gpus, igno
     save("specs/train.yaml", own(name="train", gpus=gpus, ignore=ignored or None))
     said = cli("validate", "specs", "--profile", save_profile(here, queue("research", 16))).stderr
     assert ("MLM568: the queue 'research' has no room for the job beside the server chat" in said) == is_warned
+
+
+@pytest.mark.parametrize(
+    ("keys", "hard", "fix"),
+    [
+        ({"nodes": 5, "gpus": 8}, {f"requests.{GPU}": 32}, "ask for at most 32 GPUs in all: 4 such pods, or 6 in each"),
+        ({"nodes": 2, "cpu": 40}, {"cpu": 64}, "ask for at most 64 of cpu in all: 1 such pod, or 32 in each"),
+        ({"gpus": 8}, {f"requests.{GPU}": 4}, "ask for at most 4 GPUs"),
+        ({"gpus": 8}, {f"requests.{GPU}": 0}, "do without GPUs"),
+    ],
+)
+def test_a_fix_says_what_to_write(here, keys, hard, fix):
+    (found,) = verdicts(here, own(**keys), [resource_quota(hard)], None)
+    assert found.fix == f"{fix}; or have the quota raised"
+
+
+def test_tensorboard_can_be_given_the_limits_that_a_quota_demands(here):
+    quota, keys = [resource_quota({"limits.cpu": 8})], {"cpu": 1, "mounts": {"/logs": {"claim": "logs"}}}
+    (found,) = verdicts(here, own(tensorboard={"logdir": "/logs"}, **keys), quota, None)
+    assert ("-tensorboard" in found.message, found.fix) == (True, "set cpu")
+    assert verdicts(here, own(tensorboard={"logdir": "/logs", "cpu": 1}, **keys), quota, None) == []
+
+
+def test_an_init_container_that_is_too_large_is_blamed_itself(here):
+    pod = {"spec": {"initContainers": [{"name": "a", "image": "a:1", "resources": {"limits": {GPU: 13}}}]}}
+    (found,) = verdicts(here, own(gpus=1, pod=pod), [resource_quota({f"requests.{GPU}": 12})], None)
+    assert found.excerpt.strip() == f"{GPU}: 13"
+
+
+def test_what_the_api_server_refuses_is_not_said_again_of_the_queue(here):
+    pod = {"spec": {"containers": [{"name": "b", "image": "a:1", "resources": {"requests": {"cpu": 4}}}]}}
+    objects = [limit_range({"default": {"cpu": 1}}), *queue("research", 8)]
+    assert [item.code for item in verdicts(here, own(pod=pod), objects)] == ["MLM561"]

@@ -33,7 +33,10 @@ def test_a_gang_must_fit_its_queues_cap(here, scheduler, cap, target):
         here, own(nodes=2, gpus=8), [cap(15), cap(16) | {"metadata": {"name": "big"}}], scheduler, target
     )
     assert (found.code, found.excerpt) == ("MLM560", "nodes: 2")
-    assert found.fix == "ask for at most 15; or use the queue 'big', which would take it"
+    assert (
+        found.fix
+        == "ask for at most 15 GPUs in all: 1 such pod, or 7 in each; or use the queue 'big', which would take it"
+    )
 
 
 @pytest.mark.parametrize(
@@ -87,3 +90,8 @@ SHARE = kai(gpu={"quota": 8, "limit": 16})
 )
 def test_kai(here, objects, keys, expected):
     assert [item.code for item in verdicts(here, own(nodes=2, gpus=8, **keys), objects, "kai")] == expected
+
+
+def test_only_queues_that_take_jobs_are_suggested(here):
+    objects = [volcano("old", {"state": "Closed"}), volcano("org"), volcano("prod", parent="org")]
+    assert [item.fix for item in verdicts(here, own(queue="nope"), objects, "volcano")] == ["use one of: prod"]

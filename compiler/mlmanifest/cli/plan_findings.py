@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 from mlmanifest.cli.tracing import places_in
-from mlmanifest.diagnostics import Diagnostic, Report, place_named
+from mlmanifest.diagnostics import Code, Diagnostic, Report, place_named
 from mlmanifest.pipeline.emit.places import position_of
 from mlmanifest.pipeline.run import Compilation
 from mlmanifest.project.directory.baseline import Baseline
@@ -36,10 +36,14 @@ def report_never_admitted(demand: Demand, output: Output, compilation: Compilati
 
 
 def warnings_of_changes(layout: Layout, base: Baseline, compilation: Compilation, report: Report) -> list[Diagnostic]:
-    """Return the warnings and errors of the specs whose output differs from the base, wherever their lines are."""
+    """Return the warnings and errors of the specs whose output differs from the base, wherever their lines are.
+
+    A run that no longer fits counts too, as a change of the profile leaves its output as it is.
+    """
     changed = (
         item for item in compilation.result.manifests if base.files.get(item.file) != layout.files.get(item.file)
     )
     paths = {path for item in changed if not item.file.startswith("storage/") for path in item.sources}
     own = {item for path in paths for item in compilation.diagnostics_by_input.get(path, ())}
-    return [item for item in report.diagnostics if item.severity != "note" and (item in own or item.file in paths)]
+    found = (item for item in report.diagnostics if item.severity != "note")
+    return [item for item in found if item in own or item.file in paths or item.code == Code.NO_LONGER_FITS.id]

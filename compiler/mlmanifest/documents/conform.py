@@ -209,7 +209,8 @@ class _Conformer:
         if "string" in types:
             return self.text(str(text), shape, name, at)
         if text or not self.dialect.fold:
-            fix = "fill in the placeholder" if re.match(r"[$<{]", text) else f"write {shape.expected}"
+            fix = "fill in the placeholder" if re.match(r"\$\D|[<{]", text) else f"write {shape.expected}"
+            fix += " with no sign and no unit" if "number" in types and re.search("[0-9]", text) else ""
             # Text in the place of a collection may be a secret, so it is not repeated.
             found = "text" if {"object", "array"} & {*types} else f"'{text[:40]}'"
             self.problem(Code.BAD_VALUE, at, f"{name} must be {shape.expected}, not {found}", fix)

@@ -98,6 +98,8 @@ class ElasticOptions(Block):
 class TensorBoardOptions(Block):
     logdir = Option(text())
     image = Option(text())
+    cpu = Option(text("quantity"))
+    memory = Option(text("quantity"))
 
 
 class RayOptions(Block):
@@ -211,7 +213,7 @@ class Options(Block):
     )
     tensorboard = Option(
         switch_or_block(TensorBoardOptions),
-        "A TensorBoard Deployment and Service over the job's logs: `true`, or `logdir` and `image`.",
+        "A TensorBoard Deployment and Service over the job's logs: `true`, or `logdir`, `image`, `cpu` and `memory`.",
         needs_job=True,
     )
     memory_limit_factor = Option(

@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from mlmanifest.diagnostics import Code
+from mlmanifest.diagnostics import Code, counted
+from mlmanifest.documents.data import Json
 from mlmanifest.kube.demand import Devices
-from mlmanifest.kube.quantity import ONE, Quantity
+from mlmanifest.kube.quantity import ONE, Quantity, amount
 from mlmanifest.quotas.asks import Ask, PodAsk
 
 COUNT, QUEUE, NODES = "count", "queue", "nodes"
+_IN_BYTES = "memory|storage$|hugepages"
 
 
 class Account(NamedTuple):
@@ -60,6 +62,13 @@ class Holder(NamedTuple):
     usage: Usage
     waits_in: str = ""
     """The queue in which it waits, if it has no quota yet."""
+
+    def amount_of(self, keeper: str, resources: set[str]) -> int:
+        """Return the nanos of these resources that it holds. A queue's parents count the same ones again."""
+        by_queue = Counter[str]()
+        for account, size in self.usage.items():
+            by_queue[account.name] += size if account.keeper == keeper and account.resource in resources else 0
+        return max(by_queue.values(), default=0)
 
 
 class Gate(ABC):
@@ -144,7 +153,7 @@ def shown(resource: str, nanos: int, devices: Devices) -> str:
 
 
 def number(resource: str, nanos: int) -> str:
-    if re.search("memory|storage$|hugepages", resource):
+    if re.search(_IN_BYTES, resource):
         return min((str(Quantity(nanos, "binary")), str(Quantity(nanos))), key=len)
     return f"{nanos // ONE:,}" if nanos % ONE == 0 else str(Quantity(nanos))
 
@@ -158,13 +167,40 @@ def size_topics(resource: str, container: str = "") -> tuple[str, ...]:
     return (*of_container, *(f"{side} {name}" for side in sides))
 
 
-def blamed(refusal: Refusal, sizes: Sequence[tuple[PodAsk, int]], resource: str, most: int) -> Refusal:
+def blamed(
+    refusal: Refusal, sizes: Sequence[tuple[PodAsk, int]], resource: str, most: int, devices: Devices
+) -> Refusal:
     """Return a refusal of too much of a resource, pointed at the size of a pod or else at the number of pods.
 
-    `sizes` are the sets of pods, each with how much of the resource one of its pods has.
+    `sizes` are the sets of pods, each with the nanos that one of its pods has. The fix starts with what would fit.
     """
+    refusal = refusal._replace(
+        fix="; or ".join(filter(None, (_what_fits(sizes, resource, most, devices), refusal.fix)))
+    )
     if not (sizes := [(pods, size) for pods, size in sizes if size and not pods.is_watcher]):
         return refusal._replace(topics=())
     largest, size = max(sizes, key=lambda pair: (pair[1] > most, pair[1] * pair[0].pods))
-    is_one_too_much, topics = size > most or sum(pods.pods for pods, _ in sizes) == 1, size_topics(resource)
+    inits = (item for item in largest.spec["initContainers"] if _size_in(item, resource) == size)
+    topics = size_topics(resource, next((item["name"] for item in inits), ""))
+    is_one_too_much = size > most or sum(pods.pods for pods, _ in sizes) == 1
     return refusal._replace(pods=largest, topics=(*topics, COUNT) if is_one_too_much else (COUNT, *topics))
+
+
+def _size_in(container: Json, resource: str) -> int:
+    name = resource.removeprefix("requests.").removeprefix("limits.")
+    return max(amount(side.get(name)).nanos for side in container["resources"].values())
+
+
+def _what_fits(sizes: Sequence[tuple[PodAsk, int]], resource: str, most: int, devices: Devices) -> str:
+    """Return the advice to ask for no more than `most`, with the pods and the size of a pod that come to that."""
+    is_gpu = devices.is_gpu(resource.removeprefix("requests."))
+    step = ONE * 2**20 if re.search(_IN_BYTES, resource) else ONE if is_gpu or most >= 10 * ONE else ONE // 1000
+    if not (most := most - most % ONE if is_gpu else most):
+        return f"do without {'GPUs' if is_gpu else resource}"
+    advice, pods = f"ask for at most {shown(resource, most, devices)}", sum(it.pods for it, size in sizes if size)
+    if pods < 2 or resource.endswith("pods"):
+        return advice
+    (size, *others), each = {size for _, size in sizes if size}, most // pods // step * step
+    ways = [counted(most // size, "such pod")] if most >= size else []
+    ways += [f"{number(resource, each)} in each"] if each else []
+    return f"{advice} in all" + (f": {', or '.join(ways)}" if ways and not others else "")

@@ -45,7 +45,8 @@ class TreeQueue(Gate):
         is_absent = (
             quotas.is_whole and known and name not in (cls.made_at_install, *(quotas.cluster.queues.names or ()))
         )
-        return UnseenQueue(cls.keeper, name, absent(name, "among the quotas", known) if is_absent else None)
+        usable = [name_of(item) for item in quotas.all(cls.kind) if not cls(quotas, item, namespace).obstacle()]
+        return UnseenQueue(cls.keeper, name, absent(name, "among the quotas", usable) if is_absent else None)
 
     @abstractmethod
     def caps(self, queue: Map, ask: Ask | None) -> Iterable[Cap]:
@@ -78,16 +79,18 @@ class TreeQueue(Gate):
         charges, asked = [(pods, self.counted(pods, requests_of(spec))) for pods, spec in specs], Counter[str]()
         for pods, each in charges:
             asked.update({name: size * pods.pods for name, size in each.items()})
-        for cap in sorted(caps, key=lambda cap: (bool(cap.doubt), cap.resource in ("cpu", "memory"), cap.most)):
+        caps = sorted(caps, key=lambda cap: (bool(cap.doubt), cap.resource in ("cpu", "memory"), cap.most))
+        for cap in caps:
             if (size := asked.get(cap.resource)) and size + used[
                 Account(self.keeper, cap.queue, cap.resource)
             ] > cap.most:
                 whose = self.title if cap.queue == self.name else f"'{cap.queue}', above {self.title},"
                 what, most = shown(cap.resource, size, self.quotas.cluster.devices), number(cap.resource, cap.most)
                 message = f"{ask.noun} asks for {what}, but {whose} {verb} {most}{cap.why} ({origin(cap.at)})"
-                refusal = Refusal(message, f"ask for at most {most}", doubt=cap.doubt)
+                least = min(other.most for other in caps if other.resource == cap.resource)
+                refusal = Refusal(message, "" if least else "have its owner give it some", doubt=cap.doubt)
                 sizes = [(pods, each.get(cap.resource, 0)) for pods, each in charges]
-                return blamed(refusal, sizes, cap.resource, cap.most)
+                return blamed(refusal, sizes, cap.resource, least, self.quotas.cluster.devices)
         names = map(name_of, self.lineage())
         return Usage({Account(self.keeper, name, resource): size for name in names for resource, size in asked.items()})
 

@@ -77,7 +77,7 @@ class ResourceQuota(Gate):
             asked = sum(pods.pods * size for pods, size in sizes) + (0 if self.rules else ask.objects.get(resource, 0))
             if asked and asked + used[self._account(resource)] > (most := amount(text).nanos):
                 refusal = self._too_much(ask, resource, asked, has_watcher=any(pods.is_watcher for pods, _ in sizes))
-                return blamed(refusal, sizes, resource, most)
+                return blamed(refusal, sizes, resource, most, self.quotas.cluster.devices)
             charged[self._account(resource)] = asked
         return min(unsized, key=lambda refusal: bool(refusal.doubt), default=+charged)
 
@@ -86,7 +86,7 @@ class ResourceQuota(Gate):
         what = shown(resource, asked, self.quotas.cluster.devices)
         what += ", with the pod that watches the step" if has_watcher else ""
         message = f"{ask.noun} asks for {what}, but {self.title} allows {most} ({origin(at)})"
-        return Refusal(message, f"ask for at most {most}, or have the quota raised")
+        return Refusal(message, "have the quota raised")
 
     def _unsized(self, pods: PodAsk, spec: Json) -> Iterator[Refusal]:
         """Yield a refusal for each size that a container must name and does not. A size of the whole pod will do."""
@@ -97,7 +97,7 @@ class ResourceQuota(Gate):
             ):
                 if name not in container["resources"][side or "requests"]:
                     is_main = path == ("containers", 0)
-                    noun = "its container" if is_main else f"the container '{container['name']}'"
+                    noun = f"the container of {pods.owner}" if is_main else f"the container '{container['name']}'"
                     message = f"{noun} has no {(side or 'requests')[:-1]} of {name}, which {self.title} demands"
                     fix = f"set {name}" if is_main else f"give it resources, as with the option pod and its {path[0]}"
                     refusal = Refusal(f"{message} ({origin(self.hard.where(resource))})", fix)

@@ -32,9 +32,11 @@ class Total(Gate):
         )
         alike = cluster.offering(self.gpu.resource)
         larger = " or ".join(f"'{gpu.name}'" for gpu in alike if (gpu.total or 0) >= asked)
-        fix = f"ask for at most {self.total:,}" + (f", or set gpu to {larger}" if larger else "")
+        fix = f"set gpu to {larger}" if larger else ""
         refusal = Refusal(message, fix, doubt="" if cluster.has_fixed_size else AUTOSCALER)
-        return blamed(refusal, [(pods, pods.gpus) for pods in sets], self.gpu.resource, self.total)
+        return blamed(
+            refusal, [(pods, pods.gpus * ONE) for pods in sets], self.gpu.resource, self.total * ONE, cluster.devices
+        )
 
     def meters(self, used: Usage) -> Iterator[Meter]:
         yield Meter(self.account, self.total * ONE, self.total * ONE, self.total * ONE - used[self.account])

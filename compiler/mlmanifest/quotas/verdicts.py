@@ -53,8 +53,9 @@ def verdicts_on(ask: Ask, quotas: Quotas, doubt: str = "") -> list[Verdict]:
     `doubt` is a clause that could lift any refusal.
     """
     gates = gates_for(ask, quotas)
-    refusals = ((gate, refusal) for gate in gates if (refusal := never(gate, ask, Usage())))
-    final = [_final(gate, ask, refusal._replace(doubt=refusal.doubt or doubt)) for gate, refusal in refusals]
+    # Kueue repeats some checks of the API server, whose own gates come later and so are the ones that are named.
+    refusals = {refusal.message: (gate, refusal) for gate in gates if (refusal := never(gate, ask, Usage()))}
+    final = [_final(gate, ask, it._replace(doubt=it.doubt or doubt)) for gate, it in refusals.values()]
     return final or [verdict for gate in gates for verdict in _caveats(gate, ask)]
 
 

@@ -47,6 +47,7 @@ def errors(text, name="q.yaml"):
         ("lendingLimit", "lendingLimt", 14, "unknown field"),
         ("lendingLimit: 4", "lendingLimit: 9", 14, "above nominalQuota"),
         ("  cohortName: all\n", "  stopPolicy: None\n", 14, "needs a cohort"),
+        ("  cohortName: all", "  cohortName: all\n  cohort: all", 7, "v1beta2 has no field cohort"),
         ("[nvidia.com/gpu]", "[nvidia.com/gpu, cpu]", 11, "other resources"),
         ("kind: ClusterQueue", "kind: ClusterQue", 2, "there is no kind"),
         ("kind: ClusterQueue", "knd: ClusterQueue", 1, "no key 'kind'"),

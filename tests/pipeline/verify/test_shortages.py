@@ -75,3 +75,19 @@ def test_pods_that_must_share_a_node_are_treated_alike(here):
     assert outcome() == (0, set())
     limit(here, "MLM503", 4)
     assert outcome() == (0, {"MLM569"})
+
+
+def test_the_review_of_a_tightened_quota_names_the_runs_that_it_strands(here):
+    save("specs/old.yaml", own(gpus=8))
+    limit(here, "MLM560", 8)
+    assert outcome() == (0, set())
+    limit(here, "MLM560", 4)
+    assert "- warning MLM569" in cli("plan", "--format=markdown").stdout
+
+
+def test_a_slip_in_the_queue_of_a_rendered_run_is_an_error(here):
+    save("specs/old.yaml", own(gpus=8))
+    limit(here, "MLM560", 8)
+    assert outcome() == (0, set())
+    save("specs/old.yaml", own(gpus=8, queue="reserch"))
+    assert outcome() == (2, {"MLM560"})

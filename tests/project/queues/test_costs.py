@@ -81,7 +81,7 @@ def test_a_chain_has_its_peak_and_not_its_sum(here):
         "  GPUs: [+++++++++++++|+++++++] 24 asked for, 16 in all",
         "  spec.yaml, step test: 3 runs of 2 GPUs, all at once.",
         "  spec.yaml, step train: 3 runs of 8 GPUs, 2 at a time.",
-        "New work: at most 24 GPUs at once, for 156.00 USD an hour. "
+        "New work: at most 24 GPUs at once, for 156.00 USD an hour, if the limits let it all run. "
         "Deadlines and retries allow 30 GPU-hours and 168.00 USD.",
     ]
 
@@ -116,3 +116,15 @@ def test_the_comment_has_the_warnings_of_the_changed_specs_alone(here):
     text = cli("plan", "specs", "-o", "deploy", "--profile", profile, "--format=markdown").stdout
     (warning,) = (line for line in text.splitlines() if line.startswith("- warning"))
     assert warning.startswith("- warning MLM565 at <code>team.yaml&#58;3</code>: <code>the job asks for 32 GPUs")
+
+
+def test_a_peak_that_the_limits_never_allow_is_said_to_be_one(here):
+    spec = own(command="a {{n}}", gpus="{{n}}", sweep={"n": [2, 4, 8]})
+    text = plan(here, spec, objects=queue("research", 8), scheduler="kueue")
+    assert "3 runs of 2 to 8 GPUs, at least 1 at a time." in text
+    assert ", if the limits let it all run." in text
+
+
+def test_a_server_that_only_partly_fits_asks_for_all_its_replicas(here):
+    spec = own(serve={"port": 80}, nodes=40, gpus=1)
+    assert "40 asked for, 32 in all" in plan(here, spec, objects=queue("research", 32), scheduler="kueue")

@@ -165,3 +165,38 @@ def test_names_from_a_dump_stay_text(here):
     items = [start(), *using(queue("research", 32), 8), workload("[x](http://a.b) @all\n::error::", 8)]
     assert "@all" not in planned(items, "--format=markdown").stdout
     assert "\n::error" not in planned(items).stdout
+
+
+def test_a_run_that_is_rendered_and_not_yet_synced_has_an_outlook_too(here):
+    items = [start(), *using(queue("research", 16), 8)]
+    assert cli("render").exit_code == 0
+    assert outlooks(items) == ["starts", "waits", "waits"]
+    assert "New work" not in planned(items).stdout
+
+
+def test_without_workloads_the_jobs_themselves_say_who_would_be_preempted(here):
+    job = start(priority="urgent", sweep={"n": [1]})
+    items = [job, *using(queue("research", 8, preemption={"withinClusterQueue": "LowerPriority"}), 8), URGENT]
+    assert outlooks(items) == [("preempts", f"lab/{job['metadata']['name']}")]
+    assert "GPUs taken from running work: 0, and 8 by preemption." in planned(items).stdout
+    assert json.loads(planned(items, "--format=json").stdout)["plans"][0]["live"]["gpusPreempted"] == 8
+
+
+def test_the_pods_that_a_split_run_gets_are_not_there_for_the_next(here):
+    job, hard = start(None, nodes=2, gpus=3), {f"requests.{GPU}": "18"}
+    items = [job, created(resource_quota(hard)) | {"status": {"hard": hard, "used": {f"requests.{GPU}": "8"}}}]
+    assert outlooks(items) == ["starts", "partly", "waits"]
+
+
+def test_a_job_that_got_only_some_of_its_pods_holds_only_those(here):
+    (job,) = (item for item in project(old=own(name="old", nodes=2, gpus=3)) if item["kind"] == "Job")
+    hard = {f"requests.{GPU}": "4"}
+    quota = created(resource_quota(hard)) | {"status": {"hard": hard, "used": {f"requests.{GPU}": "3"}}}
+    text = planned([job | {"status": {"active": 1, "ready": 1}}, quota]).stdout
+    assert f"Held by lab/{job['metadata']['name']} (3)." in text
+
+
+def test_a_dump_with_none_of_the_runs_is_said_to_be_so(here):
+    start()
+    scope = kube("mlmanifest.dev/v1", "DumpScope", "scope", "lab", resources=["jobs.batch"])
+    assert "none of them, so it may be of another cluster" in planned([scope]).stderr

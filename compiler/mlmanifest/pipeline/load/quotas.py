@@ -181,7 +181,7 @@ def quotas_of_dump(items: Iterable[Json], name: str) -> list[Map]:
             metadata = {key: value for key, value in entries(data["metadata"]) if key != "annotations"}
             item = _checked(located(data | {"metadata": metadata | {"resourceVersion": "1"}}, at), report)
         if item is None:
-            message = f"a {data['kind']} of the dump has something that Kubernetes would not accept"
+            message = f"the {data['kind']} '{name_of(data)}' of the dump has something that Kubernetes would not accept"
             raise InputError(Code.BAD_DUMP, at, message, "make it again with kubectl get, and do not edit it")
         found.append(item)
     return found

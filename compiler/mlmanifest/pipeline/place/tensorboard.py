@@ -42,12 +42,13 @@ def tensorboard_of(spec_name: str, jobs: list[Job], settings: TensorBoardOptions
             message,
             "mount a store there with the mounts option",
         )
+    sizes = present({"cpu": settings.cpu, "memory": settings.memory})
     container = {
         "image": _IMAGE if settings.image is None else settings.image,
         "command": ["tensorboard", literal(f"--logdir={log_dir}"), "--bind_all", f"--port={_PORT}"],
         "ports": [{"name": "http", "containerPort": _PORT}],
         "readinessProbe": {"tcpSocket": {"port": _PORT}},
-        "resources": {"requests": {"cpu": "100m", "memory": "512Mi"}},
+        "resources": {"requests": {"cpu": "100m", "memory": "512Mi"} | sizes} | ({"limits": sizes} if sizes else {}),
         "volumeMounts": [{**mount, "readOnly": True}],
     }
     pod = Pod.of(in_main(container, volumes=[volume]), at, settings.values.values_at)

@@ -63,7 +63,8 @@ def judged(
         for ask in asks_in((built.data for built in traced.objects), related, devices):
             ask = ask.with_pods(traced.typed(pods, quotas.cluster) for pods in ask.pod_sets)
             verdicts = verdicts_on(ask, quotas)
-            shortages = [Shortage(file, it.code, traced.position(it), it.message, it.fix) for it in verdicts]
+            chooses = any(role.options.queue for role in traced.roles.values())
+            shortages = [Shortage(file, it.code, traced.position(it), it.message, it.fix, chooses) for it in verdicts]
             yield PlacedAsk(file, ask, traced.objects[0].at, ignored), shortages
 
 

@@ -26,6 +26,8 @@ class Shortage(NamedTuple):
     at: Position
     message: str
     fix: str
+    names_queue: bool = False
+    """Whether the spec itself chooses the queue. A run that it sends to another one is judged like a new run."""
 
 
 def report_shortages(
@@ -39,13 +41,16 @@ def report_shortages(
     files = by_file(manifests)
 
     @cache
-    def is_held(file: str) -> bool:
-        text = rendered(file) if file in files else None
-        return text is not None and _starts_nothing(objects_in(file, text), [item.data for item in files[file]], file)
+    def is_held(file: str, names_queue: bool) -> bool:
+        if (text := rendered(file) if file in files else None) is None:
+            return False
+        old, new = objects_in(file, text), [item.data for item in files[file]]
+        is_moved = names_queue and [size[0] for size in _sizes(old, file)] != [size[0] for size in _sizes(new, file)]
+        return not is_moved and _starts_nothing(old, new, file)
 
-    for file, code, at, message, fix in shortages:
-        if code.severity == "error" and any(map(is_held, sorted(aliases.get(file, {file})))):
-            fix = f"the directory has it already, so it stays; if it has not started, cancel it or {fix}"
+    for file, code, at, message, fix, names_queue in shortages:
+        if code.severity == "error" and any(is_held(own, names_queue) for own in sorted(aliases.get(file, {file}))):
+            fix = f"it stays, as the directory has it already; a run that has not started can be cancelled. Else: {fix}"
             report.add(Code.NO_LONGER_FITS, at, message, fix)
         else:
             report.add(code, at, message, fix)
@@ -64,7 +69,7 @@ def _identity(item: Json) -> tuple[str, ...]:
     return str(item.get("kind")), *(str(dig(item, "metadata", key)) for key in ("namespace", "name"))
 
 
-def _sizes(objects: list[Json], file: str) -> list[object]:
+def _sizes(objects: list[Json], file: str) -> list[tuple[object, ...]]:
     from mlmanifest.quotas.asks import asks_in
 
     return [

@@ -11,7 +11,7 @@ from mlmanifest.project.plan.changes import Plan
 from mlmanifest.project.queues.costs import Costs, costs_of
 from mlmanifest.project.queues.live import LiveQuotas, with_dump
 from mlmanifest.project.queues.views import QueueView, views_of
-from mlmanifest.project.queues.work import Order, Work, WorkReader
+from mlmanifest.project.queues.work import Name, Order, Work, WorkReader
 from mlmanifest.project.status.dump import Dump
 from mlmanifest.project.status.standings import Standings
 from mlmanifest.quotas.asks import Ask, asks_in
@@ -44,9 +44,10 @@ def demand_of(
     reader, states = WorkReader(compilation, related), {key[:2]: own.state for key, own in standings.items()}
     unfinished = {key[:2] for key in new.runs if states.get(key[:2]) != "finished"}
     started = {(change.namespace, change.name) for change in plan.changes if change.action == "start"}
+    unsynced = {key[:2] for key in new.runs if states.get(key[:2]) == "absent"} - started
 
-    def run_work() -> Iterator[Work]:
-        for run in (run for key, run in new.runs.items() if key[:2] in started):
+    def run_work(names: set[Name]) -> Iterator[Work]:
+        for run in (run for key, run in new.runs.items() if key[:2] in names):
             is_there = states.get((run.namespace, run.name), "absent") not in ("absent", "unknown")
             is_later = any((run.namespace, name) in unfinished for name in run.after)
             yield from (
@@ -63,7 +64,7 @@ def demand_of(
     same = {key for key, item in servers[1].items() if key in servers[0] and asks([item]) == asks([servers[0][key]])}
     files = {(item.namespace, item.name, item.kind): item.file for item in compilation.result.manifests}
     work = [
-        *run_work(),
+        *run_work(started),
         *(
             item
             for key in sorted(servers[1].keys() - same)
@@ -80,4 +81,7 @@ def demand_of(
         staying += (item.ask for key in sorted(same) for item in reader.work_of(files.get(key, ""), [new.others[key]]))
         kept = (run for key, run in new.runs.items() if dump and key[:2] not in started)
         staying += (item.ask for run in kept for item in reader.work_of(run.file, run.objects))
-    return Demand(work, live, views_of(work, order, live, leaving, staying), costs_of(work, order, live.quotas.cluster))
+    coming = [*work, *(run_work(unsynced) if live.quotas.has_limits else ())]
+    return Demand(
+        work, live, views_of(coming, order, live, leaving, staying), costs_of(work, order, live.quotas.cluster)
+    )

@@ -125,6 +125,10 @@ class Review:
         return sum(standing.running_gpus for standing in self._stopped if standing)
 
     @property
+    def gpus_preempted(self) -> int:
+        return sum(view.preempted for view in self.demand.queues) if self.demand else 0
+
+    @property
     def gpus_unknown(self) -> int:
         return sum(standing.gpus for standing in self._stopped if standing and standing.state == "unknown")
 
@@ -172,7 +176,8 @@ class Review:
 
     def footer(self, show: Callable[[str], str]) -> list[str]:
         cautions = [f"This takes --restart: {show(caution)}" for caution in self.needs_restart[:_MOST_FIELDS]]
-        costs = [queues.cost_line(self.demand.costs, show)] if self.demand and self.demand.is_worth_a_line else []
+        demand = self.demand
+        costs = [queues.cost_line(demand.costs, demand.queues, show)] if demand and demand.is_worth_a_line else []
         return [*costs, *cautions, *self.notice(show), *self._figures(show)]
 
     def notice(self, show: Callable[[str], str]) -> list[str]:
@@ -184,6 +189,7 @@ class Review:
     def _figures(self, show: Callable[[str], str]) -> list[str]:
         if self.live is not None:
             doubt = f", and up to {self.gpus_unknown} from runs whose state is unknown" if self.gpus_unknown else ""
+            doubt += f", and {self.gpus_preempted} by preemption" if self.gpus_preempted else ""
             return [self.totals, f"Runs: {tally(self.live)}. GPUs taken from running work: {self.gpus_taken}{doubt}."]
         if self.dump_command and self.plan.changes:
             ask = f"To see which runs are at work, add --live {show(self.dump_flag)} after: {show(self.dump_command)}"
@@ -258,7 +264,7 @@ def _markdown_warnings(warnings: Sequence[Diagnostic], most: int) -> list[str]:
         for item in sorted(warnings, key=lambda item: item.severity != "error")[:most]
     ]
     lines += [f"- {len(warnings) - most} more, which `mlmanifest validate` lists."] if warnings[most:] else []
-    return ["\n".join(["**Warnings of the changed specs**", *lines])] if lines else []
+    return ["\n".join(["**Warnings of the changed specs, and of runs that no longer fit**", *lines])] if lines else []
 
 
 def _markdown(review: Review, most_rows: int, *, has_details: bool) -> str:
@@ -337,4 +343,5 @@ def as_data(review: Review) -> dict[str, Any]:
             for (namespace, name, kind), standing in review.live.items()
         ]
         data["live"] = {"runs": runs, "gpusTaken": review.gpus_taken, "gpusUnknown": review.gpus_unknown}
+        data["live"]["gpusPreempted"] = review.gpus_preempted
     return data

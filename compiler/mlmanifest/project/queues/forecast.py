@@ -50,7 +50,7 @@ class Forecast:
         return [self._outlook(item, self.live.located(item.ask), gates) for item, gates in gated]
 
     def _outlook(self, work: Work, ask: Ask, gates: list[Gate]) -> Outlook:
-        result = Outlook(work, "unknown", gates, idle_charge(ask, gates))
+        result = Outlook(work, "unknown", gates, sum((_asked_of(gate, ask) for gate in gates), Usage()))
         counting = [gate for gate in gates if gate.is_live]
         if any(refusal and not refusal.doubt for refusal in (never(gate, ask, Usage()) for gate in gates)):
             return result._replace(outcome="never")
@@ -68,8 +68,9 @@ class Forecast:
             found, own = self._admitted(gate, ask, _less(used, *(holder.usage for holder in victims)))
             if isinstance(found, Refusal):
                 self._blocked.add(gate.line)
-                is_split = gate.keeper == RESOURCE_QUOTA.name and _takes_one_pod(gate, ask, used)
-                return result._replace(outcome="partly" if is_split else "waits")
+                part = _pods_that_fit(gate, ask, used) if gate.keeper == RESOURCE_QUOTA.name else Usage()
+                self._taken += part
+                return result._replace(outcome="partly" if part else "waits")
             charge, victims = charge + found, victims + own
         self._taken += charge
         for holder in victims:
@@ -111,9 +112,25 @@ def _fewest(victims: list[Holder], is_enough: Callable[[list[Holder]], bool]) ->
     return victims
 
 
-def _takes_one_pod(gate: Gate, ask: Ask, used: Usage) -> bool:
-    singles = (ask.with_pods([pods.times(1)]) for pods in ask.working if pods.gpus)
-    return any(not isinstance(gate.charge(single, used), Refusal) for single in singles)
+def _pods_that_fit(gate: Gate, ask: Ask, used: Usage) -> Usage:
+    """Return the charge of those pods with GPUs that a gate takes one by one, while that much is in use."""
+    taken = Usage()
+    for pods in (pods for pods in ask.working if pods.gpus):
+        single = ask.with_pods([pods.times(1)])._replace(objects={})
+        for _ in range(pods.pods):
+            if isinstance(found := gate.charge(single, used + taken), Refusal):
+                break
+            taken += found
+    return taken
+
+
+def _asked_of(gate: Gate, ask: Ask) -> Usage:
+    """Return a gate's charge for all of an ask on an idle cluster, even if it admits only some of its pods at once."""
+    if not isinstance(whole := gate.charge(ask, Usage()), Refusal):
+        return whole
+    least = gate.essentials(ask)[-1]
+    pods, fewest = (sum(own.pods for own in part.working) for part in (ask, least))
+    return Usage({account: size * pods // fewest for account, size in idle_charge(least, [gate]).items() if fewest})
 
 
 def idle_charge(ask: Ask, gates: Iterable[Gate]) -> Usage:

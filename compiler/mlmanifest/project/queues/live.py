@@ -9,7 +9,7 @@ from mlmanifest.kube.quantity import amount
 from mlmanifest.kube.queueing import KUEUE
 from mlmanifest.pipeline.load.quotas import quotas_of_dump
 from mlmanifest.project.status.dump import Dump, LiveObject
-from mlmanifest.project.status.live_runs import live_runs
+from mlmanifest.project.status.live_runs import LiveRun, live_runs
 from mlmanifest.quotas import objects as kinds
 from mlmanifest.quotas.asks import Ask, asks_in
 from mlmanifest.quotas.gate import Account, Holder, Refusal, Usage
@@ -71,13 +71,24 @@ def _reserved_by(workload: LiveObject) -> Usage:
 
 
 def _of_running_jobs(dump: Dump, quotas: Quotas) -> Iterator[Holder]:
-    """Yield a holder for each job that runs, with what it holds outside Kueue. The other limits keep no list."""
-    if not any(map(quotas.all, (kinds.RESOURCE_QUOTA, kinds.VOLCANO_QUEUE, kinds.KAI_QUEUE))):
+    """Yield a holder for each job that runs, with what it holds of the limits whose holders the dump does not list."""
+    has_workloads = any(item.resource == WORKLOADS for item in dump.objects.values())
+    if has_workloads and not any(map(quotas.all, (kinds.RESOURCE_QUOTA, kinds.VOLCANO_QUEUE, kinds.KAI_QUEUE))):
         return
     for run in (run for run in live_runs(dump) if run.state_of_work == "running" or (run.is_server and run.ready)):
         objects = [item.data for item in run.parts if item in run.described or item.kind.is_pod_group]
         for ask in asks_in(objects, (), quotas.cluster.devices):
-            gates = [gate for gate in gates_for(ask, quotas) if gate.is_live and gate.keeper != KUEUE]
-            charges = [charge for gate in gates if not isinstance(charge := gate.charge(ask, Usage()), Refusal)]
+            gates = [it for it in gates_for(ask, quotas) if it.is_live and not (has_workloads and it.keeper == KUEUE)]
+            found = (gate.charge(ask if gate.is_queue else _as_created(ask, run), Usage()) for gate in gates)
+            charges = [charge for charge in found if not isinstance(charge, Refusal)]
             if charges and ask.jobs:
                 yield Holder(run.namespace, ask.jobs[0], gates[0].priority_of(ask), sum(charges, Usage()))
+
+
+def _as_created(ask: Ask, run: LiveRun) -> Ask:
+    """Return an ask with no more pods than its run has, if its pods are all alike and the dump counts them."""
+    counts = [number_in(part.status.get("active")) for part in run.parts if part.kind.starts_jobs]
+    alive = sum(pod.phase not in ("Succeeded", "Failed") for pod in run.pods) or sum(filter(None, counts))
+    if not alive or len(ask.pod_sets) != 1:
+        return ask
+    return ask.with_pods(pods.times(min(pods.pods, alive)) for pods in ask.pod_sets)

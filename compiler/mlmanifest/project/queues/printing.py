@@ -59,12 +59,10 @@ def _gpu_lines(gpus: Gpus, name: str, show: Show) -> Iterator[str]:
 
 
 def _sweep_line(sweep: Sweep, show: Show) -> str:
-    pace = "all at once" if sweep.at_a_time == sweep.runs else f"{sweep.at_a_time:,} at a time"
-    return (
-        f"{show(sweep.spec)}: {sweep.runs:,} runs"
-        + (f" of {counted(sweep.gpus, 'GPU')}" if sweep.gpus else "")
-        + f", {pace}."
-    )
+    span, hedge = (f"{sweep.fewest_gpus:,} to ", "at least ") if sweep.fewest_gpus < sweep.gpus else ("", "")
+    size = f" of {span}{counted(sweep.gpus, 'GPU')}" if sweep.gpus else ""
+    pace = "all at once" if sweep.at_a_time == sweep.runs else f"{hedge}{sweep.at_a_time:,} at a time"
+    return f"{show(sweep.spec)}: {sweep.runs:,} runs{size}, {pace}."
 
 
 def _outlook_lines(outlooks: Sequence[Outlook], show: Show) -> Iterator[str]:
@@ -99,14 +97,16 @@ def _budget(budget: Budget, money: Callable[[Decimal], str]) -> str:
     return f"{hours} GPU-hours" + ("" if budget.cost is None else f" and {money(budget.cost)}")
 
 
-def cost_line(costs: Costs, show: Show) -> str:
+def cost_line(costs: Costs, views: Sequence[QueueView], show: Show) -> str:
     """Return what the new work holds at its peak, and the most that it can cost."""
 
     def money(amount: Decimal) -> str:
         return f"{_rounded(amount):,f} {costs.currency.replace('$', show('$'))}".strip()
 
     hourly = "" if costs.hourly is None else f", for {money(costs.hourly)} an hour"
-    sentences = [f"New work: at most {counted(costs.gpus, 'GPU')} at once{hourly}."]
+    beyond = (it.ceiling is not None and it.asked > it.ceiling for view in views for it in view.gpus)
+    proviso = ", if the limits let it all run" if any(beyond) else ""
+    sentences = [f"New work: at most {counted(costs.gpus, 'GPU')} at once{hourly}{proviso}."]
     if costs.once and costs.once.gpu_hours is not None:
         sentences.append(f"Deadlines and retries allow {_budget(costs.once, money)}.")
     if costs.each_tick and costs.each_tick.gpu_hours is not None:

@@ -34,6 +34,7 @@ class Sweep(NamedTuple):
     runs: int
     gpus: int
     """The GPUs of its largest run."""
+    fewest_gpus: int
     at_a_time: int
     """How many of its runs the limits admit together, if only the project's own servers use them."""
 
@@ -45,6 +46,13 @@ class QueueView(NamedTuple):
     """The most GPUs that the new work asks of it at one time, of any kind."""
     sweeps: list[Sweep]
     outlooks: list[Outlook]
+
+    @property
+    def preempted(self) -> int:
+        """Return the GPUs of the jobs that its new work would stop."""
+        resources = {gpus.resource for gpus in self.gpus}
+        victims = (holder for outlook in self.outlooks for holder in outlook.victims)
+        return sum(holder.amount_of(self.gate.keeper, resources) for holder in victims) // ONE
 
 
 def views_of(
@@ -126,4 +134,4 @@ def _sweeps(outlooks: Iterable[Outlook], live: LiveQuotas, servers: Usage) -> It
                 break
             used, count = used + charge, count + 1
         if len(asks) > 1:
-            yield Sweep(spec, len(asks), max(ask.gpus for ask in asks), count)
+            yield Sweep(spec, len(asks), max(ask.gpus for ask in asks), min(ask.gpus for ask in asks), count)

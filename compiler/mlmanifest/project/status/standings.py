@@ -117,6 +117,8 @@ def standings_of(runs: dict[str, dict[Key, Run]], dumps: Dumps, report: Report) 
         found[directory] = {key: each[key]._replace(is_awaited=key[:2] in awaited) for key in own}
         if unknown := [run for key, run in own.items() if found[directory][key].state == "unknown"]:
             fix = f"on that directory's cluster, run: {dump_needs(own.values()).command(dump_file(directory, runs))}"
+            if not view.is_of_this_cluster and any(view.is_covered(run) for run in unknown):
+                fix = "it has none of them, so it may be of another cluster: check kubectl's context, or sync first"
             if shared or not given:
                 fix = f"give each directory the dump of its own cluster, as in --live {directory}=FILE"
             message = f"no dump shows the state of these runs of {directory}: {some(run.name for run in unknown)}"
@@ -181,6 +183,11 @@ class _View:
 
     def places(self, job: Json) -> dict[str, RunState]:
         return self.dump.states.get((kind_of(job).resource, str(dig(job, "metadata", "name"))), {})
+
+    def is_covered(self, run: Run) -> bool:
+        """Return whether the dump has a whole list of the run's kinds, in a namespace that the run may be in."""
+        resources = {resource for resource, place in self.dump.covered if run.namespace in ("", place)}
+        return all(kind_of(job).resource in resources for job in run.jobs)
 
     def state(self, job: Json, namespace: str) -> RunState:
         def state_in(place: str) -> RunState:

@@ -212,8 +212,12 @@ class FlavorChooser:
         what = shown(resource, asked, self.quotas.cluster.devices)
         message = f"{ask.noun} asks for {what}, but {self.title} {limit} ({origin(share.at or group.at)})"
         message += ", and one role cannot mix flavors" if len(short) > 1 else ""
-        is_open = not self.quotas.is_whole and any(map(self.cohorts.depends_on_others, short))
-        refusal = Refusal(
-            message, f"ask for at most {most}", doubt="unless its cohort has other queues" if is_open else ""
+        larger = (
+            f"; its flavor '{name}' has more, but {reason}"
+            for name, reason in closed.items()
+            if self._room(best._replace(flavor=name), Usage(), may_borrow=may_borrow) >= asked
         )
-        return blamed(refusal, sizes, resource, ceilings[best])
+        message += next(larger, "")
+        is_open = not self.quotas.is_whole and any(map(self.cohorts.depends_on_others, short))
+        refusal = Refusal(message, "", doubt="unless its cohort has other queues" if is_open else "")
+        return blamed(refusal, sizes, resource, ceilings[best], self.quotas.cluster.devices)

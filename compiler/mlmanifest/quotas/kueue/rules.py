@@ -9,12 +9,19 @@ from mlmanifest.kube.quantity import amount
 from mlmanifest.quotas.kueue.cohorts import parent_of
 from mlmanifest.quotas.objects import COHORT, name_of, quota_kind_of
 
+_RENAMED = {"v1beta1": {"cohortName": "cohort"}, "v1beta2": {"cohort": "cohortName", "parent": "parentName"}}
+"""For each version, the fields that only another one has, with its own names for them."""
+
 
 def _fault(message: str, fix: str) -> Finding:
     return Finding((), message, fix, Code.BAD_QUOTA)
 
 
 def queue_findings(item: Map) -> Iterator[tuple[Position, Finding]]:
+    version = str(item["apiVersion"]).rpartition("/")[2]
+    for wrong, right in _RENAMED.get(version, {}).items():
+        if wrong in item["spec"]:
+            yield item["spec"].key_at(wrong), _fault(f"{version} has no field {wrong}", f"write {right}")
     covered: set[str] = set()
     for group in item["spec"].get("resourceGroups", ()):
         at, names = group.key_at("coveredResources"), group["coveredResources"]
