@@ -37,3 +37,5 @@ CACHE_BYTES = 512 * 1024 * 1024
 CACHE_FILES = 200
 CACHE_FILE_BYTES = 256 * 1024 * 1024
 CACHE_SPARE_BYTES = 16 * 1024 * 1024
+ARRAY_INDEXES = 100_000
+"""The most indexes of an array. Above this, Kubernetes counts the retries of each only with further limits."""

@@ -12,7 +12,7 @@ from node import TESTBED
 NOT_GIVEN = "the testbed was not given this operator"
 FOR_TARGET = {"batch": (), "kubeflow-v1": ("training-operator",), "jobset": ("jobset",)}
 FOR_TARGET["trainer-v2"] = ("jobset", "trainer")
-ALL = ("training-operator", "jobset", "trainer", "kuberay", "mpi-operator")
+ALL = ("training-operator", "jobset", "trainer", "kuberay", "mpi-operator", "lws")
 
 
 def _installer(name):

@@ -1,5 +1,6 @@
 """The commands `retire`, `cancel` and `rerun`, with the flags that they share."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from mlmanifest.cli.compiling import compile_outputs, opened
 from mlmanifest.cli.console import Console
 from mlmanifest.cli.flags import Decorator, all_of, cache_flag, live_flag, reporting
 from mlmanifest.diagnostics import Code, InputError, place_named
+from mlmanifest.kube.indexes import indexes_in
 from mlmanifest.kube.status import RunState
 from mlmanifest.kube.value_formats import seconds
 from mlmanifest.project.outputs import Request, find_project
@@ -20,6 +22,12 @@ def _age(context: click.Context, parameter: click.Parameter, text: str | None) -
     if text.isdigit() or not (age := seconds(text)):
         raise click.BadParameter("Write a length of time with its unit, such as 7d, 12h or 90m.")
     return age
+
+
+def _indexes(context: click.Context, parameter: click.Parameter, text: str | None) -> list[int]:
+    if not (indexes := indexes_in(text or "")) and text is not None:
+        raise click.BadParameter("Write indexes and ranges of them, such as 3,7-9.")
+    return indexes or []
 
 
 _older_than_flag = click.option(
@@ -64,7 +72,12 @@ def cancel(**flags: Any) -> None:
 
 
 @click.command()
-@click.option("--failed", is_flag=True, help="Run again the jobs that --live shows as failed.")
+@click.option(
+    "--failed",
+    is_flag=True,
+    help="Run again the jobs that --live shows as failed. Of an array, only the indexes that have not succeeded.",
+)
+@click.option("--indexes", metavar="LIST", callback=_indexes, help="Of an array, only these indexes, such as 3,7-9.")
 @_older_than_flag
 @_marking("Start a step although this directory has no trace of the run before it.")
 def rerun(**flags: Any) -> None:
@@ -90,6 +103,7 @@ def _mark(
     finished: bool = False,
     failed: bool = False,
     least_age: int | None = None,
+    indexes: Sequence[int] = (),
 ) -> None:
     """Run one of the three commands. `choosers` names its flags by which a dump chooses the jobs."""
     from mlmanifest.cli.marks import MarkRequest, mark_jobs
@@ -109,6 +123,6 @@ def _mark(
                 Code.USAGE, place_named("mlmanifest"), f"{command} needs a project file, and none was found", fix
             )
         with opened(Request(project=project), "render", out) as outputs:
-            request = MarkRequest(command, jobs, dumps, states, least_age, force)
+            request = MarkRequest(command, jobs, dumps, states, least_age, force, indexes)
             if outputs:
                 mark_jobs(request, partial(compile_outputs, outputs, may_cache=not no_cache), out)

@@ -8,6 +8,7 @@ from mlmanifest.cli.compiling import CompiledOutputs
 from mlmanifest.cli.console import Console
 from mlmanifest.cli.directories import commit, layouts_of, report_dumps_among_specs
 from mlmanifest.diagnostics import Code, Report, place_named, some
+from mlmanifest.kube.indexes import as_ranges
 from mlmanifest.kube.status import RunState
 from mlmanifest.pipeline.load import disk
 from mlmanifest.project import git
@@ -17,10 +18,12 @@ from mlmanifest.project.guards.retirements import report_newer_runs
 from mlmanifest.project.marks import intents
 from mlmanifest.project.marks.confinement import report_other_changes
 from mlmanifest.project.marks.entries import write_entries
+from mlmanifest.project.marks.indexes import with_named_indexes, with_unfinished_indexes
 from mlmanifest.project.marks.intents import Choice, Intent
 from mlmanifest.project.marks.jobs import ProjectJob, jobs_of, named
 from mlmanifest.project.marks.spec_files import SpecFiles
 from mlmanifest.project.marks.standing import Clusters
+from mlmanifest.project.status.arrays import shortened
 from mlmanifest.project.status.standings import read_dumps, standings_of
 
 _INTENTS = {"retire": intents.retiring, "cancel": intents.cancelling, "rerun": intents.rerunning}
@@ -35,6 +38,7 @@ class MarkRequest(NamedTuple):
     states: set[RunState]
     least_age: int | None
     is_forced: bool
+    indexes: Sequence[int]
 
 
 def mark_jobs(request: MarkRequest, compile_project: Callable[[Console], CompiledOutputs], out: Console) -> None:
@@ -77,7 +81,10 @@ def _intent(request: MarkRequest, jobs: list[ProjectJob], layouts: list[Layout],
         runs = {layout.directory: layout.base.state(layout.base.files, layout.devices).runs for layout in layouts}
         live = standings_of(runs, read_dumps(runs, request.dumps), report)
     choice = Choice(words, request.states, request.least_age, request.is_forced)
-    return _INTENTS[request.command](choice, Clusters(live), report)
+    intent = _INTENTS[request.command](choice, clusters := Clusters(live), report)
+    if request.indexes:
+        return with_named_indexes(intent, request.indexes, report)
+    return with_unfinished_indexes(intent, clusters) if request.states else intent
 
 
 def _guard(
@@ -112,12 +119,14 @@ def _tell(request: MarkRequest, intent: Intent, edits: dict[str, bytes], directo
         "retired": _stems(intent.done),
         "dropped": _stems(dropped),
         "rerun": _stems(intent.rerun),
+        "indexes": {job.stem: as_ranges(own) for job, own in intent.indexes.items()},
         "followers": followers,
         "edited": edited,
     }
     verbs = {"retired": intent.done, "cancelled" if request.command == "cancel" else "dropped": dropped}
     verbs["will rerun"] = intent.rerun
     lines = [f"{verb} {some(_stems(jobs))}, in {some(edited)}" for verb, jobs in verbs.items() if jobs]
+    lines += (f"{job.stem} runs only these indexes: {shortened(own)}" for job, own in intent.indexes.items())
     if followers:
         lines.append(f"the steps after {'that follow' if intent.rerun else 'that leave too'}: {some(followers)}")
     if in_place := [job for job in intent.done + dropped if job.is_edited and not job.held.keys() - job.places]:

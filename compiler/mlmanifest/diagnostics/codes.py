@@ -219,6 +219,7 @@ class Code(Enum):
         "stays retired, so nothing starts. mlmanifest rerun runs it as it is now.",
     )
     NO_STEP_CHOSEN = 248, "warning", "The option tasks is empty, so none of the steps is rendered."
+    RANGE_IN_SWEEP = 249, "warning", "A sweep's one value looks like a range. That is one job, and an array is many."
 
     # Placing on a cluster
     PROFILE = 301, "error", "A profile cannot be found, extends itself, or contradicts itself."
@@ -798,6 +799,17 @@ class Code(Enum):
         707,
         "warning",
         "The command goes on for ever after its work is done, and the job has no deadline.",
+    )
+    NOT_LISTENING = (
+        708,
+        "warning",
+        "A server listens on another port or address than the one that is probed and called, so it never counts as up.",
+    )
+    BEYOND_RAY_CLUSTER = (
+        709,
+        "warning",
+        "A trainer reserves more GPUs or CPUs than the Ray cluster has, or cannot pack them onto its pods. It fails, "
+        "or waits for ever while it holds the GPUs.",
     )
 
     # The profile's policy

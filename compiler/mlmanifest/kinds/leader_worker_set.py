@@ -23,7 +23,10 @@ _UPDATE = ("spec", "rolloutStrategy", "rollingUpdateConfiguration")
 _LEADER, _WORKER = "leaderTemplate", "workerTemplate"
 _PREFIX = "leaderworkerset.sigs.k8s.io/"
 _EXCLUSIVE, _EXCLUSIVE_SUBGROUPS = f"{_PREFIX}exclusive-topology", f"{_PREFIX}subgroup-exclusive-topology"
+WORKER_INDEX, LEADER_ADDRESS = f"{_PREFIX}worker-index", "LWS_LEADER_ADDRESS"
 _LONGEST_STATEFUL_SET = 52  # the label of its revision adds up to 11 characters
+LONGEST_NAME = _LONGEST_STATEFUL_SET - len("-9999")
+"""The most characters in the name of a set that may grow to 10,000 groups."""
 _FIELDS = {
     "replicas": between(0, 1_000_000),
     "leaderWorkerTemplate.size": between(1),
@@ -80,7 +83,7 @@ class _LeaderWorkerSet(WorkloadKind):
     pod_places = tuple(PodPlace(_GROUP, template_key=key) for key in (_WORKER, _LEADER))
     copy_label = f"{_PREFIX}group-key"
     health = _HEALTH
-    pod_labels = PodLabels(index_label=f"{_PREFIX}worker-index", copy_label=f"{_PREFIX}group-index", is_one_group=True)
+    pod_labels = PodLabels(index_label=WORKER_INDEX, copy_label=f"{_PREFIX}group-index", is_one_group=True)
     owns_pods_through = ("statefulsets.apps",)
     refused_options = {
         **dict.fromkeys(("after", "deadline", "schedule"), "remove it: a server starts at once, and never ends"),
@@ -150,7 +153,7 @@ class _LeaderWorkerSet(WorkloadKind):
         return {pods.role: _size(data) for pods in self.pod_sets(data)}
 
     def pod_variables(self, data: Json) -> dict[str, str | None]:
-        return {"LWS_LEADER_ADDRESS": None, "LWS_GROUP_SIZE": str(_size(data)), "LWS_WORKER_INDEX": None}
+        return {LEADER_ADDRESS: None, "LWS_GROUP_SIZE": str(_size(data)), "LWS_WORKER_INDEX": None}
 
     def slice_group(self, data: Json, pods: PodSet, hosts: int) -> SliceGroup | None:
         """Return the pods of a group or subgroup that have TPUs, which the controller tells of each other."""

@@ -128,24 +128,35 @@ def profile(kubectl: Kubectl) -> None:
 
 @_command()
 @click.argument("job")
-@click.option("--rank", type=click.IntRange(0), metavar="N", help="The pod of this rank.")
+@click.option("--rank", type=click.IntRange(0), metavar="N", help="The pod of this rank, or of this index.")
+@click.option("--service", metavar="NAME", help="A pod of this service of the run, or with --all each of them.")
 @click.option("--all", "takes_all", is_flag=True, help="All pods, with the rank before each line.")
 @click.option("-f", "--follow", is_flag=True, help="Go on to the run's end, through its retries, and exit as it does.")
 @_project_flag
-def logs(kubectl: Kubectl, job: str, rank: int | None, takes_all: bool, follow: bool, project: str | None) -> None:
+def logs(
+    kubectl: Kubectl,
+    job: str,
+    rank: int | None,
+    service: str | None,
+    takes_all: bool,
+    follow: bool,
+    project: str | None,
+) -> None:
     """Print the log of the rank that failed first, or else of rank 0."""
     if takes_all and rank is not None:
         raise click.UsageError("Give --rank or --all, but not both.")
     watcher = Watcher(kubectl, given_flags(project=project))
     kubectl.announce(watcher.namespaces)
     watcher.fetch()
-    run = run_logs.chosen_run(watcher.runs(job), job)
+    run, wanted = run_logs.chosen_run(watcher.runs(job), job), run_logs.Wanted(rank, service, takes_all)
     if follow and run["state"] not in ("finished", "failed"):
-        if rank is not None and rank >= run["wantedPods"] > 0:
+        if service and run["readyPods"] == run["wantedPods"]:
+            run_logs.chosen_pods(run, wanted)  # which refuses a name that no pod has
+        if rank is not None and "array" not in run and rank >= run["wantedPods"] > 0:
             raise click.ClickException(f"{run['name']} has {run['wantedPods']} pods, whose ranks count from 0.")
-        _end_as(run_logs.follow(watcher, run, rank, takes_all=takes_all), watcher)
+        _end_as(run_logs.follow(watcher, run, wanted), watcher)
     else:
-        pods = run_logs.chosen_pods(run, rank, takes_all=takes_all)
+        pods = run_logs.chosen_pods(run, wanted)
         run_logs.print_logs(kubectl, run, pods, is_labelled=takes_all)
         raise click.exceptions.Exit(DRIFT if follow and run["state"] == "failed" else 0)
 
@@ -201,7 +212,7 @@ def try_spec(
     try:
         watcher = Watcher(kubectl, [f"--spec={spec}", *compiling], namespace)
         watcher.fetch()
-        _end_as(run_logs.follow(watcher, run_logs.chosen_run(watcher.runs(run), run)), watcher)
+        _end_as(run_logs.follow(watcher, run_logs.chosen_run(watcher.runs(run), run), run_logs.Wanted()), watcher)
     except (KeyboardInterrupt, KubectlError):
         say(f"The trial is left as it is. {again}")
         raise

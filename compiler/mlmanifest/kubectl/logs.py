@@ -5,11 +5,12 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from mlmanifest.cli.console import BAD_INPUT
+from mlmanifest.diagnostics import listing
 from mlmanifest.kubectl.programs import Kubectl, say
 from mlmanifest.kubectl.watching import Watcher
 
@@ -31,17 +32,38 @@ def chosen_run(runs: list[Run], word: str) -> Run:
     return run
 
 
-def chosen_pods(run: Run, rank: int | None, *, takes_all: bool) -> list[Pod]:
-    if takes_all:
-        return list(run["pods"])
-    pods = [pod for pod in run["pods"] if (pod["name"] == run["logPod"] if rank is None else pod["rank"] == rank)]
-    if not pods and run["pods"]:
-        ranks = ", ".join(str(pod["rank"]) for pod in run["pods"][:20] if pod["rank"] is not None)
-        raise click.ClickException(f"{run['name']} has no pod of rank {rank}. It has these ranks: {ranks}.")
-    return pods[:1]
+class Wanted(NamedTuple):
+    """The pods whose logs are asked for. In a service or an array, the rank is a pod's index."""
+
+    rank: int | None = None
+    service: str | None = None
+    takes_all: bool = False
+
+    def among(self, run: Run) -> list[Pod]:
+        own = [pod for pod in run["pods"] if self.service in (None, pod["service"])]
+        if self.takes_all:
+            return own
+        if self.service:
+            return [pod for pod in own if pod["index"] == (self.rank or 0)][-1:]
+        return [
+            pod for pod in own if (pod["name"] == run["logPod"] if self.rank is None else pod["rank"] == self.rank)
+        ][:1]
+
+
+def chosen_pods(run: Run, wanted: Wanted) -> list[Pod]:
+    if (pods := wanted.among(run)) or not run["pods"]:
+        return pods
+    if wanted.service:
+        others = listing(dict.fromkeys(_title(pod) for pod in run["pods"] if pod["service"]))
+        why = f"It has: {others}" if others else "A service's pods go when the run ends, with their logs"
+        raise click.ClickException(f"{run['name']} has no such pod of the service {wanted.service}. {why}.")
+    ranks = ", ".join(str(pod["rank"]) for pod in run["pods"][:20] if pod["rank"] is not None)
+    raise click.ClickException(f"{run['name']} has no pod of rank {wanted.rank}. It has these ranks: {ranks}.")
 
 
 def _title(pod: Pod) -> str:
+    if pod["service"]:
+        return f"{pod['service']} {pod['index']}"
     return pod["name"] if pod["rank"] is None else f"rank {pod['rank']}"
 
 
@@ -81,17 +103,17 @@ def _stream(kubectl: Kubectl, run: Run, pod: Pod, *flags: str, is_labelled: bool
     return _Stream(command, f"[{_title(pod)}] ".encode() if is_labelled else b"")
 
 
-def follow(watcher: Watcher, run: Run, rank: int | None = None, *, takes_all: bool = False) -> Run:
+def follow(watcher: Watcher, run: Run, wanted: Wanted) -> Run:
     """Stream a run's log through all its attempts, say why it waits whenever that changes, and return it at its end."""
     streams: dict[tuple[str, str, int], _Stream] = {}
-    told = None
+    told, takes_all = None, wanted.takes_all
     try:
         while True:
             is_over = run["state"] in ("finished", "failed")
             if not is_over and (why := (run["reason"], run["message"])) != told and run["message"]:
                 say(f"{run['name']}: {run['message']}")
             told = why if not is_over else told
-            for pod in _followed(run, rank, takes_all=takes_all):
+            for pod in (pod for pod in wanted.among(run) if pod["hasLog"]):  # one may not have been made yet
                 if (key := (pod["uid"] or pod["name"], pod["container"], pod["restarts"])) not in streams:
                     if streams and not takes_all:
                         _finish(streams, patience=0 if not is_over else _SOON)
@@ -108,14 +130,6 @@ def follow(watcher: Watcher, run: Run, rank: int | None = None, *, takes_all: bo
     finally:
         for stream in streams.values():
             stream.process.terminate()
-
-
-def _followed(run: Run, rank: int | None, *, takes_all: bool) -> list[Pod]:
-    if takes_all or rank is None:
-        pods = chosen_pods(run, None, takes_all=takes_all)
-    else:
-        pods = [pod for pod in run["pods"] if pod["rank"] == rank][:1]  # it may not have been made yet
-    return [pod for pod in pods if pod["hasLog"]]
 
 
 def _pause(streams: dict[tuple[str, str, int], _Stream], seconds: float) -> None:

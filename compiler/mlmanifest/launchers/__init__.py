@@ -11,6 +11,7 @@ from mlmanifest.launchers import (
     llamafactory,
     mpirun,
     python,
+    servers,
     torchrun,
     torchtitan,
 )
@@ -19,7 +20,7 @@ from mlmanifest.launchers.site import Form, Site
 from mlmanifest.shell.programs import PYTHON, Call
 from mlmanifest.shell.reading import Reading
 
-__all__ = ["LAUNCHERS", "PYTHON", "TORCH_LAUNCHERS", "launch_findings", "launches", "text_findings"]
+__all__ = ["LAUNCHERS", "PYTHON", "SERVERS", "TORCH_LAUNCHERS", "launch_findings", "launches", "text_findings"]
 
 Check = Callable[[Call, Site], Iterator[Finding]]
 TORCH_LAUNCHERS: dict[str, Check] = {
@@ -31,7 +32,8 @@ TORCH_LAUNCHERS: dict[str, Check] = {
     "llamafactory-cli": llamafactory.check,
     "axolotl": axolotl.check,
 }
-LAUNCHERS: dict[str, Check] = {**TORCH_LAUNCHERS, "mpirun": mpirun.check, PYTHON: python.check}
+SERVERS: dict[str, Check] = dict.fromkeys(servers.SERVERS, servers.check)
+LAUNCHERS: dict[str, Check] = {**TORCH_LAUNCHERS, **SERVERS, "mpirun": mpirun.check, PYTHON: python.check}
 _MOST_LAUNCHES = 20
 
 

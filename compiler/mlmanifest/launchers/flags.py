@@ -1,13 +1,14 @@
 """A launcher's own flags, which end at the script's name."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from mlmanifest.shell.tokens import UNKNOWN
 from mlmanifest.shell.words import Environment, Word, number
 
 _LOOPBACK = r"(localhost|127\.[0-9.]+|0\.0\.0\.0|\[?::1\]?)(:.*)?"
+_A_SWITCH = "--(enable|disable|no|trust|enforce|use|skip|colocate|headless)"
 
 
 class Setting(NamedTuple):
@@ -38,6 +39,10 @@ class Flags(NamedTuple):
     def lacks(self, name: str) -> bool:
         return self.is_whole and name not in self.settings
 
+    def number(self, name: str, default: int) -> int | None:
+        """Return a flag's value, or `default` if it is surely absent, or None if it is not known."""
+        return self.settings[name].number if name in self.settings else default if self.is_whole else None
+
 
 def flags_of(words: list[Word], switches: Collection[str], abbreviated: Collection[str] = ()) -> Flags:
     """Read a launcher's flags from the start of its arguments.
@@ -60,6 +65,21 @@ def flags_of(words: list[Word], switches: Collection[str], abbreviated: Collecti
             value, index = words[index].text, index + 1
         settings[name] = Setting(spelt, value, word)
     return Flags(settings, words[index:], not (index < len(words) and may_be_flags(words[index])))
+
+
+def flags_anywhere(words: list[Word], aliases: Mapping[str, str]) -> Flags:
+    """Read the flags of a program that takes them among its other arguments. `aliases` gives each its usual name."""
+    settings, is_whole = dict[str, Setting](), True
+    for index, word in enumerate(words):
+        spelt, has_value, value = word.text.partition("=")
+        before = words[index - 1].text if index else ""
+        if spelt.startswith("-") and UNKNOWN not in spelt:
+            following = "".join(after.text for after in words[index + 1 : index + 2] if not after.text.startswith("-"))
+            name = re.sub("[_.]", "-", spelt.lstrip("-"))
+            settings[aliases.get(name, name)] = Setting(spelt, value if has_value else following, word)
+        elif spelt.startswith(("-", UNKNOWN)) and index:  # the first word is a model or a script
+            is_whole &= before.startswith("-") and "=" not in before and not re.match(_A_SWITCH, before)
+    return Flags(settings, [], is_whole and "config" not in settings)
 
 
 def may_be_flags(word: Word) -> bool:

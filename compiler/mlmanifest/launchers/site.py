@@ -50,6 +50,12 @@ class Site(NamedTuple):
     """The image, the working directory, the mount paths and the command, to search for a name."""
     wiring: str | None = None
     """The advice on how to make the pods meet, where no option can see to it."""
+    port: int | None = None
+    """The port on which the command must answer, if it is a server's and nothing else in the pod could."""
+    pods_per_replica: int | None = None
+    """The number of pods that make one copy of a server, if that is known."""
+    can_be_grouped: bool = False
+    """Whether the spec could choose that number."""
 
     @property
     def has_ranks(self) -> bool:

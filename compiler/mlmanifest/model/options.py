@@ -135,6 +135,11 @@ class Options(Block):
         "As `run`, for single jobs: how often each has been run again, by its name without the hash.",
         _APPLIED,
     )
+    rerun_indexes = Option(
+        map_of(text("indexes").schema),
+        "By the name of an [array's](arrays.md) run: the only indexes that its next rerun has, such as `3,7-9`.",
+        _APPLIED,
+    )
     done = Option(
         _RUNS,
         "The runs that have succeeded, and are no longer emitted. Volumes and services stay. A name without its hash "
@@ -301,9 +306,9 @@ class Options(Block):
         self.patches: list[Map] = [written[pod] for written in self.blocks if pod in written]
         self.ignored = with_families(code for written in self.blocks for code in written.get(Options.ignore.key, ()))
 
-    def with_reruns_of(self, stem: str) -> "Options":
-        """Return the options of one job, whose `run` counts its entry in `reruns` too."""
-        if not (reruns := self.reruns.get(stem)):
+    def with_reruns_of(self, stem: str, count: int | None = None) -> "Options":
+        """Return the options of one job, whose `run` counts its entry in `reruns` too, or else `count`."""
+        if not (reruns := self.reruns.get(stem) if count is None else count):
             return self
         own = copy.copy(self)
         own.values = self.values.without(Options.reruns.key)

@@ -16,6 +16,7 @@ from mlmanifest.model.options import Options
 from mlmanifest.model.pod import Pod
 from mlmanifest.model.policy import Policy
 from mlmanifest.model.retirement import Retirement
+from mlmanifest.model.shapes import Array, Endpoint
 
 STORE = "mlmanifest.dev/store"
 """A pod volume source that names a store. The place stage replaces it with what backs that store."""
@@ -87,6 +88,8 @@ class Role(NamedTuple):
     """The function that completes a pod which depends on its run's hash, given the pod and the hash."""
     count_at: Position | None = None
     """The place that sets `replicas`, if one does."""
+    endpoint: Endpoint | None = None
+    """The port of an Experiment's server, or of one of its services. Each of its replicas stands alone."""
 
     @property
     def slice_hosts(self) -> int:
@@ -263,6 +266,7 @@ class Job(NamedTuple):
     Such a step is named, as later steps' names depend on it, and not emitted.
     """
     schedule: Schedule | None = None
+    array: Array | None = None
 
     @property
     def kind(self) -> WorkloadKind | None:
@@ -332,6 +336,15 @@ class Job(NamedTuple):
     def pods(self) -> int:
         return sum(role.replicas for role in self.roles)
 
+    @property
+    def services(self) -> list[Role]:
+        return [role for role in self.roles if role.endpoint]
+
+    @property
+    def without_services(self) -> "Job":
+        """Return the job as its framework sees it, which ranks and counts only the pods of its command."""
+        return self._replace(roles=tuple(role for role in self.roles if not role.endpoint)) if self.services else self
+
     def processes_in(self, role: Role) -> str:
         """Return the processes for each pod of the role: as many as the spec says, or else one for each GPU."""
         if self.processes and (self.processes.isdigit() or self.processes == "cpu"):
@@ -361,6 +374,10 @@ class Service(NamedTuple):
     files: FileMap | None = None
     is_supervised: bool = False
     """Whether SIGTERM is passed through its shell. A change of the command would restart an existing service."""
+    pods_per_replica: int = 1
+    workers: Role | None = None
+    """The pods of each replica besides its leader, if it has several. The place stage makes them of `role`."""
+    scheduling: Scheduling = Scheduling()
 
     @property
     def file(self) -> str:

@@ -76,7 +76,7 @@ def build_run(
     asks, shortages = list[PlacedAsk](), list[Shortage]()
     if verify_jobs(bundle, report):
         target = setup.forced_target or options.target or setup.target
-        verify_launches(bundle, target, report)
+        verify_launches(bundle, target, setup.profile.devices, report)
         _report_unasked(run, named, bundle, setup)
         objects = build(bundle, target, report)
         if setup.trial:
@@ -228,4 +228,5 @@ def _summary(
         is_rendered=is_rendered,
         is_unasked=is_rendered and _is_unasked(run, spec, setup),
         contents=contents if is_rendered else None,
+        array=job.array,
     )

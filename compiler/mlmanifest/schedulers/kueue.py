@@ -57,9 +57,10 @@ class Kueue(Scheduler):
         priority = {KUEUE_PRIORITY: scheduling.priority} if scheduling.priority and scheduling.queue else {}
         return super().server_labels(scheduling) | priority
 
-    def report_server(self, scheduling: Scheduling, at: Position, report: Report) -> None:
-        if scheduling.queue and scheduling.features is not None and set(_OF_SERVERS).isdisjoint(scheduling.features):
-            _report_unmanaged("a server's pods", "pod", scheduling, at, report)
+    def report_server(self, scheduling: Scheduling, group: Kind | None, at: Position, report: Report) -> None:
+        needed = (_integration_of(group),) if group else _OF_SERVERS
+        if scheduling.queue and scheduling.features is not None and set(needed).isdisjoint(scheduling.features):
+            _report_unmanaged("a server's pods", needed[0], scheduling, at, report)
 
     def topology_obstacle(self, job: Job, kind: Kind | None) -> Finding | None:
         if not job.scheduling.queue:

@@ -103,13 +103,17 @@ class Scheduler:
         """Return the labels or annotations that put a server's pods into their queue."""
         return {self.server_label: scheduling.queue} if self.server_label and scheduling.queue else {}
 
-    def report_server(self, scheduling: Scheduling, at: Position, report: Report) -> None:
-        """Report what the scheduler will not do for a server."""
+    def report_server(self, scheduling: Scheduling, group: Kind | None, at: Position, report: Report) -> None:
+        """Report what the scheduler will not do for a server. `group` is the kind that groups its pods, if one does."""
 
     def marked(self, data: Json, job: Job) -> Json:
         """Return one of a job's objects with all that the scheduler needs on it."""
+        return self.with_queue(data, job.scheduling)
+
+    def with_queue(self, data: Json, scheduling: Scheduling) -> Json:
+        """Return an object with its queue, its priority and its scheduler, in the fields that its kind has for them."""
         if fields := self.queueing(kind_of(data)):
-            values = job.scheduling.queue, job.scheduling.priority, self.name
+            values = scheduling.queue, scheduling.priority, self.name
             for path, value in zip((fields.queue, fields.priority, fields.scheduler_name), values, strict=True):
                 if path and value:
                     data = with_value(data, path, value)

@@ -39,6 +39,8 @@ _OTHER_NAMES = {
     "deepspeed.launcher.runner": "deepspeed",
     "llamafactory.cli": "llamafactory-cli",
     "lmf": "llamafactory-cli",
+    "vllm.entrypoints.openai.api_server": "vllm-api-server",
+    "sglang.launch_server": "sglang-server",
     "mpiexec": "mpirun",
     "pip": "pip",
 }

@@ -1,6 +1,7 @@
 """The shells that mlmanifest puts around a command, and the way back to the command as it was written."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Sequence
 
@@ -9,12 +10,15 @@ from mlmanifest.kube.marks import INDEX_VARIABLE
 from mlmanifest.resources import template_text
 from mlmanifest.shell.entry import STRICT_SHELL, shell_command
 from mlmanifest.shell.lone_program import passes_no_signal, with_exec
-from mlmanifest.shell.words import Word
+from mlmanifest.shell.programs import Call, call_of
+from mlmanifest.shell.reading import Reading
+from mlmanifest.shell.words import OPAQUE, Word
 
 _RUN_THE_SUPERVISOR = ("sh", "bash", "dash", "ash")
 """The shells that split words as POSIX says, which the supervisor's script counts on."""
 _THEN_THE_COMMAND = '; exec "$@"'
 _OUR_SHELLS = (STRICT_SHELL, shell_command("")[2])
+_WITH_ONE_ARGUMENT = ("gang.sh", "with_python.sh", "await_services.sh", "chosen_index.sh", "skip_index.sh")
 _UNSET, _SOURCE = "unset ", "source "
 
 
@@ -75,10 +79,47 @@ def with_ssh_keys(folder: str, then: str, command: Sequence[str]) -> list[str]:
     return _around(template_text("scripts/mpi_keys.sh") + template_text(f"scripts/{then}"), [folder, *command])
 
 
+def once_services_answer(services: str, command: Sequence[str]) -> list[str]:
+    """Return a command that waits for services. The script says how they are listed."""
+    return _around(template_text("scripts/await_services.sh"), [literal(services), *command])
+
+
+def as_service(command: Sequence[str]) -> list[str]:
+    """Return a command that fails when it ends, even with status 0."""
+    return _around(template_text("scripts/service.sh"), command)
+
+
+def for_chosen_index(indexes: str, mark: str, variables: Sequence[str], command: Sequence[str]) -> list[str]:
+    """Return a command that gets one of these indexes for `mark`, in its words and in those variables."""
+    return _around(template_text("scripts/chosen_index.sh"), [f"{indexes} {mark} {' '.join(variables)}", *command])
+
+
+def skipping_other_indexes(indexes: str, command: Sequence[str]) -> list[str]:
+    """Return a command that succeeds at once in the pod of any index but these."""
+    return _around(template_text("scripts/skip_index.sh"), [indexes, *command])
+
+
+def lone_call(command: list[str]) -> Call | None:
+    """Return the program of a command to which arguments can be added, as nothing else follows its own."""
+    match command:
+        case ["/bin/sh", "-c", shell, script] if shell in _OUR_SHELLS:
+            if re.search(r"[\n;|&#<>]", (script := _unescaped(script)).replace("\\\n", "")):
+                return None
+            return next(reversed(Reading([Word("sh"), Word("-c"), Word(script)], OPAQUE).calls), None)
+    return call_of([Word(text) for text in command], OPAQUE) if command else None
+
+
+def with_arguments(command: list[str], words: Sequence[str]) -> list[str]:
+    """Return the command of a `lone_call` with more words, in which the kubelet may fill in variables."""
+    if command[:2] == ["/bin/sh", "-c"]:
+        return [*command[:3], " ".join([command[3], *(re.sub(r"\$\((\w+)\)", r"$\1", word) for word in words)])]
+    return [*command, *words]
+
+
 def as_written(command: list[str]) -> list[str]:
     """Return a rendered command without the shells that only start it."""
     match command:
-        case [_, "-c", script, "sh", _, *inner] if inner and _is_script(script, "gang.sh", "with_python.sh"):
+        case [_, "-c", script, "sh", _, *inner] if inner and _is_script(script, *_WITH_ONE_ARGUMENT):
             return as_written(inner)
         case [_, "-I", "-S", "-c", script, *inner] if inner and _is_script(script, "last_words.py"):
             return as_written(inner)
@@ -102,4 +143,4 @@ def _is_script(text: object, *names: str) -> bool:
 def _only_starts_its_arguments(script: str) -> bool:
     is_ours = INDEX_VARIABLE in script or script.startswith((_UNSET, _SOURCE))
     sets_variables = is_ours and script.endswith(_THEN_THE_COMMAND)
-    return sets_variables or _is_script(script, "supervise.sh", "prepare.sh")
+    return sets_variables or _is_script(script, "supervise.sh", "prepare.sh", "service.sh")

@@ -9,6 +9,7 @@ from mlmanifest.kinds.sizes import PodDemand, demands_of, is_referred_to, is_siz
 from mlmanifest.kube import marks
 from mlmanifest.kube.demand import Devices
 from mlmanifest.model.retirement import Retirement
+from mlmanifest.model.shapes import Array
 from mlmanifest.pipeline.targets.objects import Built
 from mlmanifest.quotas.asks import Ask
 
@@ -86,6 +87,7 @@ class RunSummary(NamedTuple):
     """Whether it is only a template's defaults, which no submission names."""
     contents: RunContents | None
     """The totals over the run's objects, or None unless it is rendered into a file that has nothing else."""
+    array: Array | None = None
 
     @property
     def files(self) -> set[str]:

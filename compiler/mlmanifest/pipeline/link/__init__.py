@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from mlmanifest.diagnostics import Code, InputError
 from mlmanifest.documents.data import mentions
 from mlmanifest.kube import marks
+from mlmanifest.kube.indexes import indexes_in
 from mlmanifest.kube.names import dns_label, label_value, short_hash, valid_name
 from mlmanifest.model import Bundle, Job
-from mlmanifest.model.identity import TICK, digest, run_name, stem_of
+from mlmanifest.model.identity import TICK, Identity, digest, run_name, stem_of
 from mlmanifest.model.options import Options
 from mlmanifest.model.retirement import RetiredJobs, Retirement
+from mlmanifest.model.shapes import Array
 from mlmanifest.model.workload import Schedule
 from mlmanifest.pipeline.link.chain import Wait
 
@@ -80,7 +82,26 @@ def with_run_name(job: Job, options: Options, waits: Sequence[Wait]) -> Job:
         identity=identity,
         may_fail=may_fail,
         schedule=schedule,
+        array=job.array and _confined(job.array, job, identity, options),
         labels=job.labels | labels,
         annotations=job.annotations | {marks.AFTER: ",".join(sorted(after))} if after else job.annotations,
         roles=tuple(role._replace(pod=role.for_run(role.pod, hashed)) for role in job.roles),
     )
+
+
+def _confined(array: Array, job: Job, identity: Identity, options: Options) -> Array:
+    """Return an array with the indexes that `rerunIndexes` lists under the run before this one, if it does.
+
+    Any edit changes that run's hash, so the edited array has all its indexes again.
+    """
+    if not (entries := options.rerun_indexes) or not (reruns := options.reruns.get(job.stem)):
+        return array
+    before = digest(job.name, identity, options.with_reruns_of(job.stem, reruns - 1))
+    if (key := f"{job.stem}-{before}") not in entries:
+        return array
+    chosen = indexes_in(entries[key]) or []
+    if chosen[-1] >= array.size or array.has_run_name:
+        why = "writes under {{run.name}}" if array.has_run_name else f"has no index {chosen[-1]}"
+        message, fix = f"the array {why}, so it cannot run just these indexes again", "remove the entry, to run all"
+        raise InputError(Code.OPTION_CONFLICT, entries.where(key), message, fix)
+    return array._replace(chosen=tuple(chosen))

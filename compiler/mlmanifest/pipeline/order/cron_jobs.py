@@ -4,15 +4,16 @@ import re
 
 from mlmanifest.diagnostics import Code, Report
 from mlmanifest.documents.binder import render
-from mlmanifest.documents.data import FieldPath, Json, present, texts_in, with_texts_changed
+from mlmanifest.documents.data import FieldPath, texts_in, with_texts_changed
 from mlmanifest.kinds import kind_of
 from mlmanifest.kube import marks
-from mlmanifest.kube.expansion import env_from_field, is_expanded, literal
+from mlmanifest.kube.expansion import env_from_field
 from mlmanifest.kube.names import dns_label
 from mlmanifest.model import Job
 from mlmanifest.model.identity import TICK
 from mlmanifest.model.merge import merge
 from mlmanifest.model.peers import RUN, RUN_VARIABLE
+from mlmanifest.pipeline.targets.late_values import with_late_values
 from mlmanifest.pipeline.targets.objects import Built, metadata_of, of_job
 from mlmanifest.pipeline.targets.topology import kept_together
 from mlmanifest.schedulers import SCHEDULERS
@@ -50,7 +51,9 @@ def cron_job(job: Job, objects: list[Built], report: Report) -> list[Built]:
         lasting(built, job, name)._replace(file=built.file) for built in objects if not kind_of(built.data).is_pod_group
     ]
     (built,) = (built for built in kept if kind_of(built.data).is_run)
-    metadata, template = built.data["metadata"], _for_each_tick(built.data["spec"]["template"], job)
+    metadata, of_the_tick = built.data["metadata"], env_from_field(RUN_VARIABLE, _JOB_NAME)
+    pattern = rf"{re.escape(job.name)}|{TICK}|(?<!\$){re.escape(RUN)}"
+    template = with_late_values(built.data["spec"]["template"], pattern, lambda _: RUN, of_the_tick)
     if len(kept) < len(objects):
         template = merge(template, {"metadata": {"annotations": {marks.VOLCANO_GROUP: None}}})
     for path, text in texts_in(template):
@@ -69,30 +72,3 @@ def cron_job(job: Job, objects: list[Built], report: Report) -> list[Built]:
     scheduled = of_job(job, data, built.roles)._replace(document=None)
     SCHEDULERS[job.scheduling.scheduler].report_objects(job, [scheduled.data], report)
     return [*(other for other in kept if other is not built), scheduled]
-
-
-def _for_each_tick(template: Json, job: Job) -> Json:
-    spec = template["spec"]
-    containers = {
-        field: [_container(item, job) for item in spec[field]]
-        for field in ("initContainers", "containers")
-        if field in spec
-    }
-    return template | {"spec": spec | containers}
-
-
-def _container(container: Json, job: Job) -> Json:
-    def with_variable(text: str, path: FieldPath) -> str:
-        # A $ before it would now make an escape.
-        return re.sub(rf"(\$?)({re.escape(job.name)}|{TICK})", rf"\1\1{RUN}", text) if is_expanded(path) else text
-
-    def mount(entry: Json) -> Json:
-        folder = entry.get("subPath", "")
-        return present(entry | {"subPath": None, "subPathExpr": literal(folder)}) if TICK in folder else entry
-
-    if "volumeMounts" in container:
-        container = container | {"volumeMounts": list(map(mount, container["volumeMounts"]))}
-    result: Json = with_texts_changed(container, with_variable)
-    if not any(RUN in text for path, text in texts_in(result) if is_expanded(path)):
-        return result
-    return result | {"env": [env_from_field(RUN_VARIABLE, _JOB_NAME), *result.get("env", ())]}

@@ -15,6 +15,7 @@ from mlmanifest.pipeline.place.adopted import with_adopted_options
 from mlmanifest.pipeline.place.open_nodes import with_open_nodes
 from mlmanifest.pipeline.place.pods import PodPlacer
 from mlmanifest.pipeline.place.queues import QueueChooser, server_label
+from mlmanifest.pipeline.place.server_groups import with_workers
 from mlmanifest.pipeline.place.slices import in_one_pool
 from mlmanifest.pipeline.place.spot import with_spot
 from mlmanifest.pipeline.place.storage import Stores
@@ -113,7 +114,7 @@ class _Placer:
             # An imported job's own labels never reached its pods, and must not start to.
             written = {} if job.is_imported else job.labels | (role.labels or {})
             pod_labels = marks.without_queue(self.labels(written))
-            role = self.pods.place(role, pod_labels | own, job.namespace, job)
+            role = self.pods.place(role, pod_labels | own, job.namespace, job, has_peers=True)
             role = self.on_nodes(role, job)
             self.queues.report_own_scheduling(role, job.scheduling)
             retries = role.options.retries
@@ -138,10 +139,16 @@ class _Placer:
 
     def service(self, service: Service, rendered: Callable[[str], str | None]) -> Service:
         labels = self.labels(service.labels) | marks.MANAGED_BY | {marks.COMPONENT_LABEL: service.name}
-        role = self.pods.place(service.role, labels, service.namespace, None)
+        is_grouped = service.pods_per_replica > 1
+        role = self.pods.place(service.role, labels, service.namespace, None, has_peers=is_grouped)
         text = rendered(service.file) if server_label(role, self.cluster) else None
-        role = self.queues.queued_server(self.on_nodes(role, None), self.options, text)
-        return service._replace(namespace=self.namespace(service.namespace), role=role, labels=labels)
+        role, scheduling = self.queues.queued_server(
+            self.on_nodes(role, None), self.options, text, is_grouped=is_grouped
+        )
+        service = service._replace(
+            namespace=self.namespace(service.namespace), role=role, labels=labels, scheduling=scheduling
+        )
+        return with_workers(service) if is_grouped else service
 
     def passthrough(self, item: Passthrough) -> Passthrough:
         kind, metadata = item.data["kind"], item.data["metadata"]
@@ -160,21 +167,22 @@ def _with_processes(job: Job, options: Options) -> Job:
             message = f"{option.key} applies only to PyTorch jobs"
             raise InputError(Code.OPTION_CONFLICT, options.where(option), message, fix)
     job = job._replace(processes=options.nproc_per_node or job.processes)
-    is_uncounted = any(role.device_processes for role in job.roles) and not (job.elastic and job.elastic.processes)
+    ranked = job.without_services
+    is_uncounted = any(role.device_processes for role in ranked.roles) and not (job.elastic and job.elastic.processes)
     if is_uncounted and job.processes in ("auto", "gpu"):  # torchrun would count CPUs, or fail for want of CUDA
         job = job._replace(processes=None)
     if (job.has_node_variables or is_uncounted) and FRAMEWORKS[job.framework].is_elastic and not job.processes:
         # Left to itself, torchrun on a pod with no GPU starts a process for each CPU of the node.
-        counts = set(map(job.processes_in, job.roles))
+        counts = set(map(job.processes_in, ranked.roles))
         job = job._replace(processes=counts.pop() if len(counts) == 1 else None)
     if not (wanted := options.elastic):
         return job
     at, elastic = options.where(Options.elastic), job.elastic or Elastic()
-    if [role.name for role in job.roles] != ["Worker"]:
+    if [role.name for role in ranked.roles] != ["Worker"]:
         fix = "remove the Master, and add a Worker for it"
         raise InputError(Code.OPTION_CONFLICT, at, "an elastic job has Workers only", fix)
-    if not wanted.min <= job.pods <= wanted.max:
-        message = f"the job has {job.pods} workers, outside the range {wanted.min} to {wanted.max}"
+    if not wanted.min <= ranked.pods <= wanted.max:
+        message = f"the job has {ranked.pods} workers, outside the range {wanted.min} to {wanted.max}"
         raise InputError(Code.OPTION_CONFLICT, at, message, "widen the range, or change replicas")
     restarts = elastic.max_restarts if wanted.max_restarts is None else wanted.max_restarts
     elastic = elastic._replace(least=wanted.min, most=wanted.max, max_restarts=restarts)

@@ -48,14 +48,14 @@ def report_network(pod: Pod, gpu: NodeGroup, options: Options, report: Report) -
         report.add(Code.PART_OF_A_NODE, _asked_at(pod, resource), message, f"ask for {most} in each of fewer pods")
 
 
-def with_sourced_file(role: Role, gpu: NodeGroup, job: Job, report: Report) -> Role:
+def with_sourced_file(role: Role, gpu: NodeGroup, job: Job | None, report: Report) -> Role:
     """Return a role that is to read the file which sets up its network, or report that its command must.
 
     Ray's actors and MPI's ranks are not started by a command of ours, and an imported job keeps its own.
     """
     if not (file := dig(gpu.rdma, "source")):
         return role
-    if role.pod.main.get("command") and not job.is_imported and job.framework not in ("ray", "mpi"):
+    if role.pod.main.get("command") and not (job and (job.is_imported or job.framework in ("ray", "mpi"))):
         return role._replace(sourced=file)
     message = f"NCCL uses the fast network only with the variables that {file} sets"
     report.add(Code.ASSUMED, role.options.where(Options.rdma), message, "source that file in each process, or use env")

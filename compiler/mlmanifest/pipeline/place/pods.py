@@ -37,10 +37,13 @@ class PodPlacer:
         self.slice_options: dict[Position, bool] = {}
         """Whether each `slice` has met a pod with TPUs."""
 
-    def place(self, role: Role, labels: dict[str, str], namespace: str | None, job: Job | None) -> Role:
+    def place(
+        self, role: Role, labels: dict[str, str], namespace: str | None, job: Job | None, *, has_peers: bool
+    ) -> Role:
         """Return a role with the options and the profile applied to its pod. `job` is None for a service.
 
-        Defaults come first and the user's patches last, so the more specific wins.
+        Defaults come first and the user's patches last, so the more specific wins. Only a pod that may have peers
+        gets the fast network.
         """
         options, pod = role.options, role.pod
         if labels:
@@ -60,7 +63,7 @@ class PodPlacer:
             pod = nodes.with_selector(pod, group)
         if gpu and not (job and FRAMEWORKS[job.framework].brings_shared_memory) and not preview.mounts_shared_memory:
             pod = pod.add(_shm_patch(None), role.at)
-        if gpu and options.rdma and job:
+        if gpu and options.rdma and has_peers:
             pod = nodes.with_rdma(pod, gpu, options.where(Options.rdma))
             pod = security.with_memory_locking(pod, options.where(Options.rdma), self.profile, self.report)
         if job and (fields := SCHEDULERS[job.scheduling.scheduler].pod_fields(job.scheduling)):
@@ -93,13 +96,15 @@ class PodPlacer:
         role = role._replace(pod=pod, gpu_resource=resource, counted_resource=resource, nodes=tuple(groups))
         if gpu and self.profile.values.get("gpuNodesNeedGpus"):
             role = role._replace(reserved_for_gpus=gpu)
-        role = dra.with_claims(self.with_devices(role, gpu, job), gpu or untyped, job, self.profile)
+        role = dra.with_claims(
+            self.with_devices(role, gpu, job, has_peers=has_peers), gpu or untyped, job, self.profile
+        )
         # An imported job that keeps its name may exist already, and is edited only if its GPUs became claims.
         if job and not job.is_partial and (job.identity or role.device_templates):
             return with_some_request(role, job.scheduling.scheduler)
         return role
 
-    def with_devices(self, role: Role, gpu: NodeGroup | None, job: Job | None) -> Role:
+    def with_devices(self, role: Role, gpu: NodeGroup | None, job: Job | None, *, has_peers: bool) -> Role:
         """Return a role with the TPU slice and the number of processes that follow from its finished pod's devices.
 
         Also report what is doubtful about their count, their node label and their network.
@@ -115,7 +120,7 @@ class PodPlacer:
         if self.profile.is_assumed and gpu.selector:
             devices.report_assumed_label(gpu, self.report)
         devices.report_count(pod, gpu, self.report)
-        if options.rdma and job:
+        if options.rdma and has_peers:
             devices.report_network(pod, gpu, options, self.report)
             role = devices.with_sourced_file(role, gpu, job, self.report)
         return role._replace(device_processes=devices.processes_on(pod, gpu))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from mlmanifest.cluster import Cluster, Queues
 from mlmanifest.diagnostics import Code, InputError, Position, Report, listing, suggestion
 from mlmanifest.documents.data import Json, dig
+from mlmanifest.kinds.leader_worker_set import LEADER_WORKER_SET
 from mlmanifest.kube.queueing import Queueing
 from mlmanifest.model.options import Options
 from mlmanifest.model.profile import Profile
@@ -53,36 +54,41 @@ class QueueChooser:
         queue = queue if scheduler.name else None
         return Scheduling(scheduler.name, queue, priority, self._topology(job, options), queues.features)
 
-    def queued_server(self, role: Role, options: Options, rendered: str | None) -> Role:
-        """Return a server's role with its queue and its scheduler, if it goes through one.
+    def queued_server(
+        self, role: Role, options: Options, rendered: str | None, *, is_grouped: bool
+    ) -> tuple[Role, Scheduling]:
+        """Return a server's role with its scheduler, and its place in that scheduler's queues if it has one.
 
-        `rendered` is the text that the output directory has for the server, if it has any.
+        `rendered` is the text that the output directory has for the server, if it has any. A scheduler that admits a
+        group before its pods exist reads the queue only from their owner.
         """
         if not (label := server_label(role, self.cluster)):
-            return role
+            return role, Scheduling()
         scheduler = SCHEDULERS[self.queues.scheduler]
         field = scheduler.server_label_field
         asked = options.queue or dig(role.pod.template, "metadata", field, label)
         queue = asked or self.queues.default
         if not scheduler.always_queued_servers:
             if not queue:
-                return role
+                return role, Scheduling()
             if not asked and rendered and _has_gpus(rendered, role) and label not in rendered:
                 message = f"the server stays outside the queue '{queue}', as it could be left without quota in it"
                 self.report.add(Code.SERVER_NOT_QUEUED, role.at, message, f"set queue: {queue} when that has room")
-                return role
+                return role, Scheduling()
         self._check_listed("queue", queue, options.where(Options.queue), self.queues.names)
         self._check_listed("priority", options.priority, options.where(Options.priority), self.queues.priorities)
         scheduling = Scheduling(self.queues.scheduler, queue, options.priority, features=self.queues.features)
-        scheduler.report_server(scheduling, role.at, self.report)
+        scheduler.report_server(scheduling, LEADER_WORKER_SET if is_grouped else None, role.at, self.report)
         fields = scheduler.pod_fields(scheduling)
         patch: Json = {"spec": {key: value for key, value in fields.items() if key not in role.pod.spec}}
-        if labels := scheduler.server_labels(scheduling):
+        if is_grouped and queue:
+            self._report_caveat(scheduler.queueing(LEADER_WORKER_SET), options.where(Options.queue))
+        if (labels := scheduler.server_labels(scheduling)) and (scheduler.queues_pods or not is_grouped):
             patch["metadata"] = {field: labels}
         role = with_some_request(role._replace(pod=role.pod.add(patch, role.at)), scheduling.scheduler)
         self.report_own_scheduling(role, scheduling)
         self.report_priority_labels({}, role.at, [role], scheduling)
-        return role
+        return role, scheduling
 
     def report_priority_labels(
         self, labels: dict[str, str], at: Position, roles: list[Role], scheduling: Scheduling

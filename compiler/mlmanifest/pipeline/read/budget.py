@@ -10,7 +10,14 @@ from mlmanifest.model import Bundle, Job
 from mlmanifest.model.options import Options
 
 _ADDRESS = 100  # characters that a pod adds to the peer lists of one role
-_NOT_IN_PODS = (Options.params.key, Options.sweep.key, Options.roles.key, Options.reruns.key, *Options.retiring_keys)
+_NOT_IN_PODS = (
+    Options.params.key,
+    Options.sweep.key,
+    Options.roles.key,
+    Options.reruns.key,
+    Options.rerun_indexes.key,
+    *Options.retiring_keys,
+)
 
 
 class Budget:

@@ -135,7 +135,7 @@ def combinations(options: Options, report: Report) -> Iterator[Parameters]:
     if size > limits.SWEEP_JOBS:
         message = f"the sweep has {min(size, 10**18):,} combinations; the limit is {limits.SWEEP_JOBS:,}"
         raise InputError(
-            Code.OVER_LIMIT, options.where(Options.sweep), message, "sweep fewer values, or split the spec"
+            Code.OVER_LIMIT, options.where(Options.sweep), message, "sweep fewer values, or use an Experiment's array"
         )
     for row in rows:
         yield Parameters(overlay(options.params, row), dict(row), report)

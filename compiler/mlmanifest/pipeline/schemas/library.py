@@ -12,6 +12,7 @@ from mlmanifest.documents.finding import Finding
 from mlmanifest.documents.shape import Library, Shape
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kinds import kind_of
+from mlmanifest.kube.indexes import indexes_in
 from mlmanifest.kube.value_formats import FORMATS
 from mlmanifest.model.options import Options, options_schema
 from mlmanifest.pipeline.targets.table import TARGETS
@@ -39,6 +40,8 @@ def _document(file: str) -> Json:
         options = _document("options.json")
         keys = [option.key for option in Options.declared if not option.formats or "steps" in option.formats]
         shared = {key: options["properties"][key] for key in keys}
+        of_role = {key: value for key, value in options["$defs"]["role"]["properties"].items() if key != "retries"}
+        document["properties"]["services"]["additionalProperties"]["properties"] |= of_role
         return document | {"properties": document["properties"] | shared, "$defs": options["$defs"]}
     return document
 
@@ -58,7 +61,11 @@ def _accepted_code(text: str, field: str) -> str | Finding:
     return code.id
 
 
-LIBRARY = Library(_document, FORMATS | {"accepted-code": _accepted_code})
+def _indexes(text: str, field: str) -> str | Finding:
+    return text if indexes_in(text) else Finding((), "this is no list of indexes", "write it as 3,7-9", Code.BAD_VALUE)
+
+
+LIBRARY = Library(_document, FORMATS | {"accepted-code": _accepted_code, "indexes": _indexes})
 shape_of = LIBRARY.shape_of
 
 

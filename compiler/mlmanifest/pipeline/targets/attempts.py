@@ -43,21 +43,27 @@ def with_restart_policy(job: Job, role: Role) -> Role:
     return role._replace(pod=with_pod_deadline(pod, job.deadline) if _times_pods(job) else pod)
 
 
-def job_spec(job: Job, role: Role, *, is_indexed: bool = True, is_restarted_whole: bool) -> Json:
+def job_spec(
+    job: Job, role: Role, *, is_indexed: bool = True, is_restarted_whole: bool, completions: int | None = None
+) -> Json:
     """Return the spec of the batch Job that runs a role.
 
-    A Job that `is_restarted_whole` fails at once, and leaves the retries to its JobSet.
+    A Job that `is_restarted_whole` fails at once, and leaves the retries to its JobSet. Only an array has more
+    `completions` than pods.
     """
     if job.retries is None:
         retries, on_disruption = role.retries, None
     else:
         retries, on_disruption = (0, "FailJob") if is_restarted_whole else (job.retries, "Ignore")
+    completions, most_failed = completions or role.replicas, job.array.max_failed if job.array else 0
     return render(
         "job_spec",
         is_indexed=is_indexed,
         pods=role.replicas,
         retries=retries,
-        counts_each_pod=on_disruption == "Ignore" and role.replicas > 1,
+        completions=completions,
+        counts_each_pod=on_disruption == "Ignore" and (role.replicas > 1 or job.array is not None),
+        most_failed=most_failed and min(most_failed, completions),
         on_disruption=on_disruption,
         deadline=deadline_of_jobs(job) if job.deadline else job.written.deadline,
         fatal_exit_codes=_FATAL_EXIT_CODES if role.restart == "ExitCode" else None,

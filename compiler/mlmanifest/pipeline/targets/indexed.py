@@ -16,6 +16,7 @@ from mlmanifest.pipeline.targets.attempts import report_deadline, with_restart_p
 from mlmanifest.pipeline.targets.barrier import NO_BARRIER, Barrier
 from mlmanifest.pipeline.targets.migration import check_portable, ported_pod, with_ported_rendezvous
 from mlmanifest.pipeline.targets.objects import Built, companion_metadata, of_job
+from mlmanifest.pipeline.targets.run_services import with_addresses
 from mlmanifest.pipeline.targets.wiring import own_variables, wired
 from mlmanifest.schedulers import SCHEDULERS
 
@@ -28,16 +29,20 @@ def arrange(job: Job, target: str, report: Report) -> tuple[Job, list[Group]]:
     check_portable(job, target, report)
     report_deadline(job, report)
     job = job._replace(labels=job.labels | {marks.JOB_LABEL: job.stem, marks.RUN_LABEL: job.name})
+    return job, [*_ranked_groups(job.without_services, target, report), *map(group_of, job.services)]
+
+
+def _ranked_groups(job: Job, target: str, report: Report) -> list[Group]:
     framework = FRAMEWORKS[job.framework]
     roles = [role for role in framework.ranked(job) if role.replicas]
     if framework.is_ranked and len(roles) == 2 and _are_alike(*roles):
-        return job, [Group("node", roles[0], job.pods, tuple((role, role.replicas) for role in roles))]
+        return [Group("node", roles[0], job.pods, tuple((role, role.replicas) for role in roles))]
     groups: list[Group] = []
     for role in roles:
         group = group_of(role, sum(earlier.pods for earlier in groups))
         needs_sum = framework.is_ranked and group.first_rank and group.pods > 1
         groups += _counted_from_rank(group, target, report) if needs_sum else [group]
-    return job, groups
+    return groups
 
 
 def _are_alike(master: Role, worker: Role) -> bool:
@@ -101,17 +106,21 @@ def finished(
     barrier: Barrier = NO_BARRIER,
 ) -> list[Role]:
     """Return each group's role with its final pod. `patch`, `adjust` and `barrier` are the target's own additions."""
-    framework, hosts, roles = FRAMEWORKS[job.framework], hosts_of(groups, network), []
-    job = with_ported_rendezvous(job, network, hosts)
+    framework, ranked = FRAMEWORKS[job.framework], [group for group in groups if not group.role.endpoint]
+    hosts, roles = hosts_of(ranked, network), []
+    of_services = hosts_of(groups[len(ranked) :], network)
+    job = with_ported_rendezvous(job.without_services, network, hosts)
     for group in groups:
         role = group.role
         pod = ported_pod(job, role, network, hosts, report) if job.is_imported else role.pod
         if role.port:
             pod = pod.add(in_main({"ports": [{"name": "cluster-port", "containerPort": role.port}]}), role.at)
-        operator = framework.variables(job, group, hosts)
-        wiring = (adjust(operator) if adjust else operator).plus(own_variables(job, group, hosts))
-        wiring = wiring.without(framework.misleading_variables(job)).plus(barrier.wiring(group, hosts))
-        pod = wired(barrier.around(pod, group), group, network, wiring, everywhere=job.is_imported)
+        if not role.endpoint:
+            operator = framework.variables(job, group, hosts)
+            wiring = (adjust(operator) if adjust else operator).plus(own_variables(job, group, hosts))
+            wiring = wiring.without(framework.misleading_variables(job)).plus(barrier.wiring(group, hosts))
+            pod = wired(barrier.around(pod, group), group, network, wiring, everywhere=job.is_imported)
+        pod = with_addresses(pod, of_services, network) if of_services else pod
         pod = pod.add(merge({"metadata": {"labels": {marks.RUN_LABEL: job.name}}}, patch or {}), role.at)
         restart = role.restart or framework.restart
         roles.append(with_restart_policy(job, role._replace(pod=pod, replicas=group.pods, restart=restart)))

@@ -23,7 +23,7 @@ def with_last_words(job: Job, written: Job) -> Job:
 
 def _wrapped(role: Role, written: Role) -> Role:
     main, command = written.pod.main, role.pod.main.get("command")
-    if not command or not any(map(_LAUNCHER.search, (*main["command"], *main.get("args", ())))):
+    if not command or role.endpoint or not any(map(_LAUNCHER.search, (*main["command"], *main.get("args", ())))):
         return role
     if command[0] in TORCH_LAUNCHERS or re.fullmatch(r"(.*/)?python[\d.]*", command[0]):
         # The image has Python then, and it need not have a shell.

@@ -2,20 +2,25 @@
 
 from mlmanifest.documents.binder import render
 from mlmanifest.kinds import kind_of
+from mlmanifest.kinds.leader_worker_set import LONGEST_NAME, WORKER_INDEX
 from mlmanifest.kinds.plain import CLAIM
 from mlmanifest.kube import marks
 from mlmanifest.kube.names import dns_label
-from mlmanifest.model import Bundle, Claim, Passthrough, Service
+from mlmanifest.model import Bundle, Claim, Passthrough, Role, Service
 from mlmanifest.pipeline.targets.objects import Built, metadata_of
+from mlmanifest.schedulers import SCHEDULERS
 
 
 def build_service(service: Service) -> list[Built]:
     metadata = metadata_of(service.name, service.namespace, service.labels)
     role, selector = service.role, {marks.COMPONENT_LABEL: service.name}
     at, file = role.at, service.file
-    objects = [
-        Built(render("deployment", metadata=metadata, service=service, role=role, selector=selector), at, file, (role,))
-    ]
+    if service.workers:
+        objects = [_set_of_groups(service, service.workers)]
+        selector |= {WORKER_INDEX: "0"}
+    else:
+        data = render("deployment", metadata=metadata, service=service, role=role, selector=selector)
+        objects = [Built(data, at, file, (role,))]
     if service.ports:
         objects.append(Built(render("service", metadata=metadata, selector=selector, ports=service.ports), at, file))
     if service.files:
@@ -24,6 +29,20 @@ def build_service(service: Service) -> list[Built]:
     if service.autoscale:
         objects.append(Built(render("autoscaler", metadata=metadata, autoscale=service.autoscale), at, file))
     return objects
+
+
+def _set_of_groups(service: Service, workers: Role) -> Built:
+    """Return a server's LeaderWorkerSet.
+
+    Its controller makes a headless Service of the same name, so the set yields the server's own name to the Service
+    that clients call. That one then stays when a replica grows from one pod to several.
+    """
+    metadata = metadata_of(dns_label(f"{service.name}-group", LONGEST_NAME), service.namespace, service.labels)
+    data = render(
+        "leader_worker_set", metadata=metadata, size=service.pods_per_replica, leader=service.role, workers=workers
+    )
+    data = SCHEDULERS[service.scheduling.scheduler].with_queue(data, service.scheduling)
+    return Built(data, service.role.at, service.file, (service.role, workers))
 
 
 def build_claim(claim: Claim) -> Built:

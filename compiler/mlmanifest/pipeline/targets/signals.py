@@ -13,7 +13,9 @@ def supervised(job: Job) -> Job:
 
 
 def supervised_service(service: Service) -> Service:
-    return service._replace(role=_supervised(service.role)) if service.is_supervised else service
+    if not service.is_supervised:
+        return service
+    return service._replace(role=_supervised(service.role), workers=service.workers and _supervised(service.workers))
 
 
 def _supervised(role: Role) -> Role:

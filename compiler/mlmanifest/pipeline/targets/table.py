@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 
-from mlmanifest.diagnostics import Report
+from mlmanifest.diagnostics import Code, InputError, Report
 from mlmanifest.documents.binder import render
 from mlmanifest.documents.data import Json
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.model import Bundle, Job
-from mlmanifest.pipeline.targets import adopted, batch, jobset, kubeflow_v1, mpi, ray_job, trainer_v2
+from mlmanifest.pipeline.targets import adopted, array, batch, jobset, kubeflow_v1, mpi, ray_job, trainer_v2
 from mlmanifest.pipeline.targets.last_words import with_last_words
 from mlmanifest.pipeline.targets.objects import Built, companion_metadata, file_of
 from mlmanifest.pipeline.targets.preemption import report_preemption
+from mlmanifest.pipeline.targets.run_services import tied_to_services
 from mlmanifest.pipeline.targets.services import build_device_templates, build_passthrough, build_service
 from mlmanifest.pipeline.targets.signals import supervised, supervised_service
 from mlmanifest.pipeline.targets.topology import kept_together
@@ -25,6 +26,7 @@ TARGETS: dict[str, Builder] = {
     "jobset": jobset.build,
     "batch": batch.build,
 }
+_ENDING_SERVICES = ("jobset", "trainer-v2")
 
 
 def build(bundle: Bundle, target: str, report: Report) -> list[Built]:
@@ -41,9 +43,14 @@ def build(bundle: Bundle, target: str, report: Report) -> list[Built]:
     return _with_neighbours(objects + build_device_templates(bundle))
 
 
+def target_of(job: Job, wanted: str) -> str:
+    """Return the target that builds a job. An array needs no operator, whichever the cluster has."""
+    return "batch" if job.array else wanted
+
+
 def _build_job(job: Job, target: str, report: Report) -> list[Built]:
-    job = kept_together(job, target, report)
-    objects = _builder(job, target)(with_last_words(supervised(job), job), report)
+    job = kept_together(job, target := target_of(job, target), report)
+    objects = _builder(job, target)(tied_to_services(with_last_words(supervised(job), job)), report)
     SCHEDULERS[job.scheduling.scheduler].report_objects(job, [built.data for built in objects], report)
     report_preemption(job, objects, report)
     return objects
@@ -57,6 +64,12 @@ def _with_neighbours(objects: list[Built]) -> list[Built]:
 
 
 def _builder(job: Job, target: str) -> Builder:
+    if job.services and target not in _ENDING_SERVICES:
+        message = f"the target {target} cannot end a run's services with its command, so they would keep their GPUs"
+        fix = f"set target: {' or '.join(_ENDING_SERVICES)}; or make the service an Experiment of its own, with serve"
+        raise InputError(Code.TARGET_REFUSES, job.services[0].at, message, fix)
+    if job.array:
+        return array.build
     if job.is_adopted:
         return adopted.build
     if job.framework == "mpi" and not job.is_imported:

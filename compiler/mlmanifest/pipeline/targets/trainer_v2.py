@@ -24,10 +24,10 @@ _CREATED_FIRST = {"annotations": {"argocd.argoproj.io/sync-wave": "-1"}}
 
 def build(job: Job, report: Report) -> list[Built]:
     job, groups = arrange(job, "trainer-v2", report)
-    if len(groups) == 1:
-        groups = [groups[0]._replace(name=NODE)]
+    if len(groups) - len(job.services) == 1:
+        groups[0] = groups[0]._replace(name=NODE)
     framework = FRAMEWORKS[job.framework]
-    policy = framework.trainer_policy(job, groups)
+    policy = None if job.services else framework.trainer_policy(job, groups)
     if policy and policy.processes is None and not job.devices.gpus_of(groups[0].role.pod.main):
         message = "on trainer-v2, torchrun starts a process for each CPU requested, not for each CPU of the node"
         report.add(Code.TARGET_CHOICE, job.at, message, "set the option nprocPerNode to choose")

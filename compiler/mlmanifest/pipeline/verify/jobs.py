@@ -22,11 +22,12 @@ def verify_jobs(bundle: Bundle, report: Report) -> bool:
     before = report.errors
     verify_slices(bundle, report)
     for job in bundle.jobs:
-        framework, roles = FRAMEWORKS[job.framework], {role.name: role for role in job.roles}
+        ranked = job.without_services
+        framework, roles = FRAMEWORKS[job.framework], {role.name: role for role in ranked.roles}
         findings = list(framework.role_findings({name: role.replicas for name, role in roles.items()}))
         if job.pods and not findings:
-            findings += framework.job_findings(job)
-            _report_replaced_variables(job, report)
+            findings += framework.job_findings(ranked)
+            _report_replaced_variables(ranked, report)
         for finding in findings:
             role, path = roles[str(finding.path[0])], finding.path[1:]
             report.add(finding.code, role.pod.blame(path) if path else role.at, finding.message, finding.fix)

@@ -10,14 +10,18 @@ from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.finding import Finding
 from mlmanifest.documents.nodes import position_in
 from mlmanifest.frameworks import FRAMEWORKS
+from mlmanifest.kinds.leader_worker_set import LEADER_ADDRESS
+from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.quantity import amount, quantity_problem
-from mlmanifest.launchers import launch_findings, launches, text_findings
+from mlmanifest.launchers import SERVERS, launch_findings, launches, ray_trainers, text_findings
 from mlmanifest.launchers.endings import endless
 from mlmanifest.launchers.failures import hidden_failures
+from mlmanifest.launchers.ray_trainers import RayPods
 from mlmanifest.launchers.site import Site
 from mlmanifest.model import Bundle, Job, Pod, Role
 from mlmanifest.model.peers import group_of
 from mlmanifest.pipeline.targets.indexed import arrange
+from mlmanifest.pipeline.targets.table import target_of
 from mlmanifest.pipeline.verify.commands import Command, command_of, script_command
 from mlmanifest.shell.programs import Call
 from mlmanifest.shell.reading import Block
@@ -28,9 +32,11 @@ _MOST_FINDINGS = 10
 _WIRE_BY_HAND = "give the launcher the number of pods, each pod's index and the first pod's address"
 
 
-def verify_launches(bundle: Bundle, target: str, report: Report) -> None:
+def verify_launches(bundle: Bundle, target: str, devices: Devices, report: Report) -> None:
     for service in bundle.services:
-        _main_command(service.role.pod, {}, report)
+        for rank, role in enumerate(filter(None, (service.role, service.workers))):
+            site = Site(first_rank=rank, pods_per_replica=service.pods_per_replica, can_be_grouped=bool(role.endpoint))
+            _verify_server(role, site, devices, report)
     for job in bundle.jobs:
         if job.driver:
             _verify_driver(
@@ -41,11 +47,26 @@ def verify_launches(bundle: Bundle, target: str, report: Report) -> None:
                 ),
                 report,
             )
-        _verify_roles(job, target, report)
+        for role in job.services:
+            _verify_server(role, Site(pods_per_replica=1), devices, report)
+        # Trainer's policy knows only a job whose pods are all alike.
+        _verify_roles(job.without_services, "jobset" if job.services else target_of(job, target), report)
+
+
+def _verify_server(role: Role, site: Site, devices: Devices, report: Report) -> None:
+    """Check the command of a server, or of a run's service. Another container of its pod may be the one to answer."""
+    pod = role.pod
+    if command := _main_command(pod, {LEADER_ADDRESS: UNKNOWN} if site.pods_per_replica != 1 else {}, report):
+        sidecars = [item for item in pod.spec.get("initContainers", ()) if item.get("restartPolicy")]
+        port = role.endpoint.port if role.endpoint and len(pod.containers) == 1 and not sidecars else None
+        words = " ".join(word.raw for word in command.reading.words)
+        site = site._replace(form=command.form, gpus=devices.visible_gpus(pod.main), port=port, surroundings=words)
+        for call in launches(command.reading, SERVERS):
+            _report(launch_findings(call, site), command, report)
 
 
 def _verify_driver(job: Job, command: Command, report: Report) -> None:
-    """Check the entrypoint of a Ray job, without comparing it with any pod.
+    """Check the entrypoint of a Ray job, which is compared with the whole cluster and with no one pod.
 
     It runs once, on a pod that is chosen only then.
     """
@@ -53,6 +74,19 @@ def _verify_driver(job: Job, command: Command, report: Report) -> None:
         _report_hidden_failures(command, report)
         for call in launches(command.reading, FRAMEWORKS[job.framework].launchers):
             _report(launch_findings(call, Site()), command, report)
+        for call in command.reading.calls if (cluster := _ray_pods(job)) else ():
+            _report(() if call.is_conditional else ray_trainers.check(call, cluster), command, report)
+
+
+def _ray_pods(job: Job) -> list[RayPods]:
+    """Return the pods of a Ray cluster, or none if what Ray is told of them is not known."""
+    roles = [role for role in job.roles if role.name != "submitter"]
+    gpus = [job.devices.visible_gpus(role.pod.main) for role in roles]
+    limits = (amount(dig(role.pod.main, "resources", "limits", "cpu")).ceiling for role in roles)
+    pods = zip((role.max_replicas or role.replicas for role in roles), gpus, limits, strict=True)
+    return (
+        [] if job.is_imported or None in gpus else [RayPods(count, own or 0, cpus or None) for count, own, cpus in pods]
+    )
 
 
 def _verify_roles(job: Job, target: str, report: Report) -> None:
@@ -82,7 +116,7 @@ def _verify_roles(job: Job, target: str, report: Report) -> None:
 
 def _launchers(job: Job) -> Collection[str]:
     is_torch = not job.given_variables.keys().isdisjoint(("RANK", "PET_NODE_RANK")) and not job.is_partial
-    return FRAMEWORKS["pytorch" if is_torch else job.framework].launchers
+    return (*FRAMEWORKS["pytorch" if is_torch else job.framework].launchers, *SERVERS)
 
 
 def _findings(job: Job, role: Role, call: Call, site: Site) -> Iterable[Finding]:

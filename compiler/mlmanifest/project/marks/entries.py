@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from mlmanifest.kube.indexes import as_ranges
 from mlmanifest.model.options import Options
 from mlmanifest.project.marks.intents import Intent
 from mlmanifest.project.marks.jobs import ProjectJob
@@ -28,6 +29,18 @@ def write_entries(intent: Intent, jobs: Sequence[ProjectJob], files: SpecFiles) 
         if not job.is_schedule:
             values = files.holder_of(job.summary.spec, Options.reruns.key, job.stem).values
             values[Options.reruns.key] = (values.get(Options.reruns.key) or {}) | {job.stem: job.summary.reruns + 1}
+        if job.summary.array:
+            _confine(job, intent.indexes.get(job, ()), files)
+
+
+def _confine(job: ProjectJob, indexes: Sequence[int], files: SpecFiles) -> None:
+    """Replace an array's entries of `rerunIndexes`. The new ones have the names that its spec asks for until now."""
+    key, holders = Options.rerun_indexes.key, files.holders(job.summary.spec)
+    for holder in (holder for holder in holders if holder.values.get(key)):
+        others = {run: text for run, text in holder.values[key].items() if run.rpartition("-")[0] != job.stem}
+        holder.values[key] = others or None
+    own = {f"{job.stem}-{run.digest}": as_ranges(indexes) for _, run in job.asked if indexes}
+    holders[0].values[key] = (holders[0].values.get(key) or {}) | own or None
 
 
 def _remove(job: ProjectJob, key: str, holder: OptionsHolder, siblings: list[ProjectJob]) -> None:

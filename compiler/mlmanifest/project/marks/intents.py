@@ -1,6 +1,6 @@
 """What `retire`, `cancel` and `rerun` each mean to do: which entries they write, and which runs leave or start."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, Report, place_named, some
@@ -39,6 +39,8 @@ class Intent(NamedTuple):
     """The jobs after those that run again. They lose their entries, and so run again too."""
     passed_over: list[str] = []  # noqa: RUF012
     """A sentence for each reason for which chosen jobs are left as they are."""
+    indexes: dict[ProjectJob, Sequence[int]] = {}  # noqa: RUF012
+    """The only indexes that run again, for each array that is confined to some."""
 
     @property
     def jobs(self) -> list[ProjectJob]:

@@ -7,7 +7,7 @@ from mlmanifest.kinds.argo import failed_task, needs_only_ends
 from mlmanifest.kube import marks
 from mlmanifest.project.status.causes import Cause
 from mlmanifest.project.status.dump import EVENTS, PODS, LiveObject
-from mlmanifest.project.status.failures import failure_of, final_failure, first_failure, is_failing
+from mlmanifest.project.status.failures import failed_indexes, failure_of, final_failure, first_failure, is_failing
 from mlmanifest.project.status.live_runs import LiveRun
 from mlmanifest.project.status.obstacles import pod_obstacle, queue_holdup, refusal
 from mlmanifest.schedulers.admission import WORKLOADS
@@ -30,7 +30,8 @@ def cause_of(run: LiveRun, others: Mapping[tuple[str, str], LiveRun]) -> Cause |
         return _of_step(run, run.workflow, others) if run.workflow else final_failure(run)
     if states == {"finished"}:
         return None
-    return queue_holdup(run) or pod_obstacle(run) or refusal(run) or _restart(run) or _unexplained(run)
+    setback = failed_indexes if run.array else _restart
+    return queue_holdup(run) or pod_obstacle(run) or refusal(run) or setback(run) or _unexplained(run)
 
 
 def _of_step(run: LiveRun, workflow: LiveObject, others: Mapping[tuple[str, str], LiveRun]) -> Cause | None:

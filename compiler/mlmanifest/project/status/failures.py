@@ -69,23 +69,36 @@ def first_failure(members: list[Member]) -> Cause | None:
     verdict = next(filter(None, (re.search(_VERDICT, item.exit.last_words) for item in failures)), None)
     blamed = int(verdict[1][:9]) if verdict else None
 
-    def order(item: Failure) -> tuple[bool, bool, bool, bool, int]:
+    def order(item: Failure) -> tuple[bool, bool, bool, bool, bool, int]:
         is_blamed = item.member.rank == blamed
-        return not item.is_external, item.is_echo, not is_blamed, not item.exception, item.exit.time or 0
+        return (
+            not item.is_external,
+            not item.member.service,
+            item.is_echo,
+            not is_blamed,
+            not item.exception,
+            item.exit.time or 0,
+        )
 
     first, *others = sorted(failures, key=order)
     is_gone = verdict and all(item.member.rank != blamed for item in failures)
-    if verdict and is_gone and not first.is_external and (first.is_echo or not first.exception):
+    if (
+        verdict
+        and is_gone
+        and not (first.is_external or first.member.service)
+        and (first.is_echo or not first.exception)
+    ):
         fix = "its pod is gone, with its log; write what matters to a volume"
         return Cause("crashed", f"rank {blamed} {verdict[2][:60]}", "", fix, ("command",), first_failed=blamed)
     cause = _cause_of(first)
-    if tied := [str(item.member.rank) for item in others if order(item) == order(first) and not first.is_external]:
+    is_rank = not (first.is_external or first.member.service or first.member.is_of_array)
+    if tied := [str(item.member.rank) for item in others if is_rank and order(item) == order(first)]:
         cause = cause._replace(
             detail=f"{cause.detail}; so did rank {', '.join(tied[:5])}, in the same second".lstrip("; ")
         )
     return cause._replace(
         member=first.member,
-        first_failed=first.member.rank,
+        first_failed=None if first.member.service else first.member.rank,
         exit_status=first.exit.status if first.container else None,
         container=cause.container or (first.container.name if first.container else None),
         last_words=first.exit.last_words,
@@ -93,8 +106,8 @@ def first_failure(members: list[Member]) -> Cause | None:
 
 
 def _cause_of(failure: Failure) -> Cause:
-    (pod, rank, role, _), container, ended = failure
-    who = f"its {role or 'pod'}" if rank is None else f"rank {rank}"
+    member, container, ended = failure
+    pod, who = member.pod, member.title
     where = f"it ran on the node {pod.node}" if pod.node else ""
     if cause := _disruption(pod, who):
         return cause
@@ -155,17 +168,32 @@ def deadline() -> Cause:
     return Cause("deadline", "it was stopped at its deadline", "", fix, ("deadline",))
 
 
+def failed_indexes(run: LiveRun) -> Cause | None:
+    """Return why the first of an array's indexes that have failed for good did so."""
+    if not (run.array and run.array.failed):
+        return None
+    failed = set(run.array.failed)
+    first = min((member.rank for member in run.members if member.rank in failed), default=None, key=lambda it: it or 0)
+    cause = first_failure([member for member in run.members if member.rank == first and first is not None])
+    fix = "once the array has ended, mlmanifest rerun --failed runs just the indexes that have not succeeded"
+    if cause is None:
+        return Cause("crashed", run.array.words, "", fix, ("command",))
+    return cause._replace(
+        brief=f"{run.array.words}, as {cause.brief}", fix=f"{cause.fix.removesuffix(f'; {_RERUN}')}; {fix}"
+    )
+
+
 def final_failure(run: LiveRun) -> Cause:
     """Return why a run has failed for good."""
     said = [word for part in run.parts if part.kind.is_run and (word := part.kind.failure(part.status))]
     if any(item.is_deadline for item in said):
-        return deadline()
+        return deadline()._replace(detail=run.array.words if run.array else "")
     for item in said:  # Ray's own pods outlive its driver, and know nothing of it
         if item.exit_status is not None:
             fix = f"read its last words with status JOB; {_RERUN}"
             brief = f"its driver exited with {item.exit_status}"
             return Cause("crashed", brief, "", fix, exit_status=item.exit_status, last_words=item.last_words)
-    if cause := first_failure(run.members):
+    if cause := failed_indexes(run) or first_failure(run.members):
         return cause
     if refused := next((item for item in said if item.is_refusal), None):
         return Cause("cannot-start", "its operator refused it", refused.message, "change what this names")

@@ -34,7 +34,7 @@ def _happenings(run: LiveRun) -> Iterator[tuple[int | None, str]]:
         yield run.members[0].pod.created, "the oldest pod that is left was created"
     for member in run.members:
         if (failure := failure_of(member)) and failure.container:
-            who = f"its {member.role}" if member.rank is None else f"rank {member.rank}"
+            who = member.title
             how = f"{failure.container.name} ended with {failure.exit.status} ({failure.exit.reason})"
             yield failure.exit.time, f"attempt {member.attempt + 1}, {who} on {member.pod.node}: {how}"
     for item in (*run.jobs, *run.admissions):

@@ -10,7 +10,9 @@ from mlmanifest.kinds.sizes import size_of
 from mlmanifest.kube import marks
 from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.live import Event, Key, LivePod, number_in, text_at
+from mlmanifest.kube.pod_sets import PodSet
 from mlmanifest.kube.status import RunState
+from mlmanifest.project.status.arrays import Progress, progress_of
 from mlmanifest.project.status.dump import Dump, LiveObject
 from mlmanifest.project.status.standings import state_of_run
 from mlmanifest.schedulers import admission
@@ -27,6 +29,19 @@ class Member(NamedTuple):
     role: str
     attempt: int
     """The number of attempts before its own."""
+    is_of_array: bool = False
+    """Whether its rank is an index of an array."""
+
+    @property
+    def service(self) -> str | None:
+        """Return the service of the run that it belongs to. Those pods are counted after the command's."""
+        return self.pod.labels.get(marks.SERVICE_LABEL)
+
+    @property
+    def title(self) -> str:
+        if self.service or self.rank is None:
+            return f"the service {self.service}" if self.service else f"its {self.role or 'pod'}"
+        return f"{'index' if self.is_of_array else 'rank'} {self.rank}"
 
 
 class _Family:
@@ -127,6 +142,10 @@ class LiveRun:
         made = {(part.kind, part.name): part for part in self.parts}
         return [made.get((job.kind.ends_through or job.kind, job.name), job) for job in self.jobs]
 
+    @cached_property
+    def array(self) -> Progress | None:
+        return progress_of(self.jobs[0]) if self.jobs else None
+
     def size(self, devices: Devices) -> tuple[int, int]:
         """Return the number of pods that it wants, and the number of their GPUs."""
         return size_of([item.data for item in self.described], devices)
@@ -150,11 +169,12 @@ class LiveRun:
             for pods in job.kind.started_pods(job.data, ())
         ]
 
-        def order(name: str, role: str) -> tuple[bool, int, str]:
-            return not _LEADS.search(role or name), len(name), name  # rank10 comes after rank9
+        def order(name: str, role: str, pods: PodSet) -> tuple[bool, bool, int, str]:
+            is_service = bool(dig(pods.template, "metadata", "labels", marks.SERVICE_LABEL))
+            return is_service, not _LEADS.search(role or name), len(name), name  # rank10 comes after rank9
 
         groups, first = {}, 0
-        for name, role, pods in sorted(sets, key=lambda item: order(*item[:2])):
+        for name, role, pods in sorted(sets, key=lambda item: order(*item)):
             groups[name, role] = first, pods.pods, pods.pods_per_copy
             first += pods.pods
         return groups
@@ -172,9 +192,8 @@ class LiveRun:
             else:
                 attempt = earlier[group, index] = earlier.get((group, index), -1) + 1
             role = group[1] or group[0].removeprefix(f"{self.name}-")
-            members.append(
-                Member(pod, first + index if size else None, role, attempt if pod.attempt is None else pod.attempt)
-            )
+            rank = dig(self.array.indexes, index) if self.array else first + index if size else None
+            members.append(Member(pod, rank, role, attempt if pod.attempt is None else pod.attempt, bool(self.array)))
         return members
 
     def _place_of(self, pod: LivePod) -> tuple[tuple[str, str], int | None]:
@@ -210,13 +229,17 @@ class LiveRun:
         """Return the pod whose log is the run's output."""
         role = self.jobs[0].kind.pod_labels.other_role if self.jobs else ""
         speakers = [member for member in self.current if role and member.role == role]
+        if self.array:
+            speakers = [member for member in self.current if member.pod.is_ready]
         return next(iter(speakers or self.current), None)
 
     @property
     def attempts(self) -> int:
         """Return the number of the attempt that it is in or ended with, or 0 before its first."""
         counts = [part.kind.attempts(part.status, self.wanted) for part in self.parts if part.kind.is_run]
-        for pod, _, _, _ in self.members:
+        if self.array:  # each index has its own
+            counts = [member.attempt + 1 for member in self.members]
+        for pod, *_ in self.members:
             counts += [(pod.attempt or 0) + 1, (pod.main.restarts if pod.main else 0) + 1]
         has_begun = self.members or self.state_of_work in ("running", "failed", "finished")
         return max(1, *counts, 1) if has_begun and self.jobs else 0

@@ -13,6 +13,9 @@ from mlmanifest.diagnostics import Position, listing, printable
 from mlmanifest.diagnostics.credentials import redact
 from mlmanifest.diagnostics.printing import log_line
 from mlmanifest.kube import marks
+from mlmanifest.kube.indexes import as_ranges
+from mlmanifest.kube.live import number_in
+from mlmanifest.kube.observed import PodLabels
 from mlmanifest.kube.times import newest_in
 from mlmanifest.project.status.history import Commit, PastRun, happenings
 from mlmanifest.project.status.live_runs import Member
@@ -90,10 +93,18 @@ def as_story(row: Row) -> str:
     lines += (
         f"  {_duration(row.live.dump.now - time):>4} ago  {harmless(text)}" for time, text in happenings(row.live)
     )
-    if (cause := row.cause) and cause.first_failed is not None:
+    if array := row.live.array:
+        lines += [f"  Failed indexes: {as_ranges(array.failed)}"] if array.failed else []
+        lines += (
+            [f"  Indexes that have not succeeded: {as_ranges(array.unfinished)}"]
+            if array.unfinished != array.failed
+            else []
+        )
+    if (cause := row.cause) and (cause.first_failed is not None or (cause.member and cause.member.service)):
+        who = cause.member.title if cause.member else f"rank {cause.first_failed}"
         place = f", in the pod {cause.member.pod.name} on the node {cause.member.pod.node}" if cause.member else ""
         status = "" if cause.exit_status is None else f", with exit code {cause.exit_status}"
-        lines.append(harmless(f"  Rank {cause.first_failed} failed first{place}{status}."))
+        lines.append(harmless(f"  {who.capitalize()} failed{'' if array else ' first'}{place}{status}."))
     if cause and (words := harmless_lines(cause.last_words)):
         lines += ["  Its last words:", *(f"  | {line}" for line in words)]
     return "\n" + "".join(f"{line}\n" for line in lines)
@@ -127,7 +138,9 @@ def _pod_as_data(member: Member, row: Row) -> dict[str, Any]:
     return {
         "name": pod.name,
         "uid": pod.uid,
-        "rank": member.rank,
+        "rank": None if member.service else member.rank,
+        "service": member.service,
+        "index": number_in(pod.labels.get(PodLabels().index_label)) if member.service else None,
         "node": pod.node or None,
         "container": container and container.name,
         "restarts": container.restarts if container else 0,
@@ -160,6 +173,12 @@ def as_data(row: Row, at: Position | None, *, is_detailed: bool) -> dict[str, An
         "trial": row.trial or None,
         "owner": row.label(marks.OWNER_LABEL) or None,
     }
+    if array := live and live.array:
+        data["array"] = {
+            "count": array.size,
+            "failedIndexes": as_ranges(array.failed),
+            "unfinishedIndexes": as_ranges(array.unfinished),
+        }
     if cause and at:
         source, offset = at.source.origin(at.offset)
         data |= {"file": source.name, "line": source.line_and_column(offset)[0]}

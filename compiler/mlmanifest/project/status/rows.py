@@ -114,6 +114,8 @@ class Row(NamedTuple):
         if self.state == "queued" and live.wanted:
             events = (event for member in live.current for event in live.dump.events_of(member.pod)[::-1])
             return next((event.message for event in events if event.reason == "Unhealthy"), "its pods are starting")
+        if self.state == "running" and live.array:
+            return live.array.words
         if self.asked and not (self.is_current or self.trial):
             return "it is retired" if self.asked.name == self.name else f"its spec now asks for {self.asked.name}"
         return ""
@@ -127,7 +129,7 @@ class Row(NamedTuple):
         return ", which was started before an edit of this spec" if is_older else ""
 
     def answers_to(self, pattern: str) -> bool:
-        names = [self.name, self.job, *([self.trial] if self.trial else [])]
+        names = [self.name, self.job, *filter(None, (self.trial, self.label(marks.COMPONENT_LABEL)))]
         if "/" in pattern:
             names = [f"{self.namespace}/{name}" for name in names]
         return pattern in names or fnmatchcase(names[1], pattern)

@@ -16,6 +16,7 @@ from mlmanifest.kube.status import RunState
 from mlmanifest.kube.times import newest_in
 from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.project.directory.state import Run
+from mlmanifest.project.status.arrays import Progress, progress_of
 from mlmanifest.project.status.dump import Dump, LiveObject, commands_digest, read_dump
 from mlmanifest.quotas.objects import CLUSTER_QUEUE, KUEUE_PRIORITY, Quotas, key_of
 from mlmanifest.schedulers.admission import WORKLOADS
@@ -38,6 +39,7 @@ class Standing(NamedTuple):
     """The seconds from the run's end to the newest time in the dump, if it has ended and the dump says when."""
     ran_other_command: bool = False
     """Whether the cluster's job of that name is from before an edit. Only a name with no hash can hide that."""
+    array: Progress | None = None
 
     @property
     def is_idle(self) -> bool:
@@ -207,7 +209,9 @@ class _View:
         seen = [(job, live) for job, _ in jobs if (live := self._object(job, run.namespace))]
         ended = max((newest_in(live.status) or 0 for _, live in seen), default=0) if state in ENDED else 0
         is_other = not run.is_create_once and any(live.commands not in ("", commands_digest(job)) for job, live in seen)
-        return Standing(state, pods, gpus, working, False, self.dump.now - ended if ended else None, is_other)
+        made = filter(None, (self._object(job, run.namespace) for job in _watched(run)))
+        array = next(filter(None, map(progress_of, made)), None)
+        return Standing(state, pods, gpus, working, False, self.dump.now - ended if ended else None, is_other, array)
 
     def _object(self, job: Json, namespace: str) -> LiveObject | None:
         place = namespace or min(self.places(job), default="")

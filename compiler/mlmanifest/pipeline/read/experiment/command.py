@@ -2,6 +2,7 @@
 
 import re
 
+from mlmanifest.documents.nodes import Map
 from mlmanifest.shell.entry import STRICT_SHELL
 from mlmanifest.shell.pipefail import without_pipefail
 
@@ -9,6 +10,11 @@ _PLAIN = re.compile(r"(?!\w+=|-)[\w ./:=,+@-]*", re.A)
 _BUILT_IN = frozenset(
     ". : alias cd command eval exec exit export if read set source time trap type ulimit umask unset wait".split()  # noqa: SIM905
 )
+
+
+def command_in(holder: Map) -> str | list[str]:
+    command: str | list[str] = holder.get("command", [])
+    return command.strip() if isinstance(command, str) else command
 
 
 def is_empty(command: str | list[str]) -> bool:

@@ -1,14 +1,16 @@
 """The filling of parameters and of the run's names into every text of an Experiment."""
 
-from mlmanifest.diagnostics import Code, InputError, Position, listing
+from mlmanifest.diagnostics import Code, InputError, Position, listing, suggestion
 from mlmanifest.documents.data import FieldPath
 from mlmanifest.documents.nodes import Map, with_braces_changed
 from mlmanifest.kube.expansion import is_expanded, literal
+from mlmanifest.model import late_values
 from mlmanifest.model.options import Options
+from mlmanifest.pipeline.read.experiment.shapes import ARRAY, SERVICES
 from mlmanifest.pipeline.read.parameters import Parameters
 from mlmanifest.shell.quoting import Slot, UnquotableError, filled_script
 
-JOB_NAME, RUN_NAME = "job.name", "run.name"
+JOB_NAME, RUN_NAME, _INDEX = "job.name", "run.name", "index"
 UNFILLED = tuple(
     option.key
     for option in (
@@ -18,6 +20,7 @@ UNFILLED = tuple(
         Options.done,
         Options.dropped,
         Options.reruns,
+        Options.rerun_indexes,
         Options.ignore,
         Options.run,
         Options.after,
@@ -26,12 +29,26 @@ UNFILLED = tuple(
 """The keys that decide what the placeholders are, or that count before any is filled."""
 
 
-def with_names(parameters: Parameters, job: str, run: str, steps: dict[str, str]) -> Parameters:
-    """Return the parameters with `job.name`, `run.name` and each `steps.STEP.run` added.
+def late_names(document: Map) -> dict[str, str]:
+    """Return the placeholders of an Experiment's array and services, each with the stand-in for its value."""
+    services = found if isinstance(found := document.get(SERVICES), Map) else {}
+    names = {
+        f"{SERVICES}.{name}.{word}": late_values.hosts_of_service(name, word)
+        for name in services
+        for word in ("host", "hosts")
+    }
+    return names | ({_INDEX: late_values.INDEX} if document.get(ARRAY) else {})
+
+
+def with_names(parameters: Parameters, job: str, run: str, steps: dict[str, str], late: dict[str, str]) -> Parameters:
+    """Return the parameters with `job.name`, `run.name`, each `steps.STEP.run` and the `late` names added.
 
     `steps` gives the run of each earlier step. The names are also filled into the parameters' own values.
     """
-    values, names = parameters.values.without(), {JOB_NAME: job, RUN_NAME: run}
+    values, names = parameters.values.without(), {JOB_NAME: job, RUN_NAME: run} | late
+    for name in late.keys() & values.keys():
+        message = f"{{{{{name}}}}} is filled by each pod, so no parameter can have that name"
+        raise InputError(Code.DUPLICATE_NAME, values.key_at(name), message, "give the parameter another")
     names |= {f"steps.{step}.run": name for step, name in steps.items()}
     for name, text in names.items():
         values.update(
@@ -52,7 +69,8 @@ def filled(node: Map, parameters: Parameters, as_written: dict[str, str]) -> Map
         if path[:1] and path[0] in UNFILLED:
             return text
         _report_slips(names, at, parameters)
-        if path == ("command",):
+        _check_late_values(names, path, at, parameters)
+        if path == ("command",) or (path[:1], path[2:]) == ((SERVICES,), ("command",)):
             return _filled_command(text, at, parameters)
         varying = next((name for name in names if name in (JOB_NAME, RUN_NAME, *parameters.swept)), None)
         if varying and path == (Options.tensorboard.key, "logdir"):  # there is one for all runs
@@ -65,6 +83,17 @@ def filled(node: Map, parameters: Parameters, as_written: dict[str, str]) -> Map
 
     result: Map = with_braces_changed(node, change)
     return result
+
+
+def _check_late_values(names: list[str], path: FieldPath, at: Position, parameters: Parameters) -> None:
+    """Refuse a value that only a pod knows, in a place that the kubelet does not fill."""
+    own = path[2:] if path[:1] in ((SERVICES,), (Options.roles.key,)) else path
+    is_variable = own[:1] == (Options.env.key,) and len(own) == 2
+    for name in () if is_expanded(own) or is_variable or own[-1:] == ("subPath",) else names:
+        if late_values.INDEX in (value := str(parameters.values.get(name))) or late_values.HOSTS.search(value):
+            message = f"only a pod knows {{{{{name}}}}}, so it fills just a command, a variable's value and a subPath"
+            fix = "pass it in a variable; jobs that differ in more than that are a sweep"
+            raise InputError(Code.OPTION_CONFLICT, at, message, fix)
 
 
 def _filled_command(script: str, at: Position, parameters: Parameters) -> str:
@@ -101,6 +130,11 @@ def _report_slips(names: list[str], at: Position, parameters: Parameters) -> Non
         if (run := ".".join([*name.split(".")[:2], "run"])) in known:
             fix = f"did you mean '{run}'?"
         raise InputError(Code.UNDEFINED_NAME, at, f"{{{{{name}}}}} is not the one run of a step before this one", fix)
+    hosts = [key for key in values if key.startswith(f"{SERVICES}.")]
+    for name in (
+        name for name in names if hosts and name.startswith((f"{SERVICES}.", "service.")) and name not in values
+    ):
+        raise InputError(Code.UNDEFINED_NAME, at, f"{{{{{name}}}}} is no address of a service", suggestion(name, hosts))
     for name in filter(values.__contains__, dict.fromkeys(names)):
         for inner in filter(values.__contains__, Parameters.named_in(str(values[name]))):
             message = f"the value of {name} is not filled again, so {{{{{inner}}}}} in it is kept as written"

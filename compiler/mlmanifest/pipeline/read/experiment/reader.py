@@ -16,7 +16,8 @@ from mlmanifest.model.retirement import RetiredJobs
 from mlmanifest.pipeline.load.files import read_files, repository_of
 from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.read.experiment.files import Files
-from mlmanifest.pipeline.read.experiment.placeholders import RUN_NAME, UNFILLED, filled, with_names
+from mlmanifest.pipeline.read.experiment.placeholders import RUN_NAME, UNFILLED, filled, late_names, with_names
+from mlmanifest.pipeline.read.experiment.shapes import report_ranges, without_deletions
 from mlmanifest.pipeline.read.experiment.workload import Workload
 from mlmanifest.pipeline.read.parameters import Parameters
 from mlmanifest.pipeline.schemas.library import shape_of
@@ -25,7 +26,8 @@ _HASHED_RUN_NAME = "mlmanifest-run-name"
 """The text that stands for `{{run.name}}` while the hash is computed. It can never change."""
 _OPTION_KEYS = {option.key for option in Options.declared} - {Options.framework.key}
 """The keys of an Experiment that are options. Its own `framework` has more choices than that option."""
-_OF_EACH_JOB = (*Options.retiring_keys, Options.reruns.key)
+_OF_RERUNS = (Options.reruns.key, Options.rerun_indexes.key)
+_OF_EACH_JOB = (*Options.retiring_keys, *_OF_RERUNS)
 """The options that grow with a sweep, and would be slow to fill for each of its combinations."""
 
 
@@ -45,11 +47,12 @@ class ExperimentReader:
     ) -> None:
         self.document, self.step, self.given, self.report, self.is_awaited = document, step, given, report, is_awaited
         self.retired = retired
-        self._reruns = given.values.without(*(given.values.keys() - {Options.reruns.key}))
+        self._reruns = given.values.without(*(given.values.keys() - set(_OF_RERUNS)))
         self.siblings = list(map(valid_name, steps))
         self.serves = document.get("serve") is not None
         written = [document, *(block.without(*UNFILLED) for block in given.blocks)]
         self.placeholders = {name for _, text in texts_in(written) for name in Parameters.named_in(text)}
+        self.late_names = late_names(document)
         self.own_options = Map(document.at)
         """The options that its own file sets, as they were last filled. Defaults need not all apply to it."""
         self._files: dict[tuple[tuple[str, str], ...], Files] = {}
@@ -79,12 +82,13 @@ class ExperimentReader:
         parameters.use_everywhere(sorted(self.placeholders & parameters.values.keys()))
         parameters.are_spent, parameters.are_given = True, False
         whole, name, stem = self.names(context)
+        report_ranges(self.given, self.report)
         self._check_distinct(stem, self._swept(parameters))
         as_written: dict[str, str] = {}
         retirement = self.retired.retirement_of(valid_name(stem_of(name, self._swept(parameters))), whole)
         # The files of a run that has ended may go, unless another's name depends on them.
         needs_files = self.serves or not retirement or (self.is_awaited and not retirement.records)
-        values = with_names(parameters, stem, stem if self.serves else _HASHED_RUN_NAME, steps)
+        values = with_names(parameters, stem, stem if self.serves else _HASHED_RUN_NAME, steps, self.late_names)
         if (workload := self._workload(context, values, name, as_written, needs_files=needs_files)) is None:
             return Bundle()
         if self.serves:
@@ -93,10 +97,11 @@ class ExperimentReader:
         needs_name = RUN_NAME in self.placeholders or _is_in_a_value(values)
         run = run_name(job, context.options) if needs_name or workload.files.mounts or workload.changes else ""
         if needs_name:
-            values = with_names(parameters, stem, run, steps)
+            values = with_names(parameters, stem, run, steps, self.late_names)
             if (workload := self._workload(context, values, name, as_written, needs_files=needs_files)) is None:
                 return Bundle(whole)
             job = workload.job()._replace(identity=job.identity)
+            job = job._replace(array=job.array and job.array._replace(has_run_name=True))
         chosen = context.chosen(self.siblings, "the Experiment has no step") if self.step else ()
         is_skipped = self.step is not None and valid_name(self.step) not in chosen
         job = workload.with_files(job, stem, run) if needs_files else job
@@ -117,7 +122,8 @@ class ExperimentReader:
     ) -> Workload | None:
         """Return the document once it is filled with these values and conformed, or None if it has errors."""
         before, shape = self.report.errors, shape_of("experiment.json")
-        document = conform(filled(self.document, values, as_written), shape, context.dialect, self.report)
+        written = filled(self.document, values, as_written)
+        document = conform(without_deletions(written), shape, context.dialect, self.report)
         if document is None or self.report.errors > before:
             return None
         options = document.without(*(document.keys() - _OPTION_KEYS))
@@ -127,7 +133,8 @@ class ExperimentReader:
         given = (filled(block.without(*_OF_EACH_JOB), values, as_written) for block in self.given.blocks)
         context.options = Options([options, *given, self._reruns], document.at)
         wanted = document.child("files")
-        return Workload(document, context, self._needed(wanted) if needs_files else self._if_present(wanted), name)
+        files = self._needed(wanted) if needs_files else self._if_present(wanted)
+        return Workload(document, written, context, files, name)
 
     def _needed(self, wanted: Map) -> Files:
         if (key := tuple(wanted.items())) not in self._files:

@@ -1,26 +1,35 @@
 """The port and the probes of an Experiment that has `serve`."""
 
+import re
+
 from mlmanifest.diagnostics import Code, InputError
 from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
-from mlmanifest.model import Pod, in_main
+from mlmanifest.model import Role, in_main
+from mlmanifest.model.shapes import Endpoint
 
 _PERIOD, _LOADING = 10, 3600  # seconds; a large model answers nothing until it is downloaded and loaded
 
 
-def served(pod: Pod, serve: Map) -> tuple[Pod, list[Json]]:
-    """Return the pod with its port and probes added, and the ports of its Service."""
-    port, path = serve["port"], serve.get("health")
+def endpoint_of(written: Map) -> Endpoint:
+    """Return the port and the path of `serve`, or of one of `services`."""
+    if (path := written.get("health")) is not None and not re.fullmatch(r"/\S*", path):
+        fix = "start it with /, and write a blank as %20"
+        raise InputError(Code.BAD_VALUE, written.where("health"), "health must be a path", fix)
+    return Endpoint(written["port"], path, written.where("port"))
+
+
+def served(role: Role, serve: Map) -> tuple[Role, list[Json]]:
+    """Return the role with its port and probes added, and the ports of its Service."""
+    port, path, at = endpoint = endpoint_of(serve)
     container: Json = {"ports": [{"name": "http", "containerPort": port}]}
     if path is None:
         container["readinessProbe"] = {"tcpSocket": {"port": port}}
-    elif not path.startswith("/"):
-        raise InputError(Code.BAD_VALUE, serve.where("health"), "health must be a path", "start it with /")
     else:
         probe = {"httpGet": {"path": path, "port": port}, "periodSeconds": _PERIOD, "timeoutSeconds": 5}
         container["startupProbe"] = probe | {"failureThreshold": _LOADING // _PERIOD}
         container["readinessProbe"] = probe
         container["livenessProbe"] = probe | {"failureThreshold": 6}
     # A Service called vllm would set VLLM_PORT, which vLLM takes for its own setting.
-    patch = in_main(container, enableServiceLinks=False)
-    return pod.add(patch, serve.where("port")), [{"name": "http", "port": port, "targetPort": port}]
+    pod = role.pod.add(in_main(container, enableServiceLinks=False), at)
+    return role._replace(pod=pod, endpoint=endpoint), [{"name": "http", "port": port, "targetPort": port}]

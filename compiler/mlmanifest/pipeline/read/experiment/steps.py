@@ -65,7 +65,7 @@ def _unfit(step: Map, *, is_first: bool) -> Iterator[str]:
 
     They must not rename it, nor get it a warning.
     """
-    if step.get(Options.gpus.key) in (None, "0") and not {Options.pod.key, Options.roles.key} & step.keys():
+    if step.get(Options.gpus.key) in (None, "0") and not {Options.pod.key, Options.roles.key, "services"} & step.keys():
         yield from (Options.gpu.key, Options.rdma.key, Options.slice.key)
     if step.get(Options.framework.key, "pytorch") != "pytorch":
         yield Options.elastic.key

@@ -5,8 +5,10 @@ import re
 import shlex
 
 from mlmanifest.diagnostics import Code, InputError, Position
+from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
 from mlmanifest.frameworks import FRAMEWORKS
+from mlmanifest.kube import marks
 from mlmanifest.kube.expansion import env_literal, literal
 from mlmanifest.model import Bundle, Job, Pod, Role, Service, in_main
 from mlmanifest.model.options import SIZES, Options
@@ -15,21 +17,22 @@ from mlmanifest.model.trial import LocalChanges
 from mlmanifest.model.workload import Driver
 from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.read.experiment.code import CODE_FOLDER, changes_map, with_changes, with_code
-from mlmanifest.pipeline.read.experiment.command import is_empty, plain_words, words_of
+from mlmanifest.pipeline.read.experiment.command import command_in, is_empty, plain_words, words_of
 from mlmanifest.pipeline.read.experiment.files import Files
-from mlmanifest.pipeline.read.experiment.serve import served
+from mlmanifest.pipeline.read.experiment.serve import endpoint_of, served
+from mlmanifest.pipeline.read.experiment.shapes import ARRAY, SERVICES, array_of, check_shape, service_options
 from mlmanifest.pipeline.read.ray.job import version_of
 from mlmanifest.pipeline.read.ray.size import default_resources
 
 
 class Workload:
-    def __init__(self, document: Map, context: Context, files: Files, name: str) -> None:
-        self.document, self.context, self.files, self.name = document, context, files, name
+    def __init__(self, document: Map, written: Map, context: Context, files: Files, name: str) -> None:
+        """Take the conformed `document`, and `written`, which still has its nulls."""
+        self.document, self.written, self.context, self.files, self.name = document, written, context, files, name
         self.framework = context.options.framework or document.get("framework", "pytorch")
         self.nodes: int = document.get("nodes", 1)
-        command = document.get("command", [])
-        self.command: str | list[str] = command.strip() if isinstance(command, str) else command
-        self.at = document.key_at("kind")
+        self.command, self.at = command_in(document), document.key_at("kind")
+        check_shape(document, self.framework, context.options)
 
     @property
     def changes(self) -> LocalChanges | None:
@@ -41,6 +44,8 @@ class Workload:
         if is_empty(self.command):
             raise InputError(Code.MISSING_FIELD, self.at, "the Experiment has no command", "set command")
         roles = [self.role(name, replicas) for name, replicas in self.sizes().items()]
+        services, array = document.child(SERVICES), array_of(document[ARRAY]) if ARRAY in document else None
+        roles += (self.service_role(name) for name in sorted(services))
         values = {
             "framework": self.framework,
             "nodes": self.nodes,
@@ -48,12 +53,14 @@ class Workload:
         }
         values |= {"format": "experiment", "code": document.get("code"), "files": self.files.digests}
         values["changes"] = self.changes and self.changes.commit
+        values |= {ARRAY: array and array.size, SERVICES: {name: _hashed(own) for name, own in services.items()}}
         identity = context.identity(values, roles)
         job = Job(self.name, document.get("namespace"), self.at, self.framework, tuple(roles), {}, identity)._replace(
             retries=0,
             fetches_code="code" in document,
             waits_for_all=True,
             has_node_variables=True,
+            array=array,
         )
         return self.on_ray(job) if self.framework == "ray" else job
 
@@ -80,15 +87,36 @@ class Workload:
     def role(self, name: str, replicas: int) -> Role:
         document = self.document
         options = self.context.role_options(name, spared=SIZES if name == "Launcher" else ())
-        container = {} if options.image else {"image": self.context.no_image("the Experiment", self.at, "image")}
-        self.check(options)
-        pod = Pod.of(in_main(container), self.at)
         # Ray's pods and MPI's workers wait to be given their work.
-        if self.command and self.framework != "ray" and (self.framework, name) != ("mpi", "Worker"):
-            pod = pod.add(in_main({"command": list(map(literal, words_of(self.command)))}), document.where("command"))
-        if "code" in document:
-            pod = with_code(pod, document["code"], self.context.report)
-        return Role(name, replicas, pod, self.at, options, count_at=document.values_at.get("nodes"))
+        is_idle = self.framework == "ray" or (self.framework, name) == ("mpi", "Worker")
+        pod = self.pod(Map(self.at) if is_idle else document, options, self.at)
+        count_at = document[ARRAY].where("parallel") if ARRAY in document else document.values_at.get("nodes")
+        return Role(name, replicas, pod, self.at, options, count_at=count_at)
+
+    def pod(self, holder: Map, options: Options, at: Position) -> Pod:
+        """Return a pod with the Experiment's code, and with the command of `holder` if that has one."""
+        container = {} if options.image else {"image": self.context.no_image("the Experiment", at, "image")}
+        self.check(options)
+        pod = Pod.of(in_main(container), at)
+        if command := command_in(holder):
+            pod = pod.add(in_main({"command": list(map(literal, words_of(command)))}), holder.where("command"))
+        return with_code(pod, self.document["code"], self.context.report) if "code" in self.document else pod
+
+    def service_role(self, name: str) -> Role:
+        """Return the role of one of the run's services."""
+        services = self.document[SERVICES]
+        own, at = services[name], services.key_at(name)
+        options = service_options(name, services, self.written[SERVICES][name], self.context)
+        if is_empty(command_in(own)) and "image" not in own:
+            fix = "set its command, or give it an image that starts the service by itself"
+            raise InputError(Code.MISSING_FIELD, at, f"the service '{name}' has no command", fix)
+        endpoint = endpoint_of(own)
+        container: Json = {"ports": [{"name": "http", "containerPort": endpoint.port}]}
+        container |= {} if command_in(own) else {"workingDir": None}  # an image's own command counts on its own
+        patch = in_main(container) | {"metadata": {"labels": {marks.SERVICE_LABEL: name}}}
+        role = Role(name, own.get("nodes", 1), self.pod(own, options, at).add(patch, endpoint.at), at, options)
+        role = self.alone(role, 1, str(options.gpus or 1))
+        return role._replace(is_helper=True, endpoint=endpoint, count_at=own.values_at.get("nodes"))
 
     def check(self, options: Options) -> None:
         mounts = [(CODE_FOLDER, self.document.key_at("code"))] if "code" in self.document else []
@@ -121,9 +149,9 @@ class Workload:
             at=self.document.where("command"), roles=(head, *workers), driver=driver, has_node_variables=False
         )
 
-    def alone(self, role: Role, nodes: int) -> Role:
+    def alone(self, role: Role, nodes: int, processes: str | None = None) -> Role:
         """Return a role with the node variables of a pod that runs the command by itself, as rank 0."""
-        processes = self.context.options.nproc_per_node or str(role.options.gpus or 1)
+        processes = processes or self.context.options.nproc_per_node or str(role.options.gpus or 1)
         values = node_variables(nodes, processes).values | {"NODE_RANK": "0"}
         if self.framework == "pytorch":
             values |= {f"PET_{name}": value for name, value in values.items()}
@@ -139,8 +167,16 @@ class Workload:
         if self.framework in ("ray", "mpi"):
             message = f"a server's pods stand alone, so it cannot use {self.framework}"
             raise InputError(Code.OPTION_CONFLICT, document.where("framework"), message, "remove framework")
-        role = self.alone(self.role("server", self.nodes), 1)
-        pod, ports = served(self.files.mounted_in(role.pod, files), document["serve"])
+        size = document["serve"].get("podsPerReplica", 1)
+        role = self.alone(self.role("server", self.nodes), size)
+        role, ports = served(role._replace(pod=self.files.mounted_in(role.pod, files)), document["serve"])
         is_rolling = not (role.options.gpus or role.options.mounts or role.options.patches)
-        service = Service(name, document.get("namespace"), role._replace(pod=pod), {}, ports, is_rolling)
+        service = Service(name, document.get("namespace"), role, {}, ports, is_rolling, pods_per_replica=size)
         return Bundle(name, services=[service._replace(files=self.files.config_map(files), is_supervised=True)])
+
+
+def _hashed(service: Map) -> Json:
+    """Return what names a run of a service's own keys. Its options count as those of any role do."""
+    command = command_in(service)
+    values = {"command": plain_words(command) or command or None, "nodes": service.get("nodes", 1)}
+    return values | {"port": service["port"], "health": service.get("health")}
