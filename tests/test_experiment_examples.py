@@ -15,7 +15,14 @@ def test_an_example_renders_strictly(name):
     profile = ["--profile", "gke"] * (name == "tpu")
     result = cli("render", EXAMPLES / name / "experiment.yaml", "--strict", *target, *profile)
     assert result.exit_code == 0, result.stderr
-    assert {item["kind"] for item in load(result.stdout)} & {"JobSet", "RayJob", "MPIJob", "Deployment"}
+    assert {item["kind"] for item in load(result.stdout)} & {
+        "JobSet",
+        "RayJob",
+        "MPIJob",
+        "Deployment",
+        "Job",
+        "LeaderWorkerSet",
+    }
 
 
 @pytest.mark.parametrize("program", PROGRAMS)

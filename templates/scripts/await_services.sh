@@ -13,7 +13,12 @@ if command -v bash >/dev/null; then
       read -r -t 10 _ code _ <&3 && [[ $code = [23]* ]]' "$@"
   }
 elif command -v nc >/dev/null; then
-  answers() { if [ "$3" = - ]; then nc -z -w 10 "$1" "$2"; else wget -q -Y off -T 10 -O /dev/null "http://$1:$2$3"; fi; }
+  answers() {
+    case $3 in
+      -) nc -z -w 10 "$1" "$2" || nc -w 10 "$1" "$2" -e true ;; # a build of busybox may lack either flag
+      *) wget -q -Y off -T 10 -O /dev/null "http://$1:$2$3" ;;
+    esac
+  }
 else
   say 'the image needs bash or busybox to wait for its services'
   exit 1

@@ -17,7 +17,7 @@ CALL = "python -c 'import sys, urllib.request as r; r.urlopen(sys.argv[1])' http
 BUSYBOX = {"image": "local/busybox:1", "framework": "none", "grace": "1s"}
 SHORT_LIVED = {
     "image": "docker.io/local/busybox:1",
-    "command": ["timeout", "25", "httpd", "-f", "-p", "80"],
+    "command": ["nc", "-l", "-p", "80"],
     "port": 80,
 }
 
@@ -35,9 +35,11 @@ def waiting_on(service, **env):
 
 WITHOUT_JOBSET = {
     "called": calling(),
+    "no-bash": waiting_on({"command": "httpd -f -p 80 -h /bin", "port": 80, "health": "/busybox"})
+    | {"command": "true"},
     "left": waiting_on({"command": "true", "port": 80}),
     "silent": waiting_on(SHORT_LIVED | {"nodes": 2}, MLM_SERVICE_SILENCE="5"),
-    "never": waiting_on({"command": "httpd -f -p 80 -h /tmp", "port": 80, "health": "/absent"}, MLM_SERVICE_WAIT="20"),
+    "never": waiting_on({"command": "httpd -f -p 80 -h /tmp", "port": 80, "health": "/absent"}, MLM_SERVICE_WAIT="45"),
 }
 
 
@@ -82,7 +84,7 @@ class Shards:
 
     COMMAND = (
         "echo +{{index}} >>/data/log; sleep 2; echo $SHARD >/own/by; echo -{{index}} >>/data/log\n"
-        "[ {{index}} != 4 ] || ! mkdir /data/tried\n[ {{index}} != 7 ] || [ -e /data/mended ]"
+        "if [ {{index}} = 4 ] && mkdir /data/tried; then exit 3; fi\n[ {{index}} != 7 ] || [ -e /data/mended ]"
     )
 
     def __init__(self):
@@ -121,10 +123,10 @@ def test_an_array_runs_three_at_a_time_retries_one_index_passes_another_and_is_m
     remove(["shards"])
 
 
-def test_the_command_starts_only_once_its_service_answers(plain):
-    pods = ended(plain["called"], "node", 2)
-    assert [exit_code(pod) for pod in pods] == [0, 0]
-    assert all("all services answer" in plain["called"].logs(pod) for pod in pods)
+@pytest.mark.parametrize(("name", "count"), [("called", 2), ("no-bash", 1)])
+def test_the_command_starts_only_once_its_service_answers(plain, name, count):
+    for pod in ended(plain[name], "node", count):
+        assert (exit_code(pod), "all services answer" in plain[name].logs(pod)) == (0, True)
 
 
 def test_a_service_that_ends_with_status_0_fails(plain):

@@ -2,7 +2,7 @@
 
 from mlmanifest.diagnostics import Report
 from mlmanifest.documents.binder import render
-from mlmanifest.documents.data import texts_in
+from mlmanifest.documents.data import dig, texts_in
 from mlmanifest.kube import marks
 from mlmanifest.kube.expansion import env_from_field, env_literal
 from mlmanifest.kube.indexes import as_ranges
@@ -61,7 +61,7 @@ def _variables_with_index(pod: Pod) -> list[str] | None:
     """Return the main container's variables that hold the index, or None if a shell there could not fill it all."""
     main, names = pod.main_path, list[str]()
     for path, text in texts_in(pod.template):
-        field = path[len(main)] if path[: len(main)] == main else None
+        field = dig(list(path), len(main)) if path[: len(main)] == main else None
         if text == INDEX_FIELD or (_GIVEN_BY_KUBERNETES in text and not field):
             return None
         if late_values.INDEX not in text or field in ("command", "args"):
