@@ -16,7 +16,7 @@ elif command -v nc >/dev/null; then
   answers() {
     case $3 in
       -) nc -z -w 10 "$1" "$2" || nc -w 10 "$1" "$2" -e true ;; # a build of busybox may lack either flag
-      *) wget -q -Y off -T 10 -O /dev/null "http://$1:$2$3" ;;
+      *) timeout 10 wget -q -Y off -O /dev/null "http://$1:$2$3" ;;
     esac
   }
 else
