@@ -8,7 +8,7 @@ import yaml
 
 import operators
 from gangs import STORAGE, gang, profile, side_by_side
-from harness import cli, load, one, own, save, shell
+from harness import cli, compiled, load, one, own, save, shell
 from marking import succeeds
 from node import PROFILE, Run, apply, exit_code, kubectl, remove, until, with_kubectl
 
@@ -176,10 +176,16 @@ GROUPED = own(
 )
 
 
+def test_a_real_api_server_takes_the_set_at_the_longest_name(other_cluster):
+    namespace = other_cluster.namespace("grouped")
+    done = other_cluster.kubectl("apply", "-n", namespace, "-f", "-", stdin=compiled(GROUPED).text)
+    assert (done.returncode, done.stdout.count("created")) == (0, 2), done.stderr
+
+
 def test_the_longest_name_leaves_room_for_the_pods_of_the_last_group(node, here):
     """The controller makes a StatefulSet for each group's workers, and Kubernetes' own controller makes their pods."""
     run = Run("longest", GROUPED, profile(here))
-    namespace, _, group = load(run.text)
+    namespace, group = (one(load(run.text), kind) for kind in ("Namespace", "LeaderWorkerSet"))
     name, template = group["metadata"]["name"], group["spec"]["leaderWorkerTemplate"]["workerTemplate"]
     spec = {"serviceName": name, "selector": {"matchLabels": template["metadata"]["labels"]}, "template": template}
     metadata = {"name": f"{name}-9999", "namespace": "longest"}
