@@ -94,6 +94,7 @@ BUILDERS = {
     "batch": ["order/starter"],
     "ray": ["targets/ray_submitter"],
     "jobset": ["targets/train_job"],
+    "leader_worker_set": ["place/queues", "place/server_groups", "targets/services", "verify/launches"],
 }
 FOR_ANY_KIND = {"plain", "sizes", "nested"}
 

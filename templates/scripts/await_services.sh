@@ -1,4 +1,5 @@
-# Runs its arguments once the services answer. The first has a line for each: name, port, path, whether to watch, hosts.
+# Runs its arguments once the services answer. The first has a line for each: its name, port, path and hosts,
+# the seconds that it has to answer, and those for which it may then be silent, or 0 if it is not to be watched.
 mlm_services=$1
 shift
 set -f
@@ -24,46 +25,49 @@ else
   exit 1
 fi
 
-# Takes a time at which to give up, and then the words of one line.
+# Takes the time at which the wait began, and then the words of one line.
 await() {
   say "waiting for the service $2"
-  for host in $(echo "$6" | tr , ' '); do
+  for host in $(echo "$5" | tr , ' '); do
     until answers "$host" "$3" "$4" 2>/dev/null </dev/null; do
-      [ "$(date +%s)" -lt "$1" ] || { say "the service $2 has not answered at $host:$3 (MLM_SERVICE_WAIT)" && exit 1; }
+      [ $(($(date +%s) - $1)) -lt "$6" ] || { say "the service $2 has not answered at $host:$3 in $6 seconds" && exit 1; }
       sleep 1
     done
   done
 }
-limit=$(($(date +%s) + ${MLM_SERVICE_WAIT:-3600})) && echo "$mlm_services" | while read -r line; do
-  await "$limit" $line
+start=$(date +%s) && echo "$mlm_services" | while read -r line; do
+  await "$start" $line
 done &
 wait "$!" || exit 1
 say 'all services answer'
-case $mlm_services in *' watched '*) ;; *) exec "$@" ;; esac
+echo "$mlm_services" | grep -qv ' 0$' || exec "$@"
 
-# Prints the name of a watched service with a pod that takes no connection. A busy server's kernel still takes them.
-silent() {
-  echo "$mlm_services" | while read -r name port _ how hosts; do
-    [ "$how" != watched ] || for host in $(echo "$hosts" | tr , ' '); do
-      answers "$host" "$port" - 2>/dev/null </dev/null || { echo "$name" && exit; }
+# Takes the words of one line, and returns once a pod of that service has taken no connection for too long.
+# A busy server's kernel still takes them.
+watch() {
+  heard=$(date +%s)
+  while sleep 5 && now=$(date +%s); do
+    for host in $(echo "$4" | tr , ' '); do
+      answers "$host" "$2" - 2>/dev/null </dev/null && continue
+      [ $((now - heard)) -gt "$6" ] && return || continue 2
     done
+    heard=$now
   done
+  return 1
 }
-"$@" &
+exec "$@" &
 mlm_program=$! mlm_lost=''
 trap 'kill "$mlm_program"' TERM
 trap 'mlm_lost=yes; kill "$mlm_program"' ALRM
-{
-  heard=$(date +%s)
-  while sleep 5 && name=$(silent) && now=$(date +%s); do
-    [ "$name" ] || heard=$now
-    [ $((now - heard)) -le "${MLM_SERVICE_SILENCE:-120}" ] || break
-  done
-  say "the service $name has stopped answering, so the command is stopped (MLM_SERVICE_SILENCE)"
-  kill -ALRM $$ && sleep 30 && kill -KILL "$mlm_program"
-} &
-mlm_watcher=$!
+mlm_watchers=''
+for mlm_line in $(echo "$mlm_services" | tr ' ' '|'); do
+  [ "${mlm_line##*|}" != 0 ] || continue
+  (IFS='|' && set -- $mlm_line && unset IFS && watch "$@") &&
+    say "the service ${mlm_line%%|*} has stopped answering, so the command is stopped" &&
+    kill -ALRM $$ && sleep 30 && kill -KILL "$mlm_program" &
+  mlm_watchers="$mlm_watchers $!"
+done
 while wait "$mlm_program"; mlm_status=$?; kill -0 "$mlm_program" 2>/dev/null; do :; done
-kill "$mlm_watcher" 2>/dev/null
+kill $mlm_watchers 2>/dev/null
 [ -z "$mlm_lost" ] || exit 1
 exit "$mlm_status"

@@ -24,6 +24,7 @@ def codes(**keys):
         ("vllm serve m -tp 4 -pp 2", ["704"]),
         ("python -m vllm.entrypoints.openai.api_server --model m -tp 8", ["704"]),
         ("vllm serve m", ["705"]),
+        ("CUDA_VISIBLE_DEVICES=0 vllm serve m -tp 4", ["704"]),
         ("vllm serve m --config c.yaml", []),
         ("vllm serve m --enforce-eager $EXTRA", []),
         ("vllm serve m -tp 2 -dp 4 --data-parallel-size-local 2", []),
@@ -66,6 +67,7 @@ def test_a_server_beside_a_job_and_one_behind_a_proxy():
         (f"{VERL} trainer.nnodes=2 trainer.n_gpus_per_node=4", {}, []),
         (f"{VERL} trainer.nnodes=4 trainer.n_gpus_per_node=4", {}, ["709"]),
         (VERL, {}, ["709"]),
+        (f"{VERL} trainer.nnodes=$NNODES trainer.n_gpus_per_node=$NPROC_PER_NODE", {"cpu": 8}, ["709"]),
         (f"{VERL} --config-name mine", {}, []),
         (f"{VERL} trainer.n_gpus_per_node=4", {}, ["705"]),
         (f"{VERL} trainer.nnodes=2 trainer.n_gpus_per_node=4", {"cpu": 8}, ["709"]),
@@ -88,3 +90,8 @@ def test_a_server_beside_a_job_and_one_behind_a_proxy():
 )
 def test_a_trainer_on_two_ray_pods_of_four_gpus(command, keys, expected):
     assert codes(command=command, framework="ray", ray={"version": "2.46.0"}, nodes=2, gpus=4, **keys) == expected
+
+
+@pytest.mark.parametrize(("flags", "expected"), [("-tp 2", ["704"]), ("", [])])
+def test_a_service_does_not_inherit_the_gpus_that_its_flags_count_on(flags, expected):
+    assert codes(gpus=2, services={"gen": {"command": f"vllm serve m {flags}", "port": 8000}}) == expected

@@ -180,7 +180,9 @@ def test_status_and_a_second_rerun_speak_of_the_arrays_own_indexes(here):
     succeeds("rerun", "job", "--indexes=3,7-8")
     job = ended_with("0,2", "1")
     (row,) = rows([job, pod(job, 1, state=ended(2))])
-    assert row["message"].startswith("11 of 12 indexes have succeeded; failed: 7, as index 7 exited with 2")
+    assert row["message"].startswith(
+        "2 of 3 indexes of its rerun (3,7-8) have succeeded; failed: 7, as index 7 exited with 2"
+    )
     assert row["array"] == {"count": 12, "failedIndexes": "7", "unfinishedIndexes": "7"}
     succeeds("rerun", "--failed", "--live=live.json")
     assert (what_runs(), len(load(Path("specs/job.yaml").read_text())[0]["rerunIndexes"])) == (["7"], 1)
@@ -223,3 +225,24 @@ def test_indexes_that_are_none_of_the_jobs_are_refused(here):
     assert "no index 12" in refuses("MLM6", "rerun", "job", "--indexes=12")
     assert "no array" in refuses("MLM6", "rerun", "other", "--indexes=1")
     assert cli("rerun", "job", "--indexes=a").exit_code == 2
+
+
+def test_the_indexes_are_part_of_the_name_and_no_part_of_a_schedule(here):
+    project(job=spec())
+    succeeds("rerun", "job", "--indexes=1,4")
+    first = the_job()["metadata"]["name"]
+    edit("specs/job.yaml", "1,4", "1,5")
+    succeeds("render")
+    assert the_job()["metadata"]["name"] != first
+    edit("specs/job.yaml", "array:", "schedule: '@daily'\ndeadline: 1h\narray:")
+    succeeds("render")
+    assert the_job()["spec"]["jobTemplate"]["spec"]["completions"] == 12
+
+
+def test_indexes_that_leave_out_a_failed_one_need_force(here):
+    project(job=spec())
+    ended_with("0,2-3,6-11", "1,4-5")
+    assert "the indexes 1,5 have not succeeded" in refuses("MLM6", "rerun", "job", "--indexes=4", "--live=live.json")
+    succeeds("rerun", "job", "--indexes=4", "--live=live.json", "--force")
+    done = created(the_job()) | {"status": holding("Complete") | {"completedIndexes": "0"}}
+    assert rows([done])[0]["message"] == "1 of 1 indexes of its rerun (4) have succeeded"

@@ -1,9 +1,11 @@
 """The services of a run. Real pods check the waiting and the ending."""
 
+import json
+
 import pytest
 
 from harness import cli, compiled, complaints, env_of, one, own, problems, rendered, run_names, save
-from live_objects import created, ended, pod, project, rows
+from live_objects import blamed, created, ended, pod, project, rows
 from quota_objects import GPU, resource_quota, verdicts
 
 GEN = {"command": "python serve.py", "gpus": 4, "port": 8000, "health": "/health"}
@@ -132,7 +134,7 @@ def test_a_target_that_cannot_end_them_names_one_that_can(target):
         ({"services": {"gen": GEN, "My_Box": BOX}}, "part of a host name"),
         ({"services": {"gen": {"port": 1}}}, "has no command"),
         ({"services": {"gen": GEN | {"health": "/a b"}}}, "must be a path"),
-        ({"services": {"gen": None}}, ""),
+        ({"services": {"gen": None, "box": BOX}}, "no address of a service"),
         ({"services": {"gen": GEN | {"retries": 1}}}, "retries"),
         ({"framework": "ray"}, "beside framework: ray"),
         ({"serve": {"port": 1}}, "beside serve"),
@@ -162,3 +164,41 @@ def test_status_blames_a_service_before_the_rank_that_missed_it(here):
     (row,) = rows(items, "job")
     assert (row["message"].startswith("the service gen exited with 3"), row["rank"]) == (True, None)
     assert [(item["rank"], item["service"]) for item in row["pods"]] == [(0, None), (None, "box"), (None, "gen")]
+
+
+def test_a_sandbox_can_do_without_every_credential_and_file(here):
+    secret = {"name": "KEY", "valueFrom": {"secretKeyRef": {"name": "aws", "key": "k"}}}
+    main = {
+        "name": "main",
+        "envFrom": [{"secretRef": {"name": "aws"}}],
+        "env": [secret],
+        "volumeMounts": [{"name": "v", "mountPath": "/v"}],
+    }
+    patch = {
+        "spec": {"serviceAccountName": "trainer", "containers": [main], "volumes": [{"name": "v", "emptyDir": {}}]}
+    }
+    keys = {
+        "code": {"git": "https://example.com/a.git", "secret": "git"},
+        "files": {"/a": str(save("a.txt", "a").name)},
+    }
+    bare = BOX | dict.fromkeys(("secrets", "mounts", "code", "files"))
+    _, box, gen = (
+        json.dumps(job)
+        for job in set_of(save("s.yaml", spec(services={"gen": GEN, "box": bare}, pod=patch, **keys)))["replicatedJobs"]
+    )
+    for word in ("envFrom", "secretKeyRef", "serviceAccountName", "volumeMounts", "initContainers", "configMap"):
+        assert (word in gen, word in box) == (True, False), word
+
+
+def test_each_service_has_its_own_time_to_answer():
+    found = mains(spec(services={"gen": GEN | {"env": {"MLM_SERVICE_WAIT": 9000}}, "box": BOX}))
+    assert [line.split()[-2:] for line in found["node"]["command"][4].splitlines()] == [["3600", "120"], ["9000", "0"]]
+
+
+def test_status_points_at_the_port_of_a_service_that_never_answered(here):
+    (jobset,) = project("jobset", job=spec(nodes=1))
+    own = jobset["spec"]["replicatedJobs"][0]["template"]["spec"]
+    job = created({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "node"}, "spec": own}, jobset)
+    words = "mlmanifest: the service box has not answered at a:8080 in 3600 seconds"
+    (row,) = rows([jobset | {"status": {"terminalState": "Failed"}}, job, pod(job, state=ended(1, words))])
+    assert (row["message"], blamed(row)[1]) == ("the service box has not answered", "port: 8080")

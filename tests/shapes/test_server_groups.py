@@ -60,6 +60,7 @@ def test_only_the_leader_is_probed_and_each_pod_knows_its_rank():
             "",
         ),
         (f"{VLLM} --distributed-executor-backend ray", "backend ray", ""),
+        (f"# Large.\n{VLLM}", "$MASTER_ADDR", " --headless"),
         ("torchrun serve.py", "serve.py", ""),
     ],
 )
@@ -69,7 +70,7 @@ def test_a_lone_server_gets_the_flags_that_it_lacks(command, of_leader, of_worke
 
 
 def test_a_script_is_told_which_flags_to_add_and_is_content_with_them():
-    found = complaints(spec(f"cd /app\n{VLLM}"))[-1]
+    (found,) = complaints(spec(f"cd /app\n{VLLM}"))
     assert found.code == "MLM703"
     assert complaints(spec(f"cd /app\n{VLLM} {found.fix.removeprefix('add ').partition(';')[0]}")) == []
 
@@ -94,3 +95,18 @@ def test_a_group_is_admitted_whole(here, quota, expected):
 
 def test_one_pod_for_a_replica_is_the_deployment_that_it_always_was():
     assert rendered(spec(serve={"port": 8000, "podsPerReplica": 1})) == rendered(spec(serve={"port": 8000}))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"cd /app\n{VLLM} --nnodes $NNODES --node-rank $NODE_RANK --master-addr $MASTER_ADDR",
+        f"{VLLM} --master-addr localhost",
+        f"{VLLM} --node-rank 0",
+        f"{VLLM} --headless",
+        f"{VLLM} --nnodes 4",
+        "trl vllm-serve --model m",
+    ],
+)
+def test_flags_with_which_no_group_forms(command):
+    assert [item.code for item in complaints(spec(command))] == ["MLM703"]

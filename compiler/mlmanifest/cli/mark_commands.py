@@ -79,7 +79,7 @@ def cancel(**flags: Any) -> None:
 )
 @click.option("--indexes", metavar="LIST", callback=_indexes, help="Of an array, only these indexes, such as 3,7-9.")
 @_older_than_flag
-@_marking("Start a step although this directory has no trace of the run before it.")
+@_marking("Start a step although this directory has no trace of the run before it, or leave out failed indexes.")
 def rerun(**flags: Any) -> None:
     """Run jobs again under new names, with the steps after them and no others.
 

@@ -83,7 +83,7 @@ def _intent(request: MarkRequest, jobs: list[ProjectJob], layouts: list[Layout],
     choice = Choice(words, request.states, request.least_age, request.is_forced)
     intent = _INTENTS[request.command](choice, clusters := Clusters(live), report)
     if request.indexes:
-        return with_named_indexes(intent, request.indexes, report)
+        return with_named_indexes(intent, request.indexes, None if request.is_forced else clusters, report)
     return with_unfinished_indexes(intent, clusters) if request.states else intent
 
 

@@ -15,6 +15,7 @@ from mlmanifest.project.queues import printing as queue_printing
 from mlmanifest.project.status import fetching, printing
 from mlmanifest.project.status.diagnosis import lacking
 from mlmanifest.project.status.dump import Dump, read_dump
+from mlmanifest.project.status.failures import RERUN
 from mlmanifest.project.status.history import PastRun, past_run
 from mlmanifest.project.status.queues import queues_of
 from mlmanifest.project.status.rows import Asked, Row, asked_for, rows_of
@@ -125,6 +126,7 @@ def _report_causes(rows: list[Row], places: list[Position | None], out: Console)
         assert row.cause
         message = row.cause.message if len(causes) == 1 else row.cause.brief
         fix = row.cause.fix.replace("mlmanifest rerun", "kubectl mlm try") if row.trial else row.cause.fix
+        fix = fix.removesuffix(f"; {RERUN}") if row.live and row.live.is_server else fix
         out.report.add(row.cause.code, at, f"{some(row.name for row, _ in group)}{row.caveat}: {message}", fix)
 
 

@@ -57,8 +57,8 @@ def spliced(data: bytes, source: Source, splices: Iterable[Splice]) -> bytes:
 def towards(documents: list[Any], path: FieldPath, key: str, value: Any, ranks: dict[str, int]) -> list[Splice]:
     """Return splices that bring a key of the map at `path` nearer to a value. Some values take two such steps.
 
-    `value` is true, a list of words, a map of numbers, or None for no value. `ranks` has a number for each new word,
-    which picks its place in the list.
+    `value` is true, a list of words, a map of numbers or texts, or None for no value. `ranks` has a number for each
+    new word, which picks its place in the list.
     """
     mapping = dig(documents, *path)
     if not isinstance(mapping, Map):
@@ -76,6 +76,8 @@ def towards(documents: list[Any], path: FieldPath, key: str, value: Any, ranks: 
         return _remove_items(old, _opening(mapping, key), [word not in wanted for word in old])
     if isinstance(old, Map) and old and old.at.offset >= at.offset:
         changed = [(name, number) for name, number in value.items() if plain(old.get(name)) != number]
+        if not changed and (stale := next((name for name in old if name not in value), None)):
+            return _remove_key(old, _opening(mapping, key), stale)
         return [splice for pair in changed for splice in _set_key(old, _opening(mapping, key), *pair)]
     return _set_key(mapping, at, key, value or [])
 

@@ -25,8 +25,6 @@ _PREFIX = "leaderworkerset.sigs.k8s.io/"
 _EXCLUSIVE, _EXCLUSIVE_SUBGROUPS = f"{_PREFIX}exclusive-topology", f"{_PREFIX}subgroup-exclusive-topology"
 WORKER_INDEX, LEADER_ADDRESS = f"{_PREFIX}worker-index", "LWS_LEADER_ADDRESS"
 _LONGEST_STATEFUL_SET = 52  # the label of its revision adds up to 11 characters
-LONGEST_NAME = _LONGEST_STATEFUL_SET - len("-9999")
-"""The most characters in the name of a set that may grow to 10,000 groups."""
 _FIELDS = {
     "replicas": between(0, 1_000_000),
     "leaderWorkerTemplate.size": between(1),

@@ -54,8 +54,8 @@ def chosen_pods(run: Run, wanted: Wanted) -> list[Pod]:
     if (pods := wanted.among(run)) or not run["pods"]:
         return pods
     if wanted.service:
-        others = listing(dict.fromkeys(_title(pod) for pod in run["pods"] if pod["service"]))
-        why = f"It has: {others}" if others else "A service's pods go when the run ends, with their logs"
+        others = [_title(pod) for pod in run["pods"] if pod["service"]]
+        why = f"It has: {listing(others)}" if others else "A service's pods go when the run ends, with their logs"
         raise click.ClickException(f"{run['name']} has no such pod of the service {wanted.service}. {why}.")
     ranks = ", ".join(str(pod["rank"]) for pod in run["pods"][:20] if pod["rank"] is not None)
     raise click.ClickException(f"{run['name']} has no pod of rank {wanted.rank}. It has these ranks: {ranks}.")

@@ -8,7 +8,7 @@ from mlmanifest.shell.tokens import UNKNOWN
 from mlmanifest.shell.words import Environment, Word, number
 
 _LOOPBACK = r"(localhost|127\.[0-9.]+|0\.0\.0\.0|\[?::1\]?)(:.*)?"
-_A_SWITCH = "--(enable|disable|no|trust|enforce|use|skip|colocate|headless)"
+_A_SWITCH = "--(enable|disable|no|trust|enforce|use|skip|colocate|headless)\\b"
 
 
 class Setting(NamedTuple):

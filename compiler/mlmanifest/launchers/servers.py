@@ -132,33 +132,47 @@ def _of_pods(call: Call, server: _Server, flags: Flags, site: Site) -> Iterator[
             f"{server.title} is not started so that it can span {size} pods",
             "use `vllm serve` or SGLang, or remove podsPerReplica",
         )
-    elif size > 1 and (lacking := flags_for_a_group(call, is_leader=not site.first_rank)):
+    elif size > 1 and not site.first_rank and "headless" in flags.settings:
+        yield "with --headless the leader answers no request", "remove it: the workers alone need it"
+    elif site.first_rank and (lacking := flags_for_a_group(call, is_leader=False)):
         flags_to_add = " ".join(re.sub(r"\$\((\w+)\)", r"$\1", word) for word in lacking)
         flags_to_add = flags_to_add.replace("--headless", "$([ $NODE_RANK = 0 ] || echo --headless)")
         fix = f"add {flags_to_add}; a command that is only the server gets such flags by itself"
         yield f"{server.title} is not told of the {size} pods of its replica", fix
-    elif nodes not in (None, size):
+    elif nodes not in (None, size) and "nnodes" in flags.settings:
         fix = "remove --nnodes" + (f", and set serve.podsPerReplica: {nodes}" if site.can_be_grouped else "")
         yield f"--nnodes is {nodes}, but a replica has {counted(size, 'pod')}", fix
     elif site.first_rank and (rank := flags.settings.get("node-rank")) and rank.number is not None:
         yield f"{rank.name} is {rank.number} in every pod, so they never form a group", "remove it"
+    elif site.first_rank and (leader := flags.settings.get(server.leader[0][2:])) and leader.is_loopback:
+        yield f"{leader.name} names the pod itself, so the workers never find their leader", "remove it"
 
 
 def _of_gpus(call: Call, server: _Server, flags: Flags, site: Site) -> Iterator[Finding]:
     # With attention by data, SGLang divides the GPUs of its tensor group and takes no more.
     names = [name for name in server.sizes if name != _DATA or "enable-dp-attention" not in flags.settings]
     given = [flags.settings[name] for name in names if name in flags.settings]
-    nodes, sizes = flags.number("nnodes", 1), [setting.number for setting in given]
-    if not (site.gpus and nodes) or None in sizes or (server.variables and not given):
+    nodes, sizes = site.pods_per_replica or flags.number("nnodes", 1), [setting.number for setting in given]
+    if site.gpus is None or not nodes or None in sizes or (server.variables and not given):
         return
     needed, gpus = prod(filter(None, sizes)), site.gpus * nodes
+    if not gpus and (needed == 1 or not site.port):  # it may be a build for CPUs
+        return
     word, where = given[0].word if given else call.word, "its pod has" if nodes == 1 else f"its {nodes} pods have"
     message = f"{server.title} takes {counted(needed, 'GPU')}{_by(given)}, but {where} {gpus}"
     if needed > gpus:
         fix = f"set gpus: {-(-needed // nodes)}, or lower those sizes"
-        if site.can_be_grouped and server.leader and not needed % site.gpus:
+        if site.can_be_grouped and server.leader and gpus and not needed % site.gpus:
             fix += f"; or set serve.podsPerReplica: {needed // site.gpus}, since each of nodes stands alone"
         yield finding_at(Code.TOO_MANY_PROCESSES, word, f"{message}, so it fails as it starts", fix)
+    elif (shown := variable(call.env, "CUDA_VISIBLE_DEVICES")) and re.fullmatch("[0-9,]+", shown.text):
+        if needed > nodes * (shown.text.count(",") + 1):
+            yield finding_at(
+                Code.TOO_MANY_PROCESSES,
+                word,
+                f"{message}, of which {shown.name} hides too many",
+                f"remove {shown.name}",
+            )
     elif needed < gpus and flags.is_whole and not shares_the_pod(call):
         size = gpus * (flags.number(server.sizes[0], 1) or 1) // needed
         fix = f"give it --{server.sizes[0]} {size}, or ask for fewer GPUs"

@@ -137,7 +137,7 @@ class Options(Block):
     )
     rerun_indexes = Option(
         map_of(text("indexes").schema),
-        "By the name of an [array's](arrays.md) run: the only indexes that its next rerun has, such as `3,7-9`.",
+        "The only indexes of an [array's](arrays.md) newest rerun, as `mlmanifest rerun` writes them.",
         _APPLIED,
     )
     done = Option(

@@ -24,3 +24,5 @@ class Array(NamedTuple):
     """Whether its texts hold the name of its run, so that what two runs write would not lie together."""
     chosen: tuple[int, ...] = ()
     """The indexes to which a rerun is confined, or none if all run."""
+    whole_digest: str = ""
+    """The hash that its run has with all its indexes. The entry that confines its next rerun has this one."""

@@ -1,7 +1,7 @@
 """Jobs, long-running services and claims."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from mlmanifest.diagnostics import Position
 from mlmanifest.documents.data import Json
@@ -9,6 +9,7 @@ from mlmanifest.documents.nodes import Map
 from mlmanifest.kube import tpus
 from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.kind import WorkloadKind
+from mlmanifest.kube.names import dns_label
 from mlmanifest.kube.pod_sets import PodSet
 from mlmanifest.model.identity import Identity
 from mlmanifest.model.nodes import NodeGroup
@@ -22,6 +23,9 @@ STORE = "mlmanifest.dev/store"
 """A pod volume source that names a store. The place stage replaces it with what backs that store."""
 PLAIN = "none"
 """The framework of pods that are only started."""
+
+_LONGEST_GROUP_NAME = 47
+"""The most characters that leave a StatefulSet's name, of at most 52, room for the number of the 10,000th group."""
 
 Restart = Literal["Always", "OnFailure", "Never", "ExitCode"]
 
@@ -341,7 +345,7 @@ class Job(NamedTuple):
         return [role for role in self.roles if role.endpoint]
 
     @property
-    def without_services(self) -> "Job":
+    def without_services(self) -> Self:
         """Return the job as its framework sees it, which ranks and counts only the pods of its command."""
         return self._replace(roles=tuple(role for role in self.roles if not role.endpoint)) if self.services else self
 
@@ -378,6 +382,15 @@ class Service(NamedTuple):
     workers: Role | None = None
     """The pods of each replica besides its leader, if it has several. The place stage makes them of `role`."""
     scheduling: Scheduling = Scheduling()
+
+    @property
+    def workload_name(self) -> str:
+        """Return the name of the object that has its pods.
+
+        The controller of groups makes a headless Service of that name, so the server's own is left to the Service that
+        clients call. That one then stays when a replica grows from one pod to several.
+        """
+        return dns_label(f"{self.name}-group", _LONGEST_GROUP_NAME) if self.pods_per_replica > 1 else self.name
 
     @property
     def file(self) -> str:

@@ -103,7 +103,8 @@ def lone_call(command: list[str]) -> Call | None:
     """Return the program of a command to which arguments can be added, as nothing else follows its own."""
     match command:
         case ["/bin/sh", "-c", shell, script] if shell in _OUR_SHELLS:
-            if re.search(r"[\n;|&#<>]", (script := _unescaped(script)).replace("\\\n", "")):
+            script = re.sub(r"\A(\s*#.*\n)+", "", _unescaped(script))
+            if re.search(r"[\n;|&#<>]", script.replace("\\\n", "")):
                 return None
             return next(reversed(Reading([Word("sh"), Word("-c"), Word(script)], OPAQUE).calls), None)
     return call_of([Word(text) for text in command], OPAQUE) if command else None

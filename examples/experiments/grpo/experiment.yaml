@@ -16,4 +16,4 @@ mounts: {/checkpoints: {storage: default, subPath: checkpoints}}
 services:
   gen: {command: trl vllm-serve --model Qwen/Qwen3-8B --tensor-parallel-size 2, gpus: 2, port: 8000, health: /health/}
   # It runs what the model writes, so it gets none of the run's secrets and volumes.
-  sandbox: {image: registry.example.com/sandbox:1, nodes: 4, cpu: 2, port: 8080, secrets: null, mounts: null}
+  sandbox: {image: registry.example.com/sandbox:1, nodes: 4, cpu: 2, port: 8080, secrets: null, mounts: null, files: null}

@@ -29,11 +29,11 @@ _REFERENCES: dict[FieldPath, str] = {
 def places_of(bundle: Bundle) -> dict[str, Places]:
     """Return the positions of each job and server of a placed bundle, by its name without a hash."""
     found = {job.stem: _of_job(job) for job in (*bundle.jobs, *bundle.left_out)}
-    return found | {service.name: {"": places_of_role(service.role)} for service in bundle.services}
+    return found | {service.workload_name: {"": places_of_role(service.role)} for service in bundle.services}
 
 
 def _of_job(job: Job) -> Places:
-    own = {"": job.at}
+    own = {"": job.at} | {f"service {role.name}": role.endpoint.at for role in job.roles if role.endpoint}
     if job.origin and job.written.deadline and job.origin.kind.deadline_field:
         own["deadline"] = position_in(job.origin.document, job.origin.kind.deadline_field) or job.at
     roles = {role.name.lower(): own | places_of_role(role) | {"": job.at} for role in job.roles}

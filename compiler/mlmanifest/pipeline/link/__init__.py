@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mlmanifest.diagnostics import Code, InputError
 from mlmanifest.documents.data import mentions
 from mlmanifest.kube import marks
-from mlmanifest.kube.indexes import indexes_in
+from mlmanifest.kube.indexes import as_ranges, indexes_in
 from mlmanifest.kube.names import dns_label, label_value, short_hash, valid_name
 from mlmanifest.model import Bundle, Job
 from mlmanifest.model.identity import TICK, Identity, digest, run_name, stem_of
@@ -74,15 +74,18 @@ def with_run_name(job: Job, options: Options, waits: Sequence[Wait]) -> Job:
         else None
     )
     own_digest = digest(job.name, identity, options.with_reruns_of(stem))
+    if job.array and not schedule:
+        array = _confined(job.array, job, identity, options)._replace(whole_digest=own_digest)
+        own_digest = short_hash(own_digest + as_ranges(array.chosen), 8) if array.chosen else own_digest
+        job = job._replace(array=array)
     hashed = TICK if schedule else own_digest
     labels = {marks.SWEEP_PREFIX + (label_value(key) or "value"): label_value(value) for key, value in swept.items()}
     return job._replace(
-        name=run_name(stem_of(job.name, swept), hashed, job.identity.sizes),
+        name=run_name(stem_of(job.name, swept), hashed, identity.sizes),
         digest=short_hash(own_digest + schedule.expression + schedule.time_zone, 8) if schedule else own_digest,
         identity=identity,
         may_fail=may_fail,
         schedule=schedule,
-        array=job.array and _confined(job.array, job, identity, options),
         labels=job.labels | labels,
         annotations=job.annotations | {marks.AFTER: ",".join(sorted(after))} if after else job.annotations,
         roles=tuple(role._replace(pod=role.for_run(role.pod, hashed)) for role in job.roles),

@@ -134,7 +134,11 @@ class Starter(NamedTuple):
             what = (
                 "steps" if job.step or job.after else "several Jobs" if len(jobs) > 1 else f"a {jobs[0].data['kind']}"
             )
-            other = "" if job.step or job.after else "; or use the target batch, with pods that are all alike"
+            other = (
+                ""
+                if job.step or job.after or job.services
+                else "; or use the target batch, with pods that are all alike"
+            )
             return InputError(
                 Code.NO_WORKFLOWS, job.schedule.at, f"a CronJob cannot start {what}, {lack}", _INSTALL + other
             )

@@ -27,7 +27,7 @@ def build(job: Job, report: Report) -> list[Built]:
     (role,) = finished(job, groups, _ALONE, report, patch)
     pod, completions = _with_index(role.pod, array)
     notes = {marks.ARRAY_SIZE: str(array.size)}
-    notes |= {marks.ARRAY_INDEXES: as_ranges(array.chosen)} if completions == len(array.chosen) else {}
+    notes |= {marks.ARRAY_INDEXES: as_ranges(array.chosen)} if array.chosen else {}
     role = role._replace(pod=pod, replicas=min(array.parallel, completions))
     spec = job_spec(job, role, is_restarted_whole=False, completions=completions)
     data = render(

@@ -10,7 +10,7 @@ from mlmanifest.model.peers import Hosts, Network
 from mlmanifest.pipeline.targets.late_values import with_late_values
 from mlmanifest.shell.wrappers import as_service, once_services_answer
 
-_SECONDS = ("MLM_SERVICE_WAIT", "MLM_SERVICE_SILENCE")
+_WAIT, _SILENCE = ("MLM_SERVICE_WAIT", "3600"), ("MLM_SERVICE_SILENCE", "120")
 
 
 def tied_to_services(job: Job) -> Job:
@@ -26,9 +26,18 @@ def tied_to_services(job: Job) -> Job:
         command = role.pod.main.get("command", [])
         return bool(command) and (role.options.image in images or command[0] == "/bin/sh")
 
+    def seconds(service: Role, name: str, default: str) -> str:
+        env = next(
+            (role.options.env for role in (service, *job.without_services.roles) if name in role.options.env), None
+        )
+        if env and not re.fullmatch("[1-9][0-9]{0,8}", env[name]):
+            message = f"{name} is not a number of seconds"
+            raise InputError(Code.BAD_VALUE, env.where(name), message, "write it as 7200, with no unit")
+        return env[name] if env else default
+
     lines = [
-        f"{role.name} {end.port} {end.health or '-'} {'wrapped' if has_shell(role) else 'watched'} "
-        + late_values.hosts_of_service(role.name)
+        f"{role.name} {end.port} {end.health or '-'} {late_values.hosts_of_service(role.name)} "
+        f"{seconds(role, *_WAIT)} {0 if has_shell(role) else seconds(role, *_SILENCE)}"
         for role in job.roles
         if (end := role.endpoint)
     ]
@@ -36,10 +45,6 @@ def tied_to_services(job: Job) -> Job:
     def tied(role: Role) -> Pod:
         if role.endpoint:
             return role.pod.with_command(as_service(role.pod.main["command"])) if has_shell(role) else role.pod
-        env = role.options.env
-        for name in (name for name in _SECONDS if not re.fullmatch("[1-9][0-9]{0,8}", env.get(name, "1"))):
-            message = f"{name} is not a number of seconds"
-            raise InputError(Code.BAD_VALUE, env.where(name), message, "write it as 7200, with no unit")
         return role.pod.with_command(once_services_answer("\n".join(lines), role.pod.main["command"]))
 
     return job._replace(roles=tuple(role._replace(pod=tied(role)) for role in job.roles))

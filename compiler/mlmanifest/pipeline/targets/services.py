@@ -2,7 +2,7 @@
 
 from mlmanifest.documents.binder import render
 from mlmanifest.kinds import kind_of
-from mlmanifest.kinds.leader_worker_set import LONGEST_NAME, WORKER_INDEX
+from mlmanifest.kinds.leader_worker_set import WORKER_INDEX
 from mlmanifest.kinds.plain import CLAIM
 from mlmanifest.kube import marks
 from mlmanifest.kube.names import dns_label
@@ -32,12 +32,7 @@ def build_service(service: Service) -> list[Built]:
 
 
 def _set_of_groups(service: Service, workers: Role) -> Built:
-    """Return a server's LeaderWorkerSet.
-
-    Its controller makes a headless Service of the same name, so the set yields the server's own name to the Service
-    that clients call. That one then stays when a replica grows from one pod to several.
-    """
-    metadata = metadata_of(dns_label(f"{service.name}-group", LONGEST_NAME), service.namespace, service.labels)
+    metadata = metadata_of(service.workload_name, service.namespace, service.labels)
     data = render(
         "leader_worker_set", metadata=metadata, size=service.pods_per_replica, leader=service.role, workers=workers
     )

@@ -83,10 +83,16 @@ def command_of(pod: Pod, field: str, index: int, given: dict[str, str]) -> Comma
     return Command(Reading(words, env if key == "command" else OPAQUE), form, key == "command", at, blame)
 
 
-def script_command(script: str, at: Position) -> Command:
-    """Return the command for a line that something other than the kubelet hands to a shell."""
+def script_command(script: str, at: Position, known: dict[str, str]) -> Command:
+    """Return the command for a line that something other than the kubelet hands to a shell with these variables."""
     words = [Word("sh"), Word("-c"), Word(script, raw=script)]
-    return Command(Reading(words, OPAQUE), "string", True, at, lambda path: at)
+    return Command(
+        Reading(words, OPAQUE._replace(inherited={name: Word(text) for name, text in known.items()})),
+        "string",
+        True,
+        at,
+        lambda path: at,
+    )
 
 
 def _environment(container: Json, given: dict[str, str], expander: Expander) -> Environment:

@@ -29,6 +29,7 @@ from mlmanifest.shell.tokens import UNKNOWN
 
 _MOST_FINDINGS = 10
 """The most findings that one check reports for one command."""
+_SIZES = ("NNODES", "NPROC_PER_NODE")
 _WIRE_BY_HAND = "give the launcher the number of pods, each pod's index and the first pod's address"
 
 
@@ -39,14 +40,7 @@ def verify_launches(bundle: Bundle, target: str, devices: Devices, report: Repor
             _verify_server(role, site, devices, report)
     for job in bundle.jobs:
         if job.driver:
-            _verify_driver(
-                job,
-                script_command(
-                    job.driver.entrypoint,
-                    position_in(job.origin and job.origin.document, ("spec", "entrypoint")) or job.at,
-                ),
-                report,
-            )
+            _verify_driver(job, job.driver.entrypoint, report)
         for role in job.services:
             _verify_server(role, Site(pods_per_replica=1), devices, report)
         # Trainer's policy knows only a job whose pods are all alike.
@@ -65,12 +59,15 @@ def _verify_server(role: Role, site: Site, devices: Devices, report: Report) -> 
             _report(launch_findings(call, site), command, report)
 
 
-def _verify_driver(job: Job, command: Command, report: Report) -> None:
+def _verify_driver(job: Job, entrypoint: str, report: Report) -> None:
     """Check the entrypoint of a Ray job, which is compared with the whole cluster and with no one pod.
 
     It runs once, on a pod that is chosen only then.
     """
-    if _is_read_as_meant(command, report):
+    at = position_in(job.origin and job.origin.document, ("spec", "entrypoint")) or job.at
+    of_head = (entry for role in job.roles[:1] for entry in role.pod.main.get("env", ()) if not job.is_imported)
+    sizes = {entry["name"]: entry["value"] for entry in of_head if entry.get("name") in _SIZES and "value" in entry}
+    if _is_read_as_meant(command := script_command(entrypoint, at, sizes), report):
         _report_hidden_failures(command, report)
         for call in launches(command.reading, FRAMEWORKS[job.framework].launchers):
             _report(launch_findings(call, Site()), command, report)

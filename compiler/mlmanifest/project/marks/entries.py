@@ -34,12 +34,12 @@ def write_entries(intent: Intent, jobs: Sequence[ProjectJob], files: SpecFiles) 
 
 
 def _confine(job: ProjectJob, indexes: Sequence[int], files: SpecFiles) -> None:
-    """Replace an array's entries of `rerunIndexes`. The new ones have the names that its spec asks for until now."""
+    """Replace an array's entries of `rerunIndexes`. The new ones have the hashes from before this rerun."""
     key, holders = Options.rerun_indexes.key, files.holders(job.summary.spec)
     for holder in (holder for holder in holders if holder.values.get(key)):
         others = {run: text for run, text in holder.values[key].items() if run.rpartition("-")[0] != job.stem}
         holder.values[key] = others or None
-    own = {f"{job.stem}-{run.digest}": as_ranges(indexes) for _, run in job.asked if indexes}
+    own = {f"{job.stem}-{run.array.whole_digest}": as_ranges(indexes) for _, run in job.asked if indexes and run.array}
     holders[0].values[key] = (holders[0].values.get(key) or {}) | own or None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from mlmanifest import limits
 from mlmanifest.documents.data import dig
 from mlmanifest.kube import marks
 from mlmanifest.kube.indexes import as_ranges, indexes_in
@@ -20,11 +21,16 @@ class Progress(NamedTuple):
     """Those that have no retry left."""
     unfinished: list[int]
     """Those that have not succeeded, the failed ones among them."""
+    chosen: list[int]
+    """The indexes that a rerun is confined to, or none if all run."""
 
     @property
     def words(self) -> str:
         failed = f"; failed: {shortened(self.failed)}" if self.failed else ""
-        return f"{self.size - len(self.unfinished):,} of {self.size:,} indexes have succeeded{failed}"
+        total, whose = (
+            (len(self.chosen), f" of its rerun ({shortened(self.chosen)})") if self.chosen else (self.size, "")
+        )
+        return f"{total - len(self.unfinished):,} of {total:,} indexes{whose} have succeeded{failed}"
 
 
 def shortened(indexes: Sequence[int]) -> str:
@@ -38,11 +44,16 @@ def progress_of(job: LiveObject) -> Progress | None:
     size, completions = number_in(dig(notes, marks.ARRAY_SIZE)), number_in(dig(job.data, "spec", "completions"))
     if not (size and completions):
         return None
-    indexes = indexes_in(text_at(notes, marks.ARRAY_INDEXES) or f"0-{completions - 1}") or []
+    chosen = indexes_in(text_at(notes, marks.ARRAY_INDEXES)) or []
+    # With more completions than it has indexes, the pods of the others only end at once.
+    indexes = chosen if len(chosen) == completions else list(range(min(completions, limits.ARRAY_INDEXES)))
     failed, done = (set(indexes_in(text_at(job.status, key)) or ()) for key in ("failedIndexes", "completedIndexes"))
+    wanted = set(chosen or indexes)
+    own = [(place, index) for place, index in enumerate(indexes) if index in wanted]
     return Progress(
         size,
         indexes,
-        [index for place, index in enumerate(indexes) if place in failed],
-        [index for place, index in enumerate(indexes) if place not in done],
+        [index for place, index in own if place in failed],
+        [index for place, index in own if place not in done],
+        chosen,
     )

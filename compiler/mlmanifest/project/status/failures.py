@@ -9,6 +9,7 @@ from mlmanifest.project.status.live_runs import LiveRun, Member
 
 _VERDICT = r"mlmanifest: this attempt has failed: rank (\d+) (.*)"
 _UNPREPARED = r"mlmanifest: the init container (\S+) has failed"
+_SILENT_SERVICE = r"(?<=mlmanifest: )the service ([a-z0-9-]+) has (not answered|stopped answering)"
 _NOT_A_PROGRAM = r"No such file or directory|not found|Permission denied|Exec format error"
 _OF_A_PEER = (
     r"Connection (?:closed|reset) by (?:remote )?peer|Broken pipe|DistNetworkError|DistStoreError|RendezvousConnection"
@@ -17,7 +18,7 @@ _OF_A_PEER = (
 """What a rank says when another has left it alone."""
 _EXCEPTION = r"(?m)^(?:\[rank\d+\]: )?((?![\w.]*ChildFailedError)[\w.]*(?:Error|Exception|Interrupt)\b.*)"
 _EXIT_EVENT = r"[Pp]od:? (\S+) .*?(?:exitCode: |exited with code )([1-9]\d{0,2})"
-_RERUN = "mlmanifest rerun runs it again"
+RERUN = "mlmanifest rerun runs it again"
 
 
 def _exception_in(words: str) -> str:
@@ -125,6 +126,13 @@ def _cause_of(failure: Failure) -> Cause:
         is_missing = detail.startswith(("exec:", "error during container init: exec:"))
         fix = "name a program that the image has; several pods need /bin/sh too" if is_missing else "mend what it names"
         return Cause("cannot-start", f"the command of {who} cannot start", detail, fix, (f"command{suffix}",))
+    if silent := re.search(_SILENT_SERVICE, ended.last_words):
+        fix = "see that it listens on its port, on all addresses, and answers at health; for a slow start, raise "
+        fix += f"MLM_SERVICE_WAIT in its env. kubectl mlm logs JOB --service {silent[1]} -f shows its log while it runs"
+        return Cause("cannot-start" if "not" in silent[2] else "crashed", silent[0], "", fix, (f"service {silent[1]}",))
+    if member.service and "the service has ended with status 0" in ended.last_words:
+        fix = "keep it in the foreground, so that it runs until the command ends"
+        return Cause("crashed", f"{who} ended with status 0", where, fix, ("command",))
     unprepared = re.search(_UNPREPARED, ended.last_words)
     if name := unprepared[1] if unprepared else container.name if container and container.is_init else None:
         fix = "read its log with kubectl mlm logs; for a clone, check the address, the revision and the Secret"
@@ -137,7 +145,7 @@ def _cause_of(failure: Failure) -> Cause:
         return Cause("cannot-start", brief, where, fix, (f"command{suffix}",))
     if container is None:
         return Cause("unknown", f"the pod of {who} failed", pod.message, "")
-    fix = f"read its last words with status JOB, or its log with kubectl mlm logs JOB; {_RERUN}"
+    fix = f"read its last words with status JOB, or its log with kubectl mlm logs JOB; {RERUN}"
     return Cause("crashed", f"{who} exited with {ended.status}", where, fix, (f"command{suffix}",))
 
 
@@ -155,16 +163,14 @@ def _disruption(pod: LivePod, who: str) -> Cause | None:
     if pod.disruption or pod.reason in ("Evicted", "NodeLost", "Terminated", "NodeShutdown", "Shutdown"):
         detail = pod.message or (pod.disruption.message if pod.disruption else "")
         topics = sizes("memory") if "resource: memory" in detail else ("retries",)
-        return Cause(
-            "evicted", f"{who} was evicted", detail, f"set retries, so that it survives that; {_RERUN}", topics
-        )
+        return Cause("evicted", f"{who} was evicted", detail, f"set retries, so that it survives that; {RERUN}", topics)
     if pod.reason:
-        return Cause("cannot-start", f"the node refused {who}", pod.message or pod.reason, _RERUN)
+        return Cause("cannot-start", f"the node refused {who}", pod.message or pod.reason, RERUN)
     return None
 
 
 def deadline() -> Cause:
-    fix = f"raise deadline; {_RERUN}, and it resumes only if it keeps checkpoints under {{{{job.name}}}}"
+    fix = f"raise deadline; {RERUN}, and it resumes only if it keeps checkpoints under {{{{job.name}}}}"
     return Cause("deadline", "it was stopped at its deadline", "", fix, ("deadline",))
 
 
@@ -179,7 +185,7 @@ def failed_indexes(run: LiveRun) -> Cause | None:
     if cause is None:
         return Cause("crashed", run.array.words, "", fix, ("command",))
     return cause._replace(
-        brief=f"{run.array.words}, as {cause.brief}", fix=f"{cause.fix.removesuffix(f'; {_RERUN}')}; {fix}"
+        brief=f"{run.array.words}, as {cause.brief}", fix=f"{cause.fix.removesuffix(f'; {RERUN}')}; {fix}"
     )
 
 
@@ -190,7 +196,7 @@ def final_failure(run: LiveRun) -> Cause:
         return deadline()._replace(detail=run.array.words if run.array else "")
     for item in said:  # Ray's own pods outlive its driver, and know nothing of it
         if item.exit_status is not None:
-            fix = f"read its last words with status JOB; {_RERUN}"
+            fix = f"read its last words with status JOB; {RERUN}"
             brief = f"its driver exited with {item.exit_status}"
             return Cause("crashed", brief, "", fix, exit_status=item.exit_status, last_words=item.last_words)
     if cause := failed_indexes(run) or first_failure(run.members):
@@ -217,7 +223,7 @@ def _failure_in_events(run: LiveRun) -> Cause | None:
     found, words = min(reversed(ends), key=order)
     rank = int(verdict[1][:9]) if verdict else None
     brief = f"rank {rank} {verdict[2][:60]}" if verdict else f"a pod exited with {found[2]}"
-    fix = f"its pods are gone, with their logs; status JOB has what is left; {_RERUN}"
+    fix = f"its pods are gone, with their logs; status JOB has what is left; {RERUN}"
     return Cause(
         "crashed", brief, "", fix, ("command",), first_failed=rank, exit_status=int(found[2]), last_words=words
     )

@@ -114,7 +114,7 @@ class Row(NamedTuple):
         if self.state == "queued" and live.wanted:
             events = (event for member in live.current for event in live.dump.events_of(member.pod)[::-1])
             return next((event.message for event in events if event.reason == "Unhealthy"), "its pods are starting")
-        if self.state == "running" and live.array:
+        if live.array and (self.state == "running" or (self.state == "finished" and live.array.chosen)):
             return live.array.words
         if self.asked and not (self.is_current or self.trial):
             return "it is retired" if self.asked.name == self.name else f"its spec now asks for {self.asked.name}"

@@ -34,7 +34,8 @@ def late_names(document: Map) -> dict[str, str]:
     services = found if isinstance(found := document.get(SERVICES), Map) else {}
     names = {
         f"{SERVICES}.{name}.{word}": late_values.hosts_of_service(name, word)
-        for name in services
+        for name, service in services.items()
+        if service is not None
         for word in ("host", "hosts")
     }
     return names | ({_INDEX: late_values.INDEX} if document.get(ARRAY) else {})

@@ -13,8 +13,8 @@ _PERIOD, _LOADING = 10, 3600  # seconds; a large model answers nothing until it 
 
 def endpoint_of(written: Map) -> Endpoint:
     """Return the port and the path of `serve`, or of one of `services`."""
-    if (path := written.get("health")) is not None and not re.fullmatch(r"/\S*", path):
-        fix = "start it with /, and write a blank as %20"
+    if (path := written.get("health")) is not None and not re.fullmatch(r"/[^\s|]*", path):
+        fix = "start it with /, and write a blank as %20 and a | as %7C"
         raise InputError(Code.BAD_VALUE, written.where("health"), "health must be a path", fix)
     return Endpoint(written["port"], path, written.where("port"))
 

@@ -1,8 +1,10 @@
 """The keys `services` and `array` of an Experiment: what they exclude, and what a service inherits."""
 
 import re
+from collections.abc import Callable
 
 from mlmanifest.diagnostics import Code, InputError, Report
+from mlmanifest.documents.data import dig
 from mlmanifest.documents.nodes import Map, Seq
 from mlmanifest.model.options import SIZES, Options
 from mlmanifest.model.pod import MAIN
@@ -15,6 +17,7 @@ _TAKEN = r"node|master|worker|launcher|head|leader|chief|ps|rank[0-9]+|(?:datase
 """The names that a target gives to the command's own pods, or that an operator gives a meaning."""
 _OF_THE_COMMAND = ("resources", "command", "args", "ports", "startupProbe", "livenessProbe", "readinessProbe")
 _BY_ENTRY = (Options.env.key, Options.secrets.key, Options.mounts.key)
+_OF_THE_SPEC = ("code", "files")
 _ANOTHER_EXPERIMENT = "make the server an Experiment of its own, with serve"
 
 
@@ -54,12 +57,14 @@ def report_ranges(options: Options, report: Report) -> None:
 
 
 def without_deletions(document: Map) -> Map:
-    """Return an Experiment without the nulls by which its services delete single variables, secrets and mounts."""
+    """Return an Experiment without the nulls by which its services delete code, files or single entries."""
     if not isinstance(services := document.get(SERVICES), Map):
         return document
     document = document.without()
     document[SERVICES] = kept = services.without()
-    kept.update({name: _without_entries(own, own) for name, own in services.items() if isinstance(own, Map)})
+    for name, own in services.items():
+        if isinstance(own, Map):
+            kept[name] = _without_entries(own, own).without(*(key for key in _OF_THE_SPEC if own.get(key) is None))
     return document
 
 
@@ -80,22 +85,47 @@ def service_options(name: str, services: Map, written: Map, context: Context) ->
         why = "other pods of a job have that name" if re.fullmatch(_TAKEN, name) else "it is part of a host name"
         fix = "use at most 20 lower-case letters, digits and hyphens, as in gen or reward-model"
         raise InputError(Code.BAD_VALUE, services.key_at(name), f"a service cannot be called '{name}', as {why}", fix)
-    deleted = (option for option in Options.declared if written.get(option.key, "") is None)
+    deleted = (option for option in Options.declared if deletes(written, option.key))
     inherited = context.role_options(name, spared=(*SIZES, Options.shm, Options.slice, *deleted))
     own = services[name].without("command", "port", "health", "nodes")
     return Options(
-        [*(_for_another_command(_without_entries(block, written)) for block in inherited.blocks), own], own.at
+        [*(_with_patch_for(written, _without_entries(block, written)) for block in inherited.blocks), own], own.at
     )
 
 
-def _for_another_command(block: Map) -> Map:
-    """Return a block of options whose patch leaves out the main container's sizes, command, ports and probes."""
-    block = block.without()
-    if containers := block.child(Options.pod.key).child("spec").get("containers"):
-        kept = Seq(containers.at)
-        for item, at in zip(containers, containers.items_at, strict=True):
-            kept.put(item.without(*_OF_THE_COMMAND) if item.get("name") == MAIN else item, at)
-        patch = block[Options.pod.key] = block[Options.pod.key].without()
-        patch["spec"] = patch["spec"].without()
-        patch["spec"]["containers"] = kept
+def deletes(service: Map, key: str) -> bool:
+    """Return whether a service, before it is conformed, has a null for a key that it would inherit."""
+    return service.get(key, "") is None
+
+
+def _with_patch_for(service: Map, block: Map) -> Map:
+    """Return a block of options whose patch has nothing that is the command's own, or that the service deletes."""
+    if not (spec := block.child(Options.pod.key).child("spec")):
+        return block
+    has_no_secrets = deletes(service, Options.secrets.key)
+    lost = ["envFrom"] * has_no_secrets + ["volumeMounts"] * deletes(service, Options.mounts.key)
+
+    def container(item: Map) -> Map:
+        if item.get("name") != MAIN:
+            return item
+        item = item.without(*_OF_THE_COMMAND, *lost)
+        if has_no_secrets and "env" in item:
+            item["env"] = _changed(
+                item["env"], lambda entry: None if dig(entry, "valueFrom", "secretKeyRef") else entry
+            )
+        return item
+
+    block, patch = block.without(), block[Options.pod.key].without()
+    block[Options.pod.key], patch["spec"] = patch, spec.without(*["serviceAccountName"] * has_no_secrets)
+    if containers := spec.get("containers"):
+        patch["spec"]["containers"] = _changed(containers, container)
     return block
+
+
+def _changed(items: Seq, change: Callable[[Map], Map | None]) -> Seq:
+    """Return a list with each item changed, and without those that become None. Each keeps its position."""
+    result = Seq(items.at)
+    for item, at in zip(map(change, items), items.items_at, strict=True):
+        if item is not None:
+            result.put(item, at)
+    return result

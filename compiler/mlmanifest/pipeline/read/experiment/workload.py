@@ -5,7 +5,7 @@ import re
 import shlex
 
 from mlmanifest.diagnostics import Code, InputError, Position
-from mlmanifest.documents.data import Json
+from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.nodes import Map
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kube import marks
@@ -20,7 +20,7 @@ from mlmanifest.pipeline.read.experiment.code import CODE_FOLDER, changes_map, w
 from mlmanifest.pipeline.read.experiment.command import command_in, is_empty, plain_words, words_of
 from mlmanifest.pipeline.read.experiment.files import Files
 from mlmanifest.pipeline.read.experiment.serve import endpoint_of, served
-from mlmanifest.pipeline.read.experiment.shapes import ARRAY, SERVICES, array_of, check_shape, service_options
+from mlmanifest.pipeline.read.experiment.shapes import ARRAY, SERVICES, array_of, check_shape, deletes, service_options
 from mlmanifest.pipeline.read.ray.job import version_of
 from mlmanifest.pipeline.read.ray.size import default_resources
 
@@ -38,6 +38,11 @@ class Workload:
     def changes(self) -> LocalChanges | None:
         return self.context.local_changes(self.document["code"]) if "code" in self.document else None
 
+    def gets(self, role: str, key: str) -> bool:
+        """Return whether a role gets the Experiment's `code` or its `files`. A service may do without."""
+        service = dig(self.written, SERVICES, role)
+        return key in self.document and not (service and deletes(service, key))
+
     def job(self) -> Job:
         """Return the job. Its files are part of its identity, but are mounted only once it has a name."""
         document, context = self.document, self.context
@@ -53,7 +58,10 @@ class Workload:
         }
         values |= {"format": "experiment", "code": document.get("code"), "files": self.files.digests}
         values["changes"] = self.changes and self.changes.commit
-        values |= {ARRAY: array and array.size, SERVICES: {name: _hashed(own) for name, own in services.items()}}
+        values |= {
+            ARRAY: array and array.size,
+            SERVICES: {name: _hashed(own, self.written[SERVICES][name]) for name, own in services.items()},
+        }
         identity = context.identity(values, roles)
         job = Job(self.name, document.get("namespace"), self.at, self.framework, tuple(roles), {}, identity)._replace(
             retries=0,
@@ -68,10 +76,18 @@ class Workload:
         """Return the job with its ConfigMaps, which are named after its run, and with the mounts of those."""
         # A schedule outlives its runs, and is edited in place.
         name = f"{stem}-files-{self.files.digest}" if self.context.options.schedule else f"{run}-files"
-        roles = tuple(role._replace(pod=self.files.mounted_in(role.pod, name)) for role in job.roles)
+        roles = tuple(
+            role._replace(pod=self.files.mounted_in(role.pod, name)) if self.gets(role.name, "files") else role
+            for role in job.roles
+        )
         if changes := self.changes:
             at, edits = self.document.key_at("code"), changes_map(changes, f"{run}-changes")
-            roles = tuple(role._replace(pod=with_changes(role.pod, changes, edits.name, at)) for role in roles)
+            roles = tuple(
+                role._replace(pod=with_changes(role.pod, changes, edits.name, at))
+                if self.gets(role.name, "code")
+                else role
+                for role in roles
+            )
             job = job._replace(code_changes=edits)
         return job._replace(roles=roles, files=self.files.config_map(name))
 
@@ -89,18 +105,18 @@ class Workload:
         options = self.context.role_options(name, spared=SIZES if name == "Launcher" else ())
         # Ray's pods and MPI's workers wait to be given their work.
         is_idle = self.framework == "ray" or (self.framework, name) == ("mpi", "Worker")
-        pod = self.pod(Map(self.at) if is_idle else document, options, self.at)
+        pod = self.pod(Map(self.at) if is_idle else document, options, self.at, has_code=self.gets(name, "code"))
         count_at = document[ARRAY].where("parallel") if ARRAY in document else document.values_at.get("nodes")
         return Role(name, replicas, pod, self.at, options, count_at=count_at)
 
-    def pod(self, holder: Map, options: Options, at: Position) -> Pod:
-        """Return a pod with the Experiment's code, and with the command of `holder` if that has one."""
+    def pod(self, holder: Map, options: Options, at: Position, *, has_code: bool) -> Pod:
+        """Return a pod with the command of `holder` if that has one, and perhaps with the Experiment's code."""
         container = {} if options.image else {"image": self.context.no_image("the Experiment", at, "image")}
         self.check(options)
         pod = Pod.of(in_main(container), at)
         if command := command_in(holder):
             pod = pod.add(in_main({"command": list(map(literal, words_of(command)))}), holder.where("command"))
-        return with_code(pod, self.document["code"], self.context.report) if "code" in self.document else pod
+        return with_code(pod, self.document["code"], self.context.report) if has_code else pod
 
     def service_role(self, name: str) -> Role:
         """Return the role of one of the run's services."""
@@ -114,7 +130,13 @@ class Workload:
         container: Json = {"ports": [{"name": "http", "containerPort": endpoint.port}]}
         container |= {} if command_in(own) else {"workingDir": None}  # an image's own command counts on its own
         patch = in_main(container) | {"metadata": {"labels": {marks.SERVICE_LABEL: name}}}
-        role = Role(name, own.get("nodes", 1), self.pod(own, options, at).add(patch, endpoint.at), at, options)
+        role = Role(
+            name,
+            own.get("nodes", 1),
+            self.pod(own, options, at, has_code=self.gets(name, "code")).add(patch, endpoint.at),
+            at,
+            options,
+        )
         role = self.alone(role, 1, str(options.gpus or 1))
         return role._replace(is_helper=True, endpoint=endpoint, count_at=own.values_at.get("nodes"))
 
@@ -175,8 +197,9 @@ class Workload:
         return Bundle(name, services=[service._replace(files=self.files.config_map(files), is_supervised=True)])
 
 
-def _hashed(service: Map) -> Json:
+def _hashed(service: Map, written: Map) -> Json:
     """Return what names a run of a service's own keys. Its options count as those of any role do."""
     command = command_in(service)
-    values = {"command": plain_words(command) or command or None, "nodes": service.get("nodes", 1)}
+    values: Json = {"command": plain_words(command) or command or None, "nodes": service.get("nodes", 1)}
+    values["without"] = [key for key in ("code", "files") if deletes(written, key)]
     return values | {"port": service["port"], "health": service.get("health")}
