@@ -12,9 +12,9 @@ from mlmanifest.pipeline.read.experiment import reader
 def test_a_job_is_read_once_or_twice_if_its_text_needs_its_name(command, readings, monkeypatch):
     names = []
 
-    def counting(document, context, files, name, workload=reader.Workload):
+    def counting(document, written, context, files, name, workload=reader.Workload):
         names.append(name)
-        return workload(document, context, files, name)
+        return workload(document, written, context, files, name)
 
     monkeypatch.setattr(reader, "Workload", counting)
     spec = {"apiVersion": "mlmanifest.dev/v1", "kind": "Experiment", "name": "a", "image": "example.com/a:1"}
