@@ -29,6 +29,7 @@ from marking import edit, refuses, succeeds
 from mlmanifest.kube.indexes import as_ranges, indexes_in
 from quota_objects import GPU, resource_quota, verdicts
 
+BY_LABEL = "metadata.labels['batch.kubernetes.io/job-completion-index']"
 BY_MOUNT = {"/in": {"claim": "data", "subPath": "part-{{index}}"}}
 
 
@@ -246,3 +247,31 @@ def test_indexes_that_leave_out_a_failed_one_need_force(here):
     succeeds("rerun", "job", "--indexes=4", "--live=live.json", "--force")
     done = created(the_job()) | {"status": holding("Complete") | {"completedIndexes": "0"}}
     assert rows([done])[0]["message"] == "1 of 1 indexes of its rerun (4) have succeeded"
+
+
+@pytest.mark.parametrize(
+    ("indexes", "patch"),
+    [
+        ("3,7", {"containers": [{"name": "main", "env": [{"name": "B", "value": "$(SHARD)"}]}]}),
+        ("3,7", {"containers": [{"name": "main", "args": ["$(JOB_COMPLETION_INDEX)"]}]}),
+        ("3,7", {"initContainers": [{"name": "get", "image": "a:1"}]}),
+        (
+            "7",
+            {
+                "containers": [
+                    {"name": "main", "env": [{"name": "I", "valueFrom": {"fieldRef": {"fieldPath": BY_LABEL}}}]}
+                ]
+            },
+        ),
+    ],
+)
+def test_whatever_may_learn_the_index_from_kubernetes_gets_the_real_one(here, indexes, patch):
+    project(job=spec(env={"SHARD": "{{index}}"}, pod={"spec": patch}))
+    succeeds("rerun", "job", f"--indexes={indexes}")
+    assert the_job()["spec"]["completions"] == 8
+
+
+def test_every_container_is_told_the_one_index_that_runs_again(here):
+    project(job=spec(pod={"spec": {"initContainers": [{"name": "get", "image": "a:1"}]}}))
+    succeeds("rerun", "job", "--indexes=7")
+    assert env_of(templates(the_job())[0]["spec"]["initContainers"][0])["JOB_COMPLETION_INDEX"] == "7"

@@ -133,7 +133,7 @@ def test_a_target_that_cannot_end_them_names_one_that_can(target):
         ({"services": {"gen": GEN, "worker": BOX}}, "cannot be called 'worker'"),
         ({"services": {"gen": GEN, "My_Box": BOX}}, "part of a host name"),
         ({"services": {"gen": {"port": 1}}}, "has no command"),
-        ({"services": {"gen": GEN | {"health": "/a b"}}}, "must be a path"),
+        ({"services": {"gen": GEN | {"health": "ready"}}}, "must be a path"),
         ({"services": {"gen": None, "box": BOX}}, "no address of a service"),
         ({"services": {"gen": GEN | {"retries": 1}}}, "retries"),
         ({"framework": "ray"}, "beside framework: ray"),

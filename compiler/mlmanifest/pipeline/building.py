@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, Position
 from mlmanifest.kube.demand import Devices
-from mlmanifest.model.workload import Bundle, Claim, Job
+from mlmanifest.model.bundle import Bundle, Claim
+from mlmanifest.model.workload import Job
 from mlmanifest.pipeline.emit.manifest import Manifest, manifest_of
 from mlmanifest.pipeline.emit.places import Places, places_of
 from mlmanifest.pipeline.emit.summary import PlacedAsk, RunContents, RunSummary, SpecPlace, contents_of

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from mlmanifest.diagnostics import Diagnostic, Position, Report
 from mlmanifest.kinds import kind_of
 from mlmanifest.kinds.plain import SERVICE
+from mlmanifest.model.bundle import Bundle
 from mlmanifest.model.retirement import record_in
-from mlmanifest.model.workload import Bundle
 from mlmanifest.pipeline.building import RunResult, build_run, rendered_for, verified
 from mlmanifest.pipeline.emit.manifest import Manifest
 from mlmanifest.pipeline.emit.places import Places

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from mlmanifest.diagnostics import Report
 from mlmanifest.documents.nodes import Map
+from mlmanifest.model.bundle import Bundle
 from mlmanifest.model.options import Options
-from mlmanifest.model.workload import Bundle
 from mlmanifest.pipeline.find.specs import Spec
 from mlmanifest.pipeline.link import link
 from mlmanifest.pipeline.link.chain import Chain, Dependencies, in_order, names_of

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mlmanifest.diagnostics import Code, Report
 from mlmanifest.documents.nodes import Map
+from mlmanifest.model.bundle import Bundle
 from mlmanifest.model.options import Options
 from mlmanifest.model.retirement import RetiredJobs
-from mlmanifest.model.workload import Bundle
 from mlmanifest.pipeline.find.specs import Spec
 from mlmanifest.pipeline.link import check_tick_is_free, inheriting, stem_for, with_run_name
 from mlmanifest.pipeline.link.chain import Chain, Wait, steps_in

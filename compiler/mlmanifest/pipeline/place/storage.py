@@ -7,10 +7,11 @@ from mlmanifest.kube import marks
 from mlmanifest.kube.names import dns_label
 from mlmanifest.kube.value_formats import SUBDOMAIN
 from mlmanifest.model import Claim, Pod, in_main
+from mlmanifest.model.bundle import is_shareable
 from mlmanifest.model.options import MOUNT_SOURCES, MountOptions
 from mlmanifest.model.pod import MAIN, Layer
 from mlmanifest.model.profile import BACKINGS, Profile
-from mlmanifest.model.workload import STORE, is_shareable
+from mlmanifest.model.workload import STORE
 
 _DEFAULT_SIZE = "100Gi"
 

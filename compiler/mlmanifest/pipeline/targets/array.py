@@ -2,8 +2,9 @@
 
 from mlmanifest.diagnostics import Report
 from mlmanifest.documents.binder import render
-from mlmanifest.documents.data import dig, texts_in
+from mlmanifest.documents.data import mentions
 from mlmanifest.kube import marks
+from mlmanifest.kube.demand import containers_in
 from mlmanifest.kube.expansion import env_from_field, env_literal
 from mlmanifest.kube.indexes import as_ranges
 from mlmanifest.model import Job, Pod, late_values
@@ -40,33 +41,31 @@ def _with_index(pod: Pod, array: Array) -> tuple[Pod, int]:
     """Return a pod that learns its index, and the number of completions that its Job then needs.
 
     A Job counts from 0, and the kubelet cannot look anything up. So for several chosen indexes a shell finds the pod's
-    own. If the index is needed before that shell starts, as in a mount, the others get pods too, which end at once.
+    own. If the index may be needed outside that shell, as in a mount, the others get pods too, which end at once.
     """
-    chosen, command, at = array.chosen, pod.main["command"], array.at
+    chosen, command = array.chosen, pod.main["command"]
     variable, completions = env_from_field(marks.INDEX_VARIABLE, INDEX_FIELD), array.size
-    if len(chosen) == 1:
+    reads_its_place = mentions(pod.template, "job-completion-index")
+    if len(chosen) == 1 and not reads_its_place:
         variable, completions = env_literal(marks.INDEX_VARIABLE, str(chosen[0])), 1
-        own = {"name": pod.main_name, "env": [env_literal(_GIVEN_BY_KUBERNETES, str(chosen[0]))]}
-        pod = pod.add_to("containers", own, at, first=True)
-    elif chosen and (names := _variables_with_index(pod)) is not None:
+        for (field, _), container in containers_in(pod.spec):
+            own = {"name": container["name"], "env": [env_literal(_GIVEN_BY_KUBERNETES, str(chosen[0]))]}
+            pod = pod.add_to(str(field), own, array.at, first=True)
+    elif chosen and not reads_its_place and (names := _variables_with_index(pod)) is not None:
         return pod.with_command(for_chosen_index(as_ranges(chosen), late_values.INDEX, names, command)), len(chosen)
     elif chosen:
         pod, completions = pod.with_command(skipping_other_indexes(as_ranges(chosen), command)), chosen[-1] + 1
-    return pod._replace(
-        template=with_late_values(pod.template, late_values.INDEX, lambda _: INDEX, variable)
-    ), completions
+    template = with_late_values(pod.template, late_values.INDEX, lambda _: INDEX, variable)
+    return pod._replace(template=template), completions
 
 
 def _variables_with_index(pod: Pod) -> list[str] | None:
     """Return the main container's variables that hold the index, or None if a shell there could not fill it all."""
-    main, names = pod.main_path, list[str]()
-    for path, text in texts_in(pod.template):
-        field = dig(list(path), len(main)) if path[: len(main)] == main else None
-        if text == INDEX_FIELD or (_GIVEN_BY_KUBERNETES in text and not field):
-            return None
-        if late_values.INDEX not in text or field in ("command", "args"):
-            continue
-        if field != "env" or not (name := pod.main["env"][path[len(main) + 1]]["name"]).isidentifier():
-            return None
-        names.append(name)
-    return names
+    names = [entry["name"] for entry in pod.main.get("env", ()) if mentions(entry.get("value"), late_values.INDEX)]
+    rest = {key: value for key, value in pod.main.items() if key not in ("command", "args", "env")}
+    has_others = any(
+        item is not pod.main and pod.is_written(("spec", *path, "name")) for path, item in containers_in(pod.spec)
+    )
+    is_copied = mentions(pod.main, *(f"$({name})" for name in (*names, _GIVEN_BY_KUBERNETES)))
+    is_elsewhere = has_others or is_copied or mentions(rest, late_values.INDEX)
+    return None if is_elsewhere or not all(map(str.isidentifier, names)) else names

@@ -1,6 +1,7 @@
 """The services of a run: the command waits for them and is told their addresses, and their end is a failure."""
 
 import re
+from urllib.parse import quote
 
 from mlmanifest.diagnostics import Code, InputError
 from mlmanifest.kube.expansion import env_from_field
@@ -10,6 +11,7 @@ from mlmanifest.model.peers import Hosts, Network
 from mlmanifest.pipeline.targets.late_values import with_late_values
 from mlmanifest.shell.wrappers import as_service, once_services_answer
 
+_KEPT_IN_A_PATH = "/%?&=:,+@"
 _WAIT, _SILENCE = ("MLM_SERVICE_WAIT", "3600"), ("MLM_SERVICE_SILENCE", "120")
 
 
@@ -36,8 +38,9 @@ def tied_to_services(job: Job) -> Job:
         return env[name] if env else default
 
     lines = [
-        f"{role.name} {end.port} {end.health or '-'} {late_values.hosts_of_service(role.name)} "
-        f"{seconds(role, *_WAIT)} {0 if has_shell(role) else seconds(role, *_SILENCE)}"
+        f"{role.name} {end.port} {quote(end.health or '-', safe=_KEPT_IN_A_PATH)} "
+        f"{late_values.hosts_of_service(role.name)} {seconds(role, *_WAIT)} "
+        f"{0 if has_shell(role) else seconds(role, *_SILENCE)}"
         for role in job.roles
         if (end := role.endpoint)
     ]

@@ -10,7 +10,7 @@ from mlmanifest.kinds.plain import CLAIM
 from mlmanifest.kube import marks
 from mlmanifest.kube.pod_sets import PodSet
 from mlmanifest.model import Bundle, Role
-from mlmanifest.model.workload import is_shareable
+from mlmanifest.model.bundle import is_shareable
 
 
 class ClaimUse(NamedTuple):

@@ -1,7 +1,5 @@
 """The port and the probes of an Experiment that has `serve`."""
 
-import re
-
 from mlmanifest.diagnostics import Code, InputError
 from mlmanifest.documents.data import Json
 from mlmanifest.documents.nodes import Map
@@ -13,9 +11,8 @@ _PERIOD, _LOADING = 10, 3600  # seconds; a large model answers nothing until it 
 
 def endpoint_of(written: Map) -> Endpoint:
     """Return the port and the path of `serve`, or of one of `services`."""
-    if (path := written.get("health")) is not None and not re.fullmatch(r"/[^\s|]*", path):
-        fix = "start it with /, and write a blank as %20 and a | as %7C"
-        raise InputError(Code.BAD_VALUE, written.where("health"), "health must be a path", fix)
+    if (path := written.get("health")) is not None and not path.startswith("/"):
+        raise InputError(Code.BAD_VALUE, written.where("health"), "health must be a path", "start it with /")
     return Endpoint(written["port"], path, written.where("port"))
 
 
