@@ -162,7 +162,7 @@ def test_a_run_with_a_service_survives_a_crash_and_leaves_no_pod_running(node, h
     for run in runs.values():
         run.wait(lambda run=run: not run.pods("Running", "Pending"))
     row = runs["left"].status()
-    assert (row["message"].startswith("the service box exited with 1"), row["rank"]) == (True, None)
+    assert (row["message"].startswith("the service box ended with status 0"), row["rank"]) == (True, None)
     remove(run.namespace for run in runs.values())
 
 
