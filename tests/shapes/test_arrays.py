@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 from pathlib import Path
 
 import pytest
@@ -275,3 +276,11 @@ def test_every_container_is_told_the_one_index_that_runs_again(here):
     project(job=spec(pod={"spec": {"initContainers": [{"name": "get", "image": "a:1"}]}}))
     succeeds("rerun", "job", "--indexes=7")
     assert env_of(templates(the_job())[0]["spec"]["initContainers"][0])["JOB_COMPLETION_INDEX"] == "7"
+
+
+def test_the_plan_of_a_rerun_shows_no_change_of_the_command(here):
+    project(job=spec(env={"SHARD": "{{index}}"}))
+    shutil.copytree("deploy", "before")
+    succeeds("rerun", "job", "--indexes=1,4")
+    text = cli("plan", "specs", "-o", "before", "--profile", "cluster.yaml", "-n", "lab").stdout
+    assert ("completions" in text, "command" in text, "SHARD" in text) == (True, False, False)

@@ -9,7 +9,9 @@ from mlmanifest.documents.data import FieldPath, Json, dig, with_texts_changed
 from mlmanifest.kinds import kind_of, pod_sets
 from mlmanifest.kinds.plain import RIGHTS
 from mlmanifest.kube import marks
+from mlmanifest.model import late_values
 from mlmanifest.model.identity import has_hash
+from mlmanifest.model.peers import INDEX
 from mlmanifest.pipeline.emit.reading import workflow_spec
 from mlmanifest.project.directory.state import Run
 from mlmanifest.shell.wrappers import as_written
@@ -112,6 +114,7 @@ def _flat(objects: Titled, name: str, neutral: str) -> dict[str, str]:
         else:
             node = as_written(node) if steps[-1] == "command" else node
             text = " ".join(map(str, node)) if isinstance(node, list) else str(node)
+            text = text.replace(late_values.INDEX, INDEX)  # a rerun of some indexes fills it by a shell
             flat[path.replace(name, neutral).lstrip(".")] = text.replace(name, neutral)
 
     for prefix, item in objects:
