@@ -37,6 +37,7 @@ OPTIONS = {
     "done": (True, []),
     "dropped": (["absent"], []),
     "reruns": ({"absent": 1}, []),
+    "rerunIndexes": ({"absent-0123abcd": "1"}, []),
     "tasks": ("all", []),
     "steps": (["a"], []),
     "after": (["absent"], []),

@@ -137,8 +137,9 @@ class Options(Block):
     )
     rerun_indexes = Option(
         map_of(text("indexes").schema),
-        "The only indexes of an [array's](arrays.md) newest rerun, as `mlmanifest rerun` writes them.",
+        "The only indexes of an array's newest rerun, as `mlmanifest rerun` writes them.",
         _APPLIED,
+        formats=("experiment",),
     )
     done = Option(
         _RUNS,

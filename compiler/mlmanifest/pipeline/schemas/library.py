@@ -38,8 +38,8 @@ def _document(file: str) -> Json:
     document: Json = json.loads(text, object_hook=_with_choices)
     if file == "experiment.json":  # every option is one of its keys
         options = _document("options.json")
-        keys = [option.key for option in Options.declared if not option.formats or "steps" in option.formats]
-        shared = {key: options["properties"][key] for key in keys}
+        keys = [it.key for it in Options.declared if not it.formats or {"experiment", "steps"} & {*it.formats}]
+        shared = {key: options["properties"][key] for key in keys if key not in document["properties"]}
         of_role = {key: value for key, value in options["$defs"]["role"]["properties"].items() if key != "retries"}
         document["properties"]["services"]["additionalProperties"]["properties"] |= of_role
         return document | {"properties": document["properties"] | shared, "$defs": options["$defs"]}
