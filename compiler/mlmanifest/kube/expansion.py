@@ -1,6 +1,7 @@
 """The functions that get text past the kubelet, which rewrites `$(NAME)` and `$$` in commands and env values."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from mlmanifest.documents.data import FieldPath, Json, dig
@@ -9,6 +10,11 @@ from mlmanifest.documents.data import FieldPath, Json, dig
 def literal(text: str) -> str:
     """Return what to write in a manifest for the container to receive exactly `text`."""
     return re.sub(r"\$(?=[$(])", "$$", text) if "$" in text else text
+
+
+def for_a_shell(words: Iterable[str]) -> str:
+    """Return plain words as one line of a script, with a shell's `$NAME` for each `$(NAME)` of the kubelet."""
+    return re.sub(r"\$\((\w+)\)", r"$\1", " ".join(words))
 
 
 def expanded_size(text: str, sizes: dict[str, int]) -> int:

@@ -35,7 +35,7 @@ class RayPods(NamedTuple):
 class _Claim(NamedTuple):
     title: str
     groups: list[tuple[int, int]]
-    """Each number of groups, with the GPUs of one of them, which must lie in one pod."""
+    """Pairs of a number of groups and the GPUs of each. A group must lie within one pod."""
     fix: str
     cpus_for_a_gpu: int = 1
     is_all: bool = True
@@ -74,7 +74,10 @@ def _usable(own: RayPods, claim: _Claim) -> int:
 
 
 def _packs(groups: list[tuple[int, int]], free: list[int]) -> bool:
-    """Return whether the groups may fit into pods with these GPUs: for each size, all groups at least that large."""
+    """Return whether the groups may fit into pods with these numbers of GPUs.
+
+    False is certain. True may be wrong for groups of different sizes, as no packing is tried.
+    """
     return all(
         sum(count * (gpus // size) for count, gpus in groups) <= sum(gpus // size for gpus in free)
         for _, size in groups

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, counted
 from mlmanifest.documents.finding import Finding
+from mlmanifest.kube.expansion import for_a_shell
 from mlmanifest.launchers.flags import Flags, Setting, flags_anywhere, variable
 from mlmanifest.launchers.site import Site, finding_at, shares_the_pod
 from mlmanifest.shell.programs import Call
@@ -135,8 +136,7 @@ def _of_pods(call: Call, server: _Server, flags: Flags, site: Site) -> Iterator[
     elif size > 1 and not site.first_rank and "headless" in flags.settings:
         yield "with --headless the leader answers no request", "remove it: the workers alone need it"
     elif site.first_rank and (lacking := flags_for_a_group(call, is_leader=False)):
-        flags_to_add = " ".join(re.sub(r"\$\((\w+)\)", r"$\1", word) for word in lacking)
-        flags_to_add = flags_to_add.replace("--headless", "$([ $NODE_RANK = 0 ] || echo --headless)")
+        flags_to_add = for_a_shell(lacking).replace("--headless", "$([ $NODE_RANK = 0 ] || echo --headless)")
         fix = f"add {flags_to_add}; a command that is only the server gets such flags by itself"
         yield f"{server.title} is not told of the {size} pods of its replica", fix
     elif nodes not in (None, size) and "nnodes" in flags.settings:

@@ -12,4 +12,5 @@ HOSTS = re.compile(r"mlmanifest\.(hosts?)\.of\.([a-z0-9-]+)\.end")
 
 
 def hosts_of_service(name: str, word: str = "hosts") -> str:
+    """Return the stand-in for all the addresses of a service, or with the word `host` for its first."""
     return f"mlmanifest.{word}.of.{name}.end"

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from mlmanifest.kube.expansion import literal
+from mlmanifest.kube.expansion import for_a_shell, literal
 from mlmanifest.kube.marks import INDEX_VARIABLE
 from mlmanifest.resources import template_text
 from mlmanifest.shell.entry import STRICT_SHELL, shell_command
@@ -100,7 +100,7 @@ def skipping_other_indexes(indexes: str, command: Sequence[str]) -> list[str]:
 
 
 def lone_call(command: list[str]) -> Call | None:
-    """Return the program of a command to which arguments can be added, as nothing else follows its own."""
+    """Return the call that is a whole command, so that arguments can be appended, or None for a longer script."""
     match command:
         case ["/bin/sh", "-c", shell, script] if shell in _OUR_SHELLS:
             script = re.sub(r"\A(\s*#.*\n)+", "", _unescaped(script))
@@ -113,7 +113,7 @@ def lone_call(command: list[str]) -> Call | None:
 def with_arguments(command: list[str], words: Sequence[str]) -> list[str]:
     """Return the command of a `lone_call` with more words, in which the kubelet may fill in variables."""
     if command[:2] == ["/bin/sh", "-c"]:
-        return [*command[:3], " ".join([command[3], *(re.sub(r"\$\((\w+)\)", r"$\1", word) for word in words)])]
+        return [*command[:3], f"{command[3]} {for_a_shell(words)}"]
     return [*command, *words]
 
 

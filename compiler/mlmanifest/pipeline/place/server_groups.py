@@ -3,11 +3,12 @@
 from mlmanifest.documents.data import Json
 from mlmanifest.kinds.leader_worker_set import LEADER_ADDRESS, WORKER_INDEX
 from mlmanifest.kube.expansion import env_from_field
+from mlmanifest.kube.validation.containers import PROBES
 from mlmanifest.launchers.servers import flags_for_a_group
 from mlmanifest.model import Pod, Service, in_main
 from mlmanifest.shell.wrappers import lone_call, with_arguments
 
-_OF_THE_LEADER = ("ports", "startupProbe", "livenessProbe", "readinessProbe")
+_OF_THE_LEADER = ("ports", *PROBES)
 
 
 def with_workers(service: Service) -> Service:

@@ -1,4 +1,4 @@
-"""Putting a variable of the pod where a stand-in holds the place of what only the pod knows."""
+"""Replacing the stand-ins in a pod, such as an array's index, with variables that the kubelet fills in."""
 
 import re
 from collections.abc import Callable

@@ -20,7 +20,6 @@ _POD_FIELDS = (
     *("priorityClassName", "runtimeClassName", "securityContext", "serviceAccountName", "tolerations"),
 )
 _CONTAINER_FIELDS = ("image", "imagePullPolicy", "securityContext")
-# Those of KubeRay's own submitter.
 
 
 def _survives_kuberay(driver: Driver) -> bool:

@@ -178,9 +178,9 @@ def failed_indexes(run: LiveRun) -> Cause | None:
     """Return why the first of an array's indexes that have failed for good did so."""
     if not (run.array and run.array.failed):
         return None
-    failed = set(run.array.failed)
-    first = min((member.rank for member in run.members if member.rank in failed), default=None, key=lambda it: it or 0)
-    cause = first_failure([member for member in run.members if member.rank == first and first is not None])
+    with_pods = {member.rank for member in run.members}
+    first = next((index for index in run.array.failed if index in with_pods), None)
+    cause = None if first is None else first_failure([member for member in run.members if member.rank == first])
     fix = "once the array has ended, mlmanifest rerun --failed runs just the indexes that have not succeeded"
     if cause is None:
         return Cause("crashed", run.array.words, "", fix, ("command",))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from mlmanifest.diagnostics import Code, InputError, Report
 from mlmanifest.documents.data import dig
 from mlmanifest.documents.nodes import Map, Seq
+from mlmanifest.kube.validation.containers import PROBES
 from mlmanifest.model.options import SIZES, Options
 from mlmanifest.model.pod import MAIN
 from mlmanifest.model.shapes import Array
@@ -15,7 +16,7 @@ SERVICES, ARRAY = "services", "array"
 _NAME = r"[a-z](?:[a-z0-9-]{0,18}[a-z0-9])?"
 _TAKEN = r"node|master|worker|launcher|head|leader|chief|ps|rank[0-9]+|(?:dataset|model)-initializer"
 """The names that a target gives to the command's own pods, or that an operator gives a meaning."""
-_OF_THE_COMMAND = ("resources", "command", "args", "ports", "startupProbe", "livenessProbe", "readinessProbe")
+_OF_THE_COMMAND = ("resources", "command", "args", "ports", *PROBES)
 _BY_ENTRY = (Options.env.key, Options.secrets.key, Options.mounts.key)
 _OF_THE_SPEC = ("code", "files")
 _ANOTHER_EXPERIMENT = "make the server an Experiment of its own, with serve"

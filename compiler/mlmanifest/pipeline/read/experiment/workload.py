@@ -110,7 +110,7 @@ class Workload:
         return Role(name, replicas, pod, self.at, options, count_at=count_at)
 
     def pod(self, holder: Map, options: Options, at: Position, *, has_code: bool) -> Pod:
-        """Return a pod with the command of `holder` if that has one, and perhaps with the Experiment's code."""
+        """Return a pod with the command of `holder` if that has one, and with the Experiment's code if `has_code`."""
         container = {} if options.image else {"image": self.context.no_image("the Experiment", at, "image")}
         self.check(options)
         pod = Pod.of(in_main(container), at)
