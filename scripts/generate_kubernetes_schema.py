@@ -108,7 +108,7 @@ def generate(plane: ControlPlane, other: ControlPlane) -> str:
     """
     upstream: dict[str, Schema] = {}
     roots: dict[str, Kind] = {}
-    for kind in (kind for kind in KINDS.values() if kind.has_schema):
+    for kind in (kind for kind in KINDS.values() if kind.schema_file == OUTPUT.name):
         schemas = fetch(other if kind.alias or kind.added_in > 1 else plane, kind.api_version, kind.name)
         own = next(name for name in schemas if name.endswith(f".{kind.name}"))
         upstream = schemas | upstream | {f"root.{kind.key}": schemas[own]}

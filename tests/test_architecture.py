@@ -13,7 +13,19 @@ TOPS = ("compiler", "schemas", "scripts", "templates", "tests")
 # Each part imports only from those before it.
 LAYERS = [
     *("limits", "resources", "diagnostics", "documents", "kube", "model", "shell", "launchers", "frameworks"),
-    *("cluster", "kinds", "schedulers", "quotas", "pipeline", "survey", "project", "integrations", "api", "cli"),
+    *(
+        "cluster",
+        "kinds",
+        "schedulers",
+        "quotas",
+        "pipeline",
+        "checker",
+        "survey",
+        "project",
+        "integrations",
+        "api",
+        "cli",
+    ),
     *("kubectl", "__init__", "__main__"),
 ]
 # Within the pipeline, the other stages that a stage may import. Readers and targets meet only in the model.
@@ -92,7 +104,8 @@ BUILDERS = {
     "training_operator": ["read/kubeflow", "read/recognition", "schemas/editor", "targets/kubeflow_v1"],
     "argo": ["order/", "verify/policy/", "project/directory/state", "project/status/diagnosis"],
     "batch": ["order/starter"],
-    "ray": ["targets/ray_submitter"],
+    "deployment": ["survey/inventory"],
+    "ray": ["targets/ray_submitter", "verify/drivers"],
     "jobset": ["targets/train_job"],
     "leader_worker_set": ["place/queues", "place/server_groups", "targets/services", "verify/launches"],
 }

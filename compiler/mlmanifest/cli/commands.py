@@ -80,14 +80,23 @@ def check(strict: bool, style: str, **flags: Any) -> None:
 
 
 @main.command()
+@click.option(
+    "--exclude", "excluded", metavar="GLOB", multiple=True, help="Leave out these files or folders. Repeatable."
+)
 @compiling()
-def validate(strict: bool, style: str, **flags: Any) -> None:
-    """Report problems, and print no manifests."""
+def validate(excluded: tuple[str, ...], strict: bool, style: str, **flags: Any) -> None:
+    """Report problems, and print no manifests.
+
+    With --adopt and no project, it checks the Kubernetes jobs and GPU servers of any repository as they are written.
+    """
+    from mlmanifest.cli.validation import validate_outputs
+
+    request = request_of(flags)._replace(excluded=excluded)
     with (
         Console(style, is_strict=strict, owns_stdout=True).running() as out,
-        compiled_for(request_of(flags), "validate", out),
+        opened(request, "validate", out) as outputs,
     ):
-        pass
+        validate_outputs(outputs, request, out)
 
 
 @main.command()

@@ -56,10 +56,14 @@ def compile_output(
     return compilation
 
 
+def compile_each(outputs: list[Output], out: Console, *, may_cache: bool) -> CompiledOutputs:
+    work_tree = lru_cache(WorkTree)
+    return [(output, compile_output(output, out, work_tree, may_cache=may_cache)) for output in outputs]
+
+
 def compile_outputs(outputs: list[Output], out: Console, *, may_cache: bool) -> CompiledOutputs:
     """Compile each output. Return none if any fails, so that no directory is left behind the others."""
-    work_tree = lru_cache(WorkTree)
-    compiled = [(output, compile_output(output, out, work_tree, may_cache=may_cache)) for output in outputs]
+    compiled = compile_each(outputs, out, may_cache=may_cache)
     return [] if out.has_failed else compiled
 
 

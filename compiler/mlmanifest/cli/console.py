@@ -51,6 +51,8 @@ class Console:
         self.data: dict[str, Any] = {}
         """The fields that a command adds to the JSON report."""
         self.remarks: list[str] = []
+        self.closing_line = ""
+        """The line that follows all remarks, if the command has one."""
 
     @property
     def has_failed(self) -> bool:
@@ -73,7 +75,8 @@ class Console:
             if self.has_failed and not self.report.errors:
                 self.remarks.append("With --strict, the warnings above fail the run.")
             echo(printing.LINE_FORMATS.get(self.style, printing.as_text)(diagnostics), err=True)
-            echo("".join(f"{printing.log_line(remark)}\n" for remark in self.remarks), err=True)
+            remarks = filter(None, (*self.remarks, self.closing_line))
+            echo("".join(f"{printing.log_line(remark)}\n" for remark in remarks), err=True)
         raise click.exceptions.Exit(status)
 
 

@@ -91,7 +91,9 @@ def request_of(flags: dict[str, Any]) -> Request:
     overrides = [parse_assignment(text) for text in flags["assignments"]]
     if flags["tasks"]:
         overrides.append(option_block({"tasks": flags["tasks"]}, "--task"))
-    fields = {name: flags.get(name) for name in ("directory", "project", "profile", "target", "namespace")}
+    fields: dict[str, Any] = {
+        name: flags.get(name) for name in ("directory", "project", "profile", "target", "namespace")
+    }
     return Request(
         flags["paths"], overrides=tuple(overrides), adopt=flags["adopt"], may_cache=not flags["no_cache"], **fields
     )

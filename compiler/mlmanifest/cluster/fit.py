@@ -6,7 +6,7 @@ This is the only code that compares what they ask for with what a profile offers
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mlmanifest.diagnostics import Code
+from mlmanifest.diagnostics import Code, advice
 from mlmanifest.documents.data import FieldPath, Json, dig, with_value
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.demand import containers_in, demand
@@ -71,7 +71,10 @@ def _too_large_for_all_open_nodes(spec: Json, role: Role) -> Iterator[Finding]:
     found = {group.name: excess for group in groups if (excess := next(excesses([(1, spec)], group, resource), None))}
     if groups and len(found) == len(groups):
         sizes = "; ".join(f"'{name}' has {excess.shown(excess.bound.most)}" for name, excess in found.items())
-        fix = "ask for less, or open larger nodes with the option nodePool; if the profile lacks some, add them"
+        fix = advice(
+            "ask for less, or open larger nodes with the option nodePool; if the profile lacks some, add them",
+            by_hand="ask for less, or tolerate the taints of larger nodes; if the profile lacks some, add them",
+        )
         path = _largest_amount(spec, next(iter(found.values())).resource)
         yield Finding(path, f"the pod is larger than every node that is open to it: {sizes}", fix, Code.NO_NODE_FITS)
 

@@ -1,5 +1,6 @@
 """Problems in the user's input: where they are, what they are called, and how they print."""
 
+from mlmanifest.diagnostics.advice import advice
 from mlmanifest.diagnostics.codes import Code, Severity, with_families
 from mlmanifest.diagnostics.report import (
     Diagnostic,
@@ -22,6 +23,7 @@ __all__ = [
     "Report",
     "Severity",
     "Source",
+    "advice",
     "counted",
     "listing",
     "place_named",

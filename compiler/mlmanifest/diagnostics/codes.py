@@ -220,6 +220,16 @@ class Code(Enum):
     )
     NO_STEP_CHOSEN = 248, "warning", "The option tasks is empty, so none of the steps is rendered."
     RANGE_IN_SWEEP = 249, "warning", "A sweep's one value looks like a range. That is one job, and an array is many."
+    REPLACE_FAILS = (
+        250,
+        "warning",
+        "A Job has Argo CD's Replace=true. Kubernetes refuses to replace a Job, so each sync after the first fails.",
+    )
+    VALUE_UNKNOWN = (
+        251,
+        "note",
+        "A file that is only checked has a placeholder, such as ${IMAGE}. Only what holds for any value is reported.",
+    )
 
     # Placing on a cluster
     PROFILE = 301, "error", "A profile cannot be found, extends itself, or contradicts itself."
@@ -314,6 +324,12 @@ class Code(Enum):
         323,
         "error",
         "A queue, a cohort or a quota contradicts itself or another, so the cluster would not hold to it.",
+    )
+    RDMA_UNUSED = (
+        324,
+        "note",
+        "A job's pods fill several GPU nodes that have a fast network, and it does not ask for that. NCCL then uses "
+        "TCP. `rdma: false` says that this is meant.",
     )
 
     # Building for a target
@@ -619,6 +635,27 @@ class Code(Enum):
         "A run or a server that the directory already has does not fit the profile's nodes or quotas. For a new one "
         "this is an error.",
     )
+    RAY_VERSIONS_DIFFER = (
+        570,
+        "warning",
+        "The pods of one Ray cluster, or its runtime env, have different versions of Ray or Python, which Ray refuses.",
+    )
+    GPU_NODE_WITHOUT_GPU = (
+        571,
+        "warning",
+        "A job selects GPU nodes and trains or serves a model there, but no pod asks for a GPU, so it gets none.",
+    )
+    DOWNLOAD_OFF_VOLUME = (
+        572,
+        "warning",
+        "A model is downloaded to the container's own disk while a volume stands unused. Each start downloads it "
+        "again, and a large one gets the pod evicted.",
+    )
+    TICKS_OVERLAP = (
+        573,
+        "warning",
+        "A CronJob with GPUs starts a job at each tick, whether or not the last has ended, so slow ones pile up.",
+    )
 
     # Directories and projects
     FOREIGN_FILE = 601, "error", "A file that mlmanifest did not write is in the way. It is never overwritten."
@@ -810,6 +847,21 @@ class Code(Enum):
         "warning",
         "A trainer reserves more GPUs or CPUs than the Ray cluster has, or cannot pack them onto its pods. It fails, "
         "or waits for ever while it holds the GPUs.",
+    )
+    OTHER_SYSTEM = (
+        710,
+        "warning",
+        "The command uses a variable or a program of Slurm, SkyPilot or their like, which a pod does not have.",
+    )
+    WRONG_INTERFACE = (
+        711,
+        "warning",
+        "A variable names a network interface on which the ranks cannot meet, or in a form that its library refuses.",
+    )
+    RENDEZVOUS_ADDRESS = (
+        712,
+        "warning",
+        "The address at which the ranks are to meet does not lead to one pod that knows it as its own, so they wait.",
     )
 
     # The profile's policy

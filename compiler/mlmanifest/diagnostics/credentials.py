@@ -58,7 +58,10 @@ _SECRET_WORD = (
     r"|(?:db|mysql|redis|smtp|admin)[_-]?p(?:ass|wd))"
 )
 _SWITCH = r"true|false|none|null|yes|no|auto"
-_NOT_A_SECRET = rf"(?i){_SWITCH}|\d{{1,5}}|[/$<\[{{].*"
+# The defaults of MinIO and of Azure's emulator are published, and are in many a test set-up.
+_PUBLISHED = r"minio(?:admin|123)|Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1\S*"
+_NAME_OF_ONE = r"(?-i:(?:[a-z]{2,8}[-_])?[A-Z_]*(?:TOKEN|KEY|PASSWORD|SECRET)[A-Z_]*)"
+_NOT_A_SECRET = rf"(?i){_SWITCH}|{_PUBLISHED}|{_NAME_OF_ONE}|\d{{1,5}}|[/$<\[{{].*"
 
 _NAME = rf"[\w.-]{{0,80}}?{_SECRET_WORD}"
 _LITERAL = r"""["'\\]{0,8}(?P<value>[^\s"'\\;&|<>`]+)"""
@@ -153,6 +156,7 @@ def looks_secret(name: str, value: str) -> bool:
     A signed address is one under any name.
     """
     is_named = value and _is_secret_name(name) and not re.fullmatch(_NOT_A_SECRET, value)
+    is_named = is_named and not _names_a_secret(name, value)
     return bool(is_named or ("://" in value and re.search(_SIGNED, value)))
 
 
@@ -177,10 +181,18 @@ def assigned_secrets(command: str, *, is_name_enough: bool = True) -> dict[str, 
     for match in _assignments(command):
         if match.re.pattern == _SIGNED:  # it may be published on purpose, as those of open data sets are
             found["the address's signature"] = False
-        else:
-            name = match["name"]
+        elif not _names_a_secret(name := match["name"], match["value"]):
             found[name] = found.get(name) or _is_sure(name, match["value"], is_name_enough=is_name_enough)
     return found
+
+
+def _names_a_secret(name: str, value: str) -> bool:
+    """Return whether a flag or a variable gives the name of a stored secret, as `--secret hub-token` does."""
+    is_bare = name.lstrip("-").lower() == "secret" and re.fullmatch(r"[a-z]+(?:[-_./][a-z]+|[-_./][0-9]{1,3})*", value)
+    is_of_store = re.search("(?i)(?:k8s|kube|tls|registry|existing)[_-]?secret$", name) and re.fullmatch(
+        "[a-z0-9.-]+", value
+    )
+    return bool(is_bare or is_of_store)
 
 
 def _is_literal(name: str, value: str) -> bool:

@@ -8,9 +8,11 @@ from typing import Any
 
 import click
 
-from mlmanifest.diagnostics.report import Diagnostic, printable
+from mlmanifest.diagnostics.repeats import grouped
+from mlmanifest.diagnostics.report import Diagnostic, counted, listing, printable
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_MOST_PLACES = {"error": 20, "warning": 10, "note": 3}
 
 
 def log_line(text: str) -> str:
@@ -24,9 +26,12 @@ def log_line(text: str) -> str:
 
 
 def as_text(diagnostics: Sequence[Diagnostic]) -> str:
-    """Return diagnostics as styled text. `click.echo` strips the styles where they are not wanted."""
+    """Return diagnostics as styled text, in which a finding of many files stands once.
+
+    `click.echo` strips the styles where they are not wanted.
+    """
     lines = []
-    for item in diagnostics:
+    for item, *others in grouped(diagnostics):
         colour = _COLOURS[item.severity]
         place = click.style(log_line(f"{item.file}:{item.line}:{item.column}:"), bold=True)
         label = click.style(f"{item.severity} {item.code}:", fg=colour, bold=True)
@@ -35,7 +40,18 @@ def as_text(diagnostics: Sequence[Diagnostic]) -> str:
             lines.append(f"{item.line:>5} | {log_line(item.excerpt)}")
             lines.append(f"{'':>5} | {' ' * item.caret}{click.style('^', fg=colour)}")
         lines.append(log_line(f"  fix: {item.fix}"))
+        if others:
+            lines.append(log_line(f"  also: {repeats_of(item, others)}"))
     return "".join(f"{line}\n" for line in lines)
+
+
+def repeats_of(first: Diagnostic, others: Sequence[Diagnostic]) -> str:
+    """Return the words that say how often a finding is repeated, and where."""
+    is_same = all((item.message, item.fix) == (first.message, first.fix) for item in others)
+    shown = others[: _MOST_PLACES[first.severity]]
+    rest = ", ... (--format json lists all)" if len(shown) < len(others) else ""
+    places = listing(f"{item.file}:{item.line}" for item in shown)
+    return f"{'the same' if is_same else 'the like'} in {counted(len(others), 'more place')}: {places}{rest}"
 
 
 def as_data(diagnostics: Sequence[Diagnostic]) -> list[dict[str, Any]]:

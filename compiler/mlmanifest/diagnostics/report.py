@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
 
+from mlmanifest.diagnostics.advice import Advice
 from mlmanifest.diagnostics.codes import Code, Severity
 from mlmanifest.diagnostics.credentials import redact, without_secret_at
 from mlmanifest.diagnostics.source import Position, Source
@@ -40,7 +41,9 @@ class InputError(Exception):
 
 
 class Report:
-    def __init__(self) -> None:
+    def __init__(self, *, is_for_hand_edits: bool = False) -> None:
+        """Start an empty report. One that `is_for_hand_edits` gives the fixes that need none of our options."""
+        self._is_for_hand_edits = is_for_hand_edits
         self._found: set[Diagnostic] = set()
         self._said: dict[tuple[Code, tuple[str, str, int]], set[tuple[str, str]]] = {}
         self._muted: tuple[Code, ...] = ()
@@ -49,6 +52,8 @@ class Report:
     def add(self, code: Code, at: Position, message: str, fix: str) -> None:
         if code in self._muted:
             return
+        if self._is_for_hand_edits and isinstance(fix, Advice):
+            fix = fix.by_hand
         said = self._said.setdefault((code, at.place), set())
         if (message, fix) in said or len(said) >= _MOST_AT_ONE_PLACE:
             if code.severity == "error":
@@ -144,9 +149,6 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 def unknown_key_fix(key: str, known: Collection[str]) -> str:
-    if "after" in known and re.fullmatch("(?i)needs|requires|depend.*", key):  # removing it would lose the order
-        return "did you mean 'after'?"
+    """Return the fix for a key that is not among `known`, which are listed only if they are few."""
     fix = suggestion(key, known)
-    if not fix.startswith("did") and len(known) > _MOST_CHOICES:
-        return "remove it, or check its indentation: it may belong one level up or down"
-    return fix
+    return fix if fix.startswith("did") or len(known) <= _MOST_CHOICES else "remove it: no key here has a similar name"

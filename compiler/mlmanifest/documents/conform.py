@@ -10,10 +10,12 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from mlmanifest import limits
-from mlmanifest.diagnostics import Code, InputError, Position, Report, suggestion, unknown_key_fix
+from mlmanifest.diagnostics import Code, InputError, Position, Report, suggestion
 from mlmanifest.documents.finding import Finding
+from mlmanifest.documents.kubectl_types import as_kubectl_reads
 from mlmanifest.documents.nodes import Bare, Map, Seq
 from mlmanifest.documents.shape import Library, Shape
+from mlmanifest.documents.unknown_keys import fix_for
 
 
 class Dialect(NamedTuple):
@@ -33,6 +35,10 @@ class Dialect(NamedTuple):
     """
     takes_newer_keys: bool = False
     """Whether an unknown key is passed over, as one of a newer version, unless it is a slip for a known one."""
+    is_literal: bool = False
+    """Whether a scalar has the type that kubectl gives it, as in a file that nothing rewrites, and not its field's."""
+    refuses_fractions: bool = False
+    """Whether a quantity must be a whole number or text, as it must in a custom resource."""
 
 
 def _any_spelling(key: str) -> str:
@@ -73,6 +79,8 @@ class _Conformer:
         self.dialect = dialect
         self.report = report
         self.problems = 0
+        self.around: list[tuple[str, Shape]] = []
+        """The maps that are being read, each with its name, the outermost first."""
 
     def problem(self, code: Code, at: Position, message: str, fix: str) -> None:
         self.problems += 1
@@ -110,6 +118,7 @@ class _Conformer:
             return node
         result = Map(node.at)
         properties = shape.properties
+        self.around.append((name, shape))
         for written, value in node.items():
             key = written if written in properties else self.known_key(node, written, shape)
             if key is None:
@@ -121,10 +130,11 @@ class _Conformer:
             if key in result:
                 message = f"the key '{key}' is given twice, in two spellings; the other is at {result.key_at(key)}"
                 self.problem(Code.DUPLICATE_KEY, node.keys_at[written], message, "remove one of them")
-            elif child.is_text and isinstance(value, str):
+            elif child.is_text and isinstance(value, str) and not self.dialect.is_literal:
                 result.put(key, str(value), node.keys_at[written], value_at)
             elif (value := self.value(value, child, key, value_at)) is not None:
                 result.put(key, value, node.keys_at[written], value_at)
+        self.around.pop()
         if shape.format == "labels":
             return self.labels(result, shape.library)
         return result if self.dialect.is_kubernetes or self.has_required(node, result, shape, name, at) else None
@@ -144,7 +154,7 @@ class _Conformer:
             )
             return None
         message = f"unknown key '{written}' is ignored" if fold else f"unknown field '{written}'"
-        self.problem(self.dialect.unknown_key, at, message, unknown_key_fix(written, shape.properties))
+        self.problem(self.dialect.unknown_key, at, message, fix_for(written, shape, self.around[:-1]))
         return None
 
     def null(self, result: Map, key: str, shape: Shape, at: Position, *, is_field: bool) -> None:
@@ -199,6 +209,8 @@ class _Conformer:
 
     def scalar(self, text: str, shape: Shape, name: str, at: Position) -> Any:
         types = shape.types
+        if self.dialect.is_literal:
+            self.check_literal(text, shape, name, at)
         if isinstance(text, Bare) or "string" not in types:
             if "integer" in types and (number := self.integer(text)) is not None:
                 return self.in_range(number, shape, name, at)
@@ -215,6 +227,22 @@ class _Conformer:
             found = "text" if {"object", "array"} & {*types} else f"'{text[:40]}'"
             self.problem(Code.BAD_VALUE, at, f"{name} must be {shape.expected}, not {found}", fix)
         return None
+
+    def check_literal(self, text: str, shape: Shape, name: str, at: Position) -> None:
+        """Report a scalar that would fit its field only if it had quotes, or had none."""
+        sent, types = as_kubectl_reads(text), shape.types
+        if isinstance(sent, str):
+            unquoted = as_kubectl_reads(Bare(text))
+            if "string" not in types and not isinstance(unquoted, str):
+                self.problem(Code.BAD_VALUE, at, f"{name} must be {shape.expected}, not text", "remove the quotes")
+            return
+        is_quantity = shape.format == "quantity" and not isinstance(sent, bool)
+        if is_quantity and not (isinstance(sent, float) and self.dialect.refuses_fractions):
+            return
+        if "string" in types and not ("integer" in types and type(sent) is int):
+            what = "true or false" if isinstance(sent, bool) else "a fraction" if is_quantity else "a number"
+            message = f"{name} must be text, but with no quotes kubectl sends it as {what}"
+            self.problem(Code.BAD_VALUE, at, message, "put it in quotes")
 
     def integer(self, text: str) -> int | None:
         # A leading zero is octal in YAML 1.1 and decimal in 1.2, so only an unambiguous one is read.

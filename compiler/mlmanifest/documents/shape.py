@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 
-from mlmanifest.documents.data import Json
+from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.finding import Finding
 
 INTEGER_BITS = {"int32": 31, "int64": 63}
@@ -33,7 +33,7 @@ class Library:
         """Return the file, the definition's name and the schema that a `$ref` in `file` points at."""
         other, _, pointer = reference.partition("#")
         file, name = other or file, pointer.removeprefix("/$defs/")
-        return file, name, self.document(file)["$defs"][name] if name else self.document(file)
+        return file, name, dig(self.document(file), *filter(None, pointer.split("/")))
 
     def _shape_of(self, reference: str, file: str = "") -> "Shape":
         file, name, schema = self.resolve(reference, file)

@@ -8,7 +8,7 @@ from mlmanifest.documents.finding import Finding, refusal
 from mlmanifest.kube.pod_sets import PodSet
 from mlmanifest.launchers import TORCH_LAUNCHERS
 from mlmanifest.launchers.site import Site
-from mlmanifest.model import Job, Role
+from mlmanifest.model import Job, Pod, Role
 from mlmanifest.model.peers import Group, Hosts, Wiring, node_variables
 from mlmanifest.model.workload import PLAIN, Restart
 
@@ -148,6 +148,10 @@ class Framework:
         `given` are the values that come from `variables`.
         """
         return given
+
+    def as_started(self, role: Role) -> Pod:
+        """Return a role's pod without a command that the operator rewrites, and that so cannot be read as it stands."""
+        return role.pod
 
     def launch_site(self, job: Job, role: Role, site: Site) -> Site:
         """Return the site with what only this framework knows of where a role's command runs."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import ClassVar
 
-from mlmanifest.diagnostics import Code
+from mlmanifest.diagnostics import Code, advice
 from mlmanifest.documents.data import Json, dig, present, texts_in
 from mlmanifest.documents.finding import Finding, refusal
 from mlmanifest.frameworks.framework import Framework, TrainerPolicy
@@ -26,9 +26,10 @@ _TRAINER_PORT = "29500"
 _OF_A_GROUP = ("RANK", "WORLD_SIZE")
 # torchrun waits 60 s for the rendezvous host, which may still be pulling its image.
 _RENDEZVOUS_SETTINGS = {"read_timeout": "600"}
-_CHOOSE_PORT = (
+_CHOOSE_PORT = advice(
     "choose the port with the option pod: "
-    "{spec: {containers: [{name: main, ports: [{name: pytorchjob-port, containerPort: N}]}]}}"
+    "{spec: {containers: [{name: main, ports: [{name: pytorchjob-port, containerPort: N}]}]}}",
+    by_hand="remove it; a port of the container called pytorchjob-port chooses it",
 )
 
 
@@ -43,9 +44,17 @@ class PyTorch(Framework):
     fails_together = loads_through_shared_memory = True
     variable_options: ClassVar = {
         **dict.fromkeys(("MASTER_PORT", "PET_MASTER_PORT"), _CHOOSE_PORT),
-        **dict.fromkeys(("PET_NNODES", "WORLD_SIZE"), "remove it; replicas and the option nprocPerNode decide it"),
-        "PET_NPROC_PER_NODE": "set the option nprocPerNode instead",
-        "PET_MAX_RESTARTS": "set the option elastic.maxRestarts instead",
+        **dict.fromkeys(
+            ("PET_NNODES", "WORLD_SIZE"),
+            advice(
+                "remove it; replicas and the option nprocPerNode decide it",
+                by_hand="remove it; replicas and spec.nprocPerNode decide it",
+            ),
+        ),
+        "PET_NPROC_PER_NODE": advice("set the option nprocPerNode instead", by_hand="set spec.nprocPerNode instead"),
+        "PET_MAX_RESTARTS": advice(
+            "set the option elastic.maxRestarts instead", by_hand="set spec.elasticPolicy.maxRestarts instead"
+        ),
     }
 
     def role_findings(self, counts: dict[str, int]) -> Iterator[Finding]:
@@ -177,7 +186,10 @@ class PyTorch(Framework):
                 yield Finding(
                     roles["Worker"].path,
                     message,
-                    "make one of them the Master, or set the elastic option",
+                    advice(
+                        "make one of them the Master, or set the elastic option",
+                        by_hand="make one of them the Master, or add an elasticPolicy",
+                    ),
                     Code.RENDEZVOUS,
                 )
             return

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Collection, Iterator
 
-from mlmanifest.diagnostics import Code
+from mlmanifest.diagnostics import Code, advice
 from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.finding import Finding
 from mlmanifest.frameworks.framework import Framework
 from mlmanifest.kube.quantity import amount
-from mlmanifest.model import Job
+from mlmanifest.model import Job, Pod, Role
 
 _LEAST_HEAD_MEMORY = amount("2G")
+_KEEPS_COMMAND = "ray.io/overwrite-container-cmd"
 
 
 def release(version: str) -> tuple[int, ...]:
@@ -38,8 +39,20 @@ class Ray(Framework):
         path = (*head.main_path, "resources", "limits", "memory")
         if 0 < (memory := amount(dig(head.template, *path))).nanos < _LEAST_HEAD_MEMORY.nanos:
             message = f"Ray's own processes on the head need about {_LEAST_HEAD_MEMORY}, so with {memory} it is killed"
-            yield Finding(("head", *path), message, "set the option roles.head.memory to 4Gi", Code.RAY_HEAD_MEMORY)
+            yield Finding(
+                ("head", *path),
+                message,
+                advice("set the option roles.head.memory to 4Gi", by_hand="raise it to 4Gi"),
+                Code.RAY_HEAD_MEMORY,
+            )
 
     @property
     def launchers(self) -> Collection[str]:
         return ("torchrun", "accelerate", "accelerate-launch")
+
+    def as_started(self, role: Role) -> Pod:
+        """Return the pod without its command, which KubeRay pastes before `ray start` unless it is told not to."""
+        pod = role.pod
+        words = " ".join(map(str, (*pod.main.get("command", ()), *pod.main.get("args", ()))))
+        is_kept = "ray start" in words or dig(pod.template, "metadata", "annotations", _KEEPS_COMMAND) == "true"
+        return pod if is_kept or role.name == "submitter" or "command" not in pod.main else pod.with_command([])

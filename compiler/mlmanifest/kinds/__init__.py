@@ -4,15 +4,20 @@ from mlmanifest.documents.data import Json
 from mlmanifest.kinds import (
     argo,
     batch,
+    deployment,
     jobset,
     leader_worker_set,
     mpi,
     plain,
     ray,
+    stateful_set,
     trainer,
     training_operator,
     volcano,
 )
+from mlmanifest.kinds.ray.ray_cluster import RAY_CLUSTER
+from mlmanifest.kinds.ray.ray_service import RAY_SERVICE
+from mlmanifest.kinds.servers import GeneralServerKind
 from mlmanifest.kinds.unknown import UnknownKind
 from mlmanifest.kube.groups import api_group
 from mlmanifest.kube.kind import Kind, WorkloadKind
@@ -32,10 +37,18 @@ _ROWS: tuple[Kind, ...] = (
     argo.WORKFLOW,
     argo.CRON_WORKFLOW,
     volcano.POD_GROUP,
+    deployment.DEPLOYMENT,
+    stateful_set.STATEFUL_SET,
+    RAY_CLUSTER,
+    RAY_SERVICE,
     *plain.KINDS,
 )
 KINDS = {kind.key: kind for kind in _ROWS}
-ADOPTABLE = tuple(kind for kind in _ROWS if isinstance(kind, WorkloadKind) and kind.is_adoptable)
+WORKLOADS = tuple(kind for kind in _ROWS if isinstance(kind, WorkloadKind))
+"""The kinds whose objects are checked by themselves."""
+FOR_ML = tuple(kind for kind in WORKLOADS if not isinstance(kind, GeneralServerKind))
+"""Those of them that are checked whatever their pods ask for."""
+ADOPTABLE = tuple(kind for kind in WORKLOADS if kind.is_adoptable and kind.can_be_spec)
 _BY_VERSION = {(kind.api_version, kind.name): kind for kind in _ROWS}
 _BY_GROUP = {(kind.group, kind.name): kind for kind in reversed(_ROWS)}
 
@@ -54,13 +67,13 @@ def pod_sets(data: Json) -> list[PodSet]:
 def job_meant_by(data: Json) -> Kind | None:
     """Return the kind of job that an object misses by the case of its letters, or by naming another built-in group."""
     name, group = str(data.get("kind")).lower(), api_group(data)
-    alike = (kind for kind in ADOPTABLE if kind.name.lower() == name)
+    alike = (kind for kind in FOR_ML if kind.name.lower() == name)
     meant = next((kind for kind in alike if kind.group == group or "." not in group), None)
     return None if kind_of(data).is_known else meant
 
 
 def is_version_of_a_job(data: Json) -> bool:
-    return any(kind.api_version == data.get("apiVersion") for kind in ADOPTABLE)
+    return any(kind.api_version == data.get("apiVersion") for kind in FOR_ML)
 
 
 def one_of_each_name() -> list[Kind]:

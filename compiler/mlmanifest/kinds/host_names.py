@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from mlmanifest.diagnostics import Code
+from mlmanifest.diagnostics import Code, advice
 from mlmanifest.documents.data import Json
 from mlmanifest.documents.finding import Finding, refusal
 from mlmanifest.kube.names import is_dns_label
@@ -17,7 +17,7 @@ def name_length(name: str, limit: int) -> Iterator[Finding]:
     """Yield a finding if a name leaves too little room for what its controller appends."""
     if len(name) > limit:
         message = f"the name has {len(name)} characters, but the names made from it fit only with {limit}"
-        yield refusal(("metadata", "name"), message, "shorten it, or set the name option")
+        yield refusal(("metadata", "name"), message, advice("shorten it, or set the name option", by_hand="shorten it"))
 
 
 def role_name_findings(data: Json, pods: list[PodSet], longest: Callable[[PodSet], int]) -> Iterator[Finding]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mlmanifest.diagnostics import Code
-from mlmanifest.documents.data import FieldPath, Json, dig, entries, with_value
+from mlmanifest.documents.data import FieldPath, Json, dig, with_value
 from mlmanifest.documents.finding import Finding, refusal
-from mlmanifest.kinds.defaults import with_supplied_volumes
 from mlmanifest.kinds.host_names import job_name_findings, name_length, unresolved_peers
+from mlmanifest.kinds.stateful_set import LONGEST_STATEFUL_SET, with_claimed_volumes
 from mlmanifest.kube import marks, tpus
 from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.kind import DEADLINE, SliceGroup, WorkloadKind, lost_with_node
@@ -24,7 +24,6 @@ _LEADER, _WORKER = "leaderTemplate", "workerTemplate"
 _PREFIX = "leaderworkerset.sigs.k8s.io/"
 _EXCLUSIVE, _EXCLUSIVE_SUBGROUPS = f"{_PREFIX}exclusive-topology", f"{_PREFIX}subgroup-exclusive-topology"
 WORKER_INDEX, LEADER_ADDRESS = f"{_PREFIX}worker-index", "LWS_LEADER_ADDRESS"
-_LONGEST_STATEFUL_SET = 52  # the label of its revision adds up to 11 characters
 _FIELDS = {
     "replicas": between(0, 1_000_000),
     "leaderWorkerTemplate.size": between(1),
@@ -121,16 +120,13 @@ class _LeaderWorkerSet(WorkloadKind):
         return super().most_pods(with_value(data, ("spec", "replicas"), groups), template, ())
 
     def defaults(self, data: Json) -> Json:
-        claims = [dig(claim, "metadata", "name") for _, claim in entries(dig(data, *_GROUP, "volumeClaimTemplates"))]
-        for pods in self.pod_sets(data):
-            data = with_supplied_volumes(data, (*pods.path, "spec"), claims.__contains__)
-        return data
+        return with_claimed_volumes(data, self.pod_sets(data), _GROUP)
 
     def findings(self, data: Json, pods: list[PodSet], devices: Devices) -> Iterator[Finding]:
         yield from job_name_findings(data)
         # The workers of a group are a StatefulSet that is named after it.
         suffix = f"-{max(_with_surge(data, _groups(data)) - 1, 0)}" if _size(data) > 1 else ""
-        yield from name_length(data["metadata"]["name"], _LONGEST_STATEFUL_SET - len(suffix))
+        yield from name_length(data["metadata"]["name"], LONGEST_STATEFUL_SET - len(suffix))
         yield from (found.under("spec") for found in refusals(data["spec"], _FIELDS))
         yield from _rollout_findings(data)
         yield from _subgroup_findings(data)

@@ -1,11 +1,6 @@
 """The kinds that need no rules but the API server's. Code that is about one of them may ask for it by its constant."""
 
-from collections.abc import Sequence
-
-from mlmanifest.documents.data import Json
 from mlmanifest.kube.kind import Kind
-from mlmanifest.kube.observed import count_at
-from mlmanifest.kube.pod_sets import PodPlace, PodSet
 
 
 class PlainKind(Kind):
@@ -14,19 +9,7 @@ class PlainKind(Kind):
 
 
 class _Rights(PlainKind):
-    has_schema = False
-
-
-class _Deployment(PlainKind):
-    lifetime = "service"
-    pod_places = (PodPlace(("spec",)),)
-    owns_pods_through = ("replicasets.apps",)
-
-    def least_pods(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int:
-        return min(pods.pods, 1)
-
-    def ready_pods(self, status: Json) -> int:
-        return count_at(status, "readyReplicas")
+    schema_file = None
 
 
 class _Autoscaler(PlainKind):
@@ -38,9 +21,8 @@ class _Claim(PlainKind):
 
 
 RIGHTS = tuple(_Rights(name, "rbac.authorization.k8s.io/v1", comes_first=True) for name in ("Role", "RoleBinding"))
-DEPLOYMENT = _Deployment("Deployment", "apps/v1")
 AUTOSCALER = _Autoscaler("HorizontalPodAutoscaler", "autoscaling/v2")
 CONFIG_MAP = PlainKind("ConfigMap", "v1", comes_first=True)
 CLAIM = _Claim("PersistentVolumeClaim", "v1")
 SERVICE = PlainKind("Service", "v1")
-KINDS = (*RIGHTS, DEPLOYMENT, AUTOSCALER, CONFIG_MAP, CLAIM, SERVICE)
+KINDS = (*RIGHTS, AUTOSCALER, CONFIG_MAP, CLAIM, SERVICE)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mlmanifest.documents.data import FieldPath, Json, dig
 from mlmanifest.documents.finding import Finding
-from mlmanifest.kinds.ray import most_cluster_pods
+from mlmanifest.kinds.ray.cluster_pods import most_cluster_pods
 from mlmanifest.kube.device_claims import CLAIM_MAKERS
 from mlmanifest.kube.kind import Kind
 from mlmanifest.kube.pod_sets import PodPlace
@@ -22,7 +22,7 @@ _HOLDING_DATA = {
 class UnknownKind(Kind):
     """A kind that has no row in the table. It is taken to keep its pods where a Deployment does."""
 
-    api_version, is_known, has_schema = "", False, False
+    api_version, is_known, schema_file = "", False, None
     pod_places = (PodPlace(("spec",)),)
 
     def __init__(self, version: str, name: str) -> None:
@@ -35,7 +35,7 @@ class UnknownKind(Kind):
             return in_ray_cluster
         if self.name == "Pod":
             return 1
-        has_count = self.name in ("StatefulSet", "ReplicaSet") or isinstance(dig(data, *template[:-1], "replicas"), int)
+        has_count = self.name == "ReplicaSet" or isinstance(dig(data, *template[:-1], "replicas"), int)
         return super().most_pods(data, template, related) if has_count else self.uncountable
 
     def pods_end(self, data: Json, pod_spec: Json) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from mlmanifest.documents.data import FieldPath, Json, dig, entries
 from mlmanifest.kube.device_claims import claims_of, gpus_by_claim, gpus_of_claim, gpus_of_template
-from mlmanifest.kube.gpus import OTHER_ACCELERATORS, is_gpu
+from mlmanifest.kube.gpus import OTHER_ACCELERATORS, gpu_meant_by, is_gpu
 from mlmanifest.kube.quantity import amount
 
 _CONTAINER_LISTS = ("initContainers", "containers")
@@ -80,6 +80,13 @@ class Devices(NamedTuple):
 
     def _is_gpu_class(self, name: str) -> bool:
         return name in self.others or _DEVICE_CLASS.match(name) is not None
+
+    def are_named_in(self, pod_spec: Any) -> bool:
+        """Return whether a pod spec of any shape names an accelerator, or has a claim that may be for one."""
+        containers = (item for field in _CONTAINER_LISTS for _, item in entries(dig(pod_spec, field)))
+        sides = (dig(item, "resources", side) for item in containers for side in ("limits", "requests"))
+        names = (str(name) for side in sides for name, _ in entries(side))
+        return bool(dig(pod_spec, "resourceClaims")) or any(self.is_accelerator(gpu_meant_by(n) or n) for n in names)
 
     def gpus_of(self, container: Json) -> int:
         """Return the GPUs that a container asks for, by a limit or by one of our claims."""

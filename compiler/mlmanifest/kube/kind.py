@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from mlmanifest.diagnostics import Code
+from mlmanifest.diagnostics import Code, advice
 from mlmanifest.documents.data import EACH, FieldPath, Json, dig, without_value
 from mlmanifest.documents.finding import Finding
 from mlmanifest.documents.nodes import Map
@@ -22,8 +22,11 @@ Lifetime = Literal["run", "schedule", "service", "none"]
 DEADLINE = "activeDeadlineSeconds"
 FOR_EVER = 2**31 - 1
 """The longest time to live that a field can hold, in seconds. It is 68 years."""
-USE_JOBSET = "use the target jobset or trainer-v2, which restart all pods together"
-SET_RETRIES = "set the option retries to 3 or more"
+USE_JOBSET = advice(
+    "use the target jobset or trainer-v2, which restart all pods together",
+    by_hand="make it a JobSet or a TrainJob, which restart all pods together",
+)
+SET_RETRIES = advice("set the option retries to 3 or more", by_hand="allow it 3 or more restarts")
 
 
 class SliceGroup(NamedTuple):
@@ -62,14 +65,16 @@ class Kind(ObservedKind):
     """The value of `kind` in an object."""
     api_version: str
     """The value of `apiVersion` in an object, which is the group and the version that we know."""
+    older_versions: tuple[str, ...] = ()
+    """The earlier values of `apiVersion` that clusters still serve."""
     alias = ""
     """The kind's key in the table, if another project has a kind of the same name."""
     lifetime: Lifetime = "none"
     """What creating an object starts: a job that ends, jobs at set times, pods that stay, or nothing."""
     is_known = True
     """Whether the kind has a row in the table of kinds."""
-    has_schema = True
-    """Whether `schemas/kubernetes.json` has a schema for the kind."""
+    schema_file: str | None = "kubernetes.json"
+    """The file of `schemas/` that has the kind's schema, if one has. This one is generated."""
     added_in = 1
     """The edition of the table in which the kind was added. Each release that adds kinds starts a new one."""
     comes_first = False
@@ -209,6 +214,10 @@ class Kind(ObservedKind):
         scalers = (spec for spec in specs if tuple(dig(spec, "scaleTargetRef", key) for key in ("kind", "name")) == own)
         return greatest(*(dig(spec, "maxReplicas") for spec in scalers))
 
+    def is_worth_checking(self, data: Json, devices: Devices) -> bool:
+        """Return whether an object that lies in a repository is ML work, or describes the pods of some."""
+        return self.is_runtime
+
     def defaults(self, data: Json) -> Json:
         """Return the object with what its CRD and its webhook fill in. It is judged so, and never printed so."""
         return data
@@ -288,13 +297,15 @@ class Kind(ObservedKind):
 
 
 class WorkloadKind(Kind, ABC):
-    """A kind that can be a spec by itself, and so takes the options and the profile.
+    """A kind whose objects are checked by themselves. Most can be specs too, and take the options and the profile.
 
     The abstract methods are described in `Kind`. None of them has an answer that is safe for every kind of job.
     """
 
     is_adoptable = True
     """Whether a job of this kind is adopted, and so keeps its kind. A kind with a reader of its own is not."""
+    can_be_spec = True
+    """Whether an object can be rendered as a spec. Otherwise it is only checked, or passes through."""
     framework = "none"
     """The name of the framework that an adopted job of this kind has, as a key of `FRAMEWORKS`."""
     only_scheduler: str | None = None
@@ -334,6 +345,9 @@ class WorkloadKind(Kind, ABC):
         A kind that has no answer lists `retries` among its refused options.
         """
         raise NotImplementedError
+
+    def is_worth_checking(self, data: Json, devices: Devices) -> bool:
+        return True
 
     def as_new(self, document: Map) -> Map:
         """Return an exported object without what its controller added, and would refuse in a new one."""
@@ -380,7 +394,8 @@ def has_deadline(holder: Any) -> bool:
 
 def no_deadline(where: str) -> Finding:
     """Return the policy's finding for a job with no deadline, which must be written at `where`."""
-    fix = f"set the option deadline, such as 12h; in an object that passes through, write {DEADLINE} {where}"
+    by_hand = f"write {DEADLINE} {where}"
+    fix = advice(f"set the option deadline, such as 12h; in an object that passes through, {by_hand}", by_hand=by_hand)
     return Finding((), "the policy requires a deadline", fix, Code.POLICY_DEADLINE)
 
 

@@ -40,6 +40,7 @@ CREATE_ONCE = {FLUX_APPLY: "IfNotPresent"}
 NO_SUBSTITUTION = {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
 FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
 ARGO_SYNC = "argocd.argoproj.io/sync-options"
+ARGO_HOOK = "argocd.argoproj.io/hook"
 FLUX_FORCE = "kustomize.toolkit.fluxcd.io/force"
 _ARGO_COMPARE = "argocd.argoproj.io/compare-options"
 NEVER_PRUNE = {_ARGO_COMPARE: "IgnoreExtraneous", ARGO_SYNC: "Prune=false,Delete=false", FLUX_PRUNE: "disabled"}
@@ -50,7 +51,7 @@ TRIAL_SET = "mlmanifest.dev/trial-set"
 """The annotation that lists the keys which `--set` gave a trial, without their values."""
 TRIAL_SECONDS_KEPT = 24 * 3600
 """The time for which a trial's pods and their logs stay after its end."""
-NOT_FOR_GITOPS = NEVER_PRUNE | {FLUX_APPLY: "Ignore", "argocd.argoproj.io/hook": "Skip"}
+NOT_FOR_GITOPS = NEVER_PRUNE | {FLUX_APPLY: "Ignore", ARGO_HOOK: "Skip"}
 SERVER_SIDE = {ARGO_SYNC: "ServerSideApply=true"}
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 KUEUE_PRIORITY = "kueue.x-k8s.io/priority-class"
@@ -81,6 +82,11 @@ def is_device_template(data: Json) -> bool:
 def is_managed(data: Json) -> bool:
     """Return whether mlmanifest made the object. One that it only adopts or passes through has no such label."""
     return all(dig(data, "metadata", "labels", key) == value for key, value in MANAGED_BY.items())
+
+
+def is_hook(data: Json) -> bool:
+    """Return whether Argo CD or Helm runs the object at a stage of a sync, and does not bring it back in between."""
+    return any(dig(data, "metadata", "annotations", key) for key in (ARGO_HOOK, "helm.sh/hook"))
 
 
 def is_forced_by_argo(annotations: Json) -> bool:

@@ -1,6 +1,6 @@
 """The checks of what a command can be proved to do wrong. A launcher is a module and a row of the table here."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from mlmanifest.documents.finding import Finding
 from mlmanifest.launchers import (
@@ -8,6 +8,7 @@ from mlmanifest.launchers import (
     argv,
     axolotl,
     deepspeed,
+    downloads,
     llamafactory,
     mpirun,
     python,
@@ -15,12 +16,14 @@ from mlmanifest.launchers import (
     torchrun,
     torchtitan,
 )
+from mlmanifest.launchers.downloads import Volume
 from mlmanifest.launchers.failures import Weight, weight
+from mlmanifest.launchers.flags import MeetingPlace
 from mlmanifest.launchers.site import Form, Site
 from mlmanifest.shell.programs import PYTHON, Call
 from mlmanifest.shell.reading import Reading
 
-__all__ = ["LAUNCHERS", "PYTHON", "SERVERS", "TORCH_LAUNCHERS", "launch_findings", "launches", "text_findings"]
+__all__ = ["PYTHON"]
 
 Check = Callable[[Call, Site], Iterator[Finding]]
 TORCH_LAUNCHERS: dict[str, Check] = {
@@ -44,6 +47,23 @@ def launches(reading: Reading, names: Collection[str]) -> list[Call]:
     # Beside any other program, or before another script, a script may only prepare the data.
     trains = work[-1] if work and all(call.program == PYTHON and not call.is_background for call in work) else None
     return [call for call in found if call.program != PYTHON or call is trains][:_MOST_LAUNCHES]
+
+
+def meeting_places(call: Call) -> Iterator[MeetingPlace]:
+    """Yield the address at which a launcher's ranks are to meet, if the call gives one."""
+    if call.program == "torchrun":
+        yield from torchrun.meeting_places(call)
+    elif call.program.startswith("accelerate"):
+        yield from accelerate.meeting_places(call)
+
+
+def download_findings(reading: Reading, volumes: Sequence[Volume]) -> Iterator[Finding]:
+    """Yield the models that a command downloads past the volume that its container has for them."""
+    for call in reading.calls:
+        if not call.is_conditional and (
+            found := servers.download_by(call, reading.files) or downloads.download_by(call)
+        ):
+            yield from downloads.check(call, found, volumes)
 
 
 def launch_findings(call: Call, site: Site) -> Iterator[Finding]:

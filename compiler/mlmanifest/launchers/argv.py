@@ -52,8 +52,8 @@ def start_mistakes(first: Word, form: Form, known: Container[str]) -> Iterator[F
 
 def garbled(reading: Reading, form: Form, written: str) -> Iterator[Finding]:
     """Yield findings for lines and words that were cut in the wrong place. `written` is the command in the spec."""
-    for word in reading.stray_backslashes:
-        yield finding_at(Code.COMMAND_MISREAD, word, *_BACKSLASH)
+    if reading.stray_backslashes:
+        yield from _backslashes(reading)
     for word in reading.unused:
         message = "a shell runs only the one word after -c, so this word and those after it are lost"
         yield finding_at(Code.COMMAND_MISREAD, word, message, "join them and the word after -c into one")
@@ -73,6 +73,16 @@ def garbled(reading: Reading, form: Form, written: str) -> Iterator[Finding]:
     elif re.search(r"\s\\{1,2}\s|\\\s+--", written):
         for word in [word for word in words if re.match(r"[ \t]|\S+ --\w", word.text)][:1]:
             yield finding_at(Code.COMMAND_MISREAD, word._replace(raw="\\"), *_BACKSLASH)
+
+
+def _backslashes(reading: Reading) -> Iterator[Finding]:
+    """Yield the backslashes that were meant to continue a line. Only blanks at its end can simply be deleted."""
+    for script in reading.scripts:
+        if found := re.search(r"(?m)^[ \t]*([^#\n]*\\)[ \t]+(#.*)?$", script.text):
+            fix = f"delete the {'comment' if found[2] else 'blank'} after the backslash, here and on any line like it"
+            yield finding_at(Code.COMMAND_MISREAD, script._replace(raw=found[0].lstrip()), _BACKSLASH[0], fix)
+            return
+    yield from (finding_at(Code.COMMAND_MISREAD, word, *_BACKSLASH) for word in reading.stray_backslashes)
 
 
 def _may_reach_a_shell(call: Call) -> bool:

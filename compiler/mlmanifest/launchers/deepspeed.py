@@ -22,7 +22,9 @@ def check(call: Call, site: Site) -> Iterator[Finding]:
         fix = site.with_wiring(f"start the script with `{site.torchrun}` in place of deepspeed and its flags")
         yield finding_at(Code.PODS_DO_NOT_MEET, *problem, fix if site.pods > 1 else "remove --num_nodes")
     elif gpus := flags.settings.get("num-gpus") or flags.settings.get("num-accelerators"):
-        yield from process_mistakes(call, site, gpus.word, gpus.number, f"remove {gpus.name}: all GPUs are then used")
+        yield from process_mistakes(
+            call, site, gpus.word, gpus.number, lambda _: f"remove {gpus.name}: all GPUs are then used"
+        )
 
 
 def _problems(call: Call, flags: Flags, site: Site) -> Iterator[tuple[Word, str]]:

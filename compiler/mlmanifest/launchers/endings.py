@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mlmanifest.diagnostics import Code
+from mlmanifest.diagnostics import Code, advice
 from mlmanifest.documents.finding import Finding
 from mlmanifest.launchers.failures import Weight, never_ends, weight
 from mlmanifest.launchers.site import finding_at
@@ -21,7 +21,12 @@ def endless(reading: Reading) -> Iterator[Finding]:
         waits_for_server = is_serving and call.program == "wait" and not call.args
         if has_worked and not call.is_background and (never_ends(call) or waits_for_server):
             message = f"this {call.program} never returns, so the job keeps its pods and GPUs after its work is done"
-            yield finding_at(Code.ENDLESS_COMMAND, call.word, message, "remove it, or set the option deadline")
+            yield finding_at(
+                Code.ENDLESS_COMMAND,
+                call.word,
+                message,
+                advice("remove it, or set the option deadline", by_hand="remove it, or set activeDeadlineSeconds"),
+            )
             return
         has_worked |= weight(call) == Weight.WORKS
         is_serving = (

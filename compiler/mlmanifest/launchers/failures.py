@@ -17,13 +17,16 @@ _HARMLESS = frozenset(
     fi_info find free head hostname ibstat ibv_devinfo id ifconfig ip jq kill killall ldconfig ldd ln local ls lsblk
     lscpu lspci mkdir module mount nproc nslookup numactl nvcc nvidia-smi ping pkill popd printenv ps pushd pwd read
     readonly rm rocm-smi sed seq service set shift shopt sleep sort source sshd sync sysctl tail tee tensorboard touch
-    tr trap tree true type typeset ulimit umask uname uniq unset uptime wait wc which whoami yes""".split()  # noqa: SIM905
+    tr trap tree true type typeset ulimit umask uname uniq unset uptime wait wc which whoami yes
+    amd-smi dig getent hl-smi nc neuron-ls""".split()  # noqa: SIM905
 ) | {"", *_PRINTS, *TESTS}
+_INSTALLS = frozenset(("apk", "apt", "apt-get", "conda", "dnf", "dpkg", "mamba", "micromamba", "pip", "pip3", "yum"))
 _PREPARES = frozenset(
-    """apk apt apt-get aws az cmake conda cp curl dnf dpkg gcloud git gsutil gunzip gzip hf huggingface-cli make mamba
-    micromamba mv pip pip3 poetry ray rclone rsync s5cmd scp ssh-keygen ssh-keyscan sudo tar unzip uv wandb wget
-    yum""".split()  # noqa: SIM905
+    """aws az cmake cp curl gcloud git gsutil gunzip gzip hf huggingface-cli make mv poetry ray rclone rsync s5cmd scp
+    ssh ssh-keygen ssh-keyscan sudo tar unzip uv wandb wget""".split()  # noqa: SIM905
 )
+_ONLY_SETS_UP = ("config", "configure", "auth", "login", "pip", "install")
+"""The first arguments with which a program that prepares changes only its own settings, or installs a package."""
 _SUCCESS = "the run can count as a success"
 
 
@@ -66,6 +69,8 @@ def weight(stage: Call | Block) -> Weight:
         return Weight.PREPARES
     if stage.program in _HARMLESS or first in ("--version", "-V", "--help", "env"):
         return Weight.HARMLESS
+    if stage.program in _INSTALLS or (stage.program in _PREPARES and first in _ONLY_SETS_UP):
+        return Weight.HARMLESS  # whatever needs it fails by itself
     is_setup = stage.program in _PREPARES or (stage.program == PYTHON and first in ("-c", "-", "setup.py"))
     return Weight.PREPARES if is_setup else Weight.WORKS
 

@@ -4,8 +4,12 @@ import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from mlmanifest.diagnostics import InputError, Source
+from mlmanifest.documents.data import dig, texts_in
+from mlmanifest.documents.yaml_reader import read_yaml
+from mlmanifest.shell.programs import Call
 from mlmanifest.shell.tokens import UNKNOWN
-from mlmanifest.shell.words import Environment, Word, number
+from mlmanifest.shell.words import IN_FILE, Environment, Word, number
 
 _LOOPBACK = r"(localhost|127\.[0-9.]+|0\.0\.0\.0|\[?::1\]?)(:.*)?"
 _A_SWITCH = "--(enable|disable|no|trust|enforce|use|skip|colocate|headless)\\b"
@@ -26,6 +30,14 @@ class Setting(NamedTuple):
     @property
     def is_loopback(self) -> bool:
         return re.fullmatch(_LOOPBACK, self.text) is not None
+
+
+class MeetingPlace(NamedTuple):
+    """The setting that holds the address of a launcher's first pod."""
+
+    address: Setting
+    needs_own_name: bool = False
+    """Whether a pod listens only if it finds that address to be its own."""
 
 
 class Flags(NamedTuple):
@@ -79,7 +91,18 @@ def flags_anywhere(words: list[Word], aliases: Mapping[str, str]) -> Flags:
             settings[aliases.get(name, name)] = Setting(spelt, value if has_value else following, word)
         elif spelt.startswith(("-", UNKNOWN)) and index:  # the first word is a model or a script
             is_whole &= before.startswith("-") and "=" not in before and not re.match(_A_SWITCH, before)
-    return Flags(settings, [], is_whole and "config" not in settings)
+    return Flags(settings, [], is_whole)
+
+
+def settings_file(call: Call, setting: Setting | None, files: Mapping[str, str]) -> dict[str, Word] | None:
+    """Return the single values of the YAML file that a flag names, by their keys, or None if it is not mounted."""
+    path = call.path_of(setting.text) if setting else ""
+    try:
+        documents = read_yaml(Source(path, files[path]), is_generated=True)
+    except (KeyError, InputError):
+        return None
+    values = ((at, text) for node, _ in documents[:1] for at, text in texts_in(node) if at and dig(node, *at) == text)
+    return {str(at[-1]): Word(text, (IN_FILE, path), str(at[-1])) for at, text in values}
 
 
 def may_be_flags(word: Word) -> bool:

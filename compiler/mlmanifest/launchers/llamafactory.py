@@ -22,7 +22,7 @@ def check(call: Call, site: Site) -> Iterator[Finding]:
         yield finding_at(Code.PODS_DO_NOT_MEET, call.word, message, fix)
     if processes := variable(call.env, "NPROC_PER_NODE"):
         fix = "remove NPROC_PER_NODE: all GPUs are then used"
-        yield from process_mistakes(call, site, processes.word, processes.number, fix)
+        yield from process_mistakes(call, site, processes.word, processes.number, lambda _: fix)
 
 
 def _problems(call: Call, site: Site) -> Iterator[str]:

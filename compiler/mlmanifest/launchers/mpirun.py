@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from mlmanifest.diagnostics import Code, counted
 from mlmanifest.documents.finding import Finding
+from mlmanifest.launchers.failures import weight
 from mlmanifest.launchers.flags import Flags, Setting, may_be_flags
 from mlmanifest.launchers.site import Site, Slots, finding_at, idle
-from mlmanifest.shell.programs import Call
+from mlmanifest.shell.programs import Call, call_of
 from mlmanifest.shell.words import Word
 
 _HOST_FILE = "/etc/mpi/hostfile"
@@ -60,7 +61,7 @@ def check(call: Call, site: Site) -> Iterator[Finding]:
     elif 0 < gpus < ranks and not may_exceed:
         message = f"{start} on {counted(gpus, 'GPU')}, so ranks fail on a missing device, or share one"
         yield finding_at(Code.TOO_MANY_PROCESSES, word, message, fix)
-    elif ranks < gpus and (slots.field or slots.each == slots.gpus):
+    elif ranks < gpus and (slots.field or slots.each == slots.gpus) and weight(call_of(flags.rest, call.env)):
         yield finding_at(Code.IDLE_GPUS, word, f"{start} on {gpus} GPUs, so {idle(gpus - ranks)}", fix)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mlmanifest.diagnostics import Code
 from mlmanifest.documents.finding import Finding
-from mlmanifest.launchers import lightning
+from mlmanifest.launchers import lightning, megatron
 from mlmanifest.launchers.site import Site, finding_at, idle, shares_the_pod
 from mlmanifest.shell.programs import Call
 from mlmanifest.shell.tokens import UNKNOWN
@@ -28,7 +28,9 @@ def _may_start_others(call: Call) -> bool:
     script = call.args[0].text if call.args else "-"
     if script != "-m" and script.startswith(("-", UNKNOWN)):
         return True
-    return any(re.search(_MANAGES_DEVICES, word.text.partition("=")[0]) for word in call.args)
+    return not megatron.sizes_in(call.args) and any(
+        re.search(_MANAGES_DEVICES, word.text.partition("=")[0]) for word in call.args
+    )
 
 
 def _of_one_process(call: Call, site: Site) -> Finding | None:
@@ -41,6 +43,9 @@ def _of_one_process(call: Call, site: Site) -> Finding | None:
             "so unless the program starts the others, it waits for ranks that never come"
         )
         return finding_at(Code.PODS_DO_NOT_MEET, call.word, message, fix)
+    if site.gpus and site.gpus > 1 and megatron.sizes_in(call.args):
+        message = f"Megatron is 1 rank in each process, and python starts 1 in a pod with {site.gpus} GPUs"
+        return finding_at(Code.PODS_DO_NOT_MEET, call.word, f"{message}, so it fails or leaves them idle", fix)
     if site.gpus and site.gpus > 1 and not shares_the_pod(call):
         message = f"python starts 1 process in a pod with {site.gpus} GPUs, so {idle(site.gpus - 1)}"
         return finding_at(Code.IDLE_GPUS, call.word, message, fix)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mlmanifest.diagnostics import Code, counted, listing
+from mlmanifest.diagnostics import Code, advice, counted, listing
 from mlmanifest.documents.finding import Finding
 from mlmanifest.launchers.flags import Flags, flags_anywhere
 from mlmanifest.launchers.site import finding_at
@@ -61,7 +61,8 @@ def check(call: Call, cluster: Sequence[RayPods]) -> Iterator[Finding]:
         short = next(own for own in cluster if _usable(own, claim) < own.gpus)
         each = counted(claim.cpus_for_a_gpu, "CPU")
         message = f"{claim.title} reserves {each} for a GPU, but a pod with {short.gpus} has {short.cpus}, so it hangs"
-        fix = f"set cpu to more than {claim.cpus_for_a_gpu * short.gpus}, or remove it"
+        least = claim.cpus_for_a_gpu * short.gpus
+        fix = advice(f"set cpu to more than {least}, or remove it", by_hand=f"give that group more than {least} CPUs")
         yield finding_at(Code.BEYOND_RAY_CLUSTER, word, message, fix)
     elif needed < total and claim.is_all:
         yield finding_at(
@@ -104,13 +105,18 @@ def _verl(call: Call) -> _Claim | None:
     return _Claim("verl", groups, fix, 3, is_whole and not has_more)
 
 
+def _flags_of(call: Call) -> Flags:
+    flags = flags_anywhere(call.args, {})
+    return flags._replace(is_whole=flags.lacks("config"))
+
+
 def _product(flags: Flags, *defaults: tuple[str, int]) -> int | None:
     first, second = (flags.number(*pair) for pair in defaults)
     return None if first is None or second is None else first * second
 
 
 def _openrlhf(call: Call) -> _Claim | None:
-    flags = flags_anywhere(call.args, {})
+    flags = _flags_of(call)
     is_dotted = any("." in setting.name for setting in flags.settings.values())  # older releases have other flags
     if [word.text for word in call.args[:2]] != ["-m", "openrlhf.cli.train_ppo_ray"] or not (
         is_dotted and flags.is_whole
@@ -137,7 +143,7 @@ def _openrlhf(call: Call) -> _Claim | None:
 
 
 def _slime(call: Call) -> _Claim | None:
-    flags = flags_anywhere(call.args, {})
+    flags = _flags_of(call)
     given = flags.settings.keys()
     is_slime = re.search(r"(^|/)train(_async)?\.py$", call.args[0].text) and any(
         name.startswith("actor-num-") for name in given

@@ -4,15 +4,16 @@ The flags and defaults are those of vLLM 0.36, SGLang 1.0, TGI 3.3 and TRL 1.9.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import prod
 from typing import NamedTuple
 
-from mlmanifest.diagnostics import Code, counted
+from mlmanifest.diagnostics import Code, advice, counted
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.expansion import for_a_shell
-from mlmanifest.launchers.flags import Flags, Setting, flags_anywhere, variable
-from mlmanifest.launchers.site import Site, finding_at, shares_the_pod
+from mlmanifest.launchers.downloads import Download
+from mlmanifest.launchers.flags import Flags, Setting, flags_anywhere, settings_file, variable
+from mlmanifest.launchers.site import VISIBLE, Site, finding_at, shares_the_pod, visible_devices
 from mlmanifest.shell.programs import Call
 
 _TENSOR, _PIPELINE, _DATA = "tensor-parallel-size", "pipeline-parallel-size", "data-parallel-size"
@@ -36,6 +37,8 @@ class _Server(NamedTuple):
     """The pattern of the flags with which its processes are spread in another way than by `--nnodes`."""
     variables: dict[str, str] = {}  # noqa: RUF012
     """The variable that stands in for each flag that has one."""
+    cache: str | None = None
+    """The folder into which its own image downloads models, if that is not under the user's home."""
 
 
 _VLLM = _Server(
@@ -77,19 +80,35 @@ SERVERS = {
         ("num-shard",),
         {"p": "port", "hostname": "host"},
         (80, 3000),
-        variables={"num-shard": "NUM_SHARD", "port": "PORT"},
+        variables={"num-shard": "NUM_SHARD", "port": "PORT", "model-id": "MODEL_ID"},
+        cache="/data",
     ),
     "trl": _Server("trl vllm-serve", (_TENSOR, _DATA), {}, (8000,), "vllm-serve"),
 }
 
 
-def _read(call: Call) -> tuple[_Server, Flags] | None:
+def _read(call: Call, files: Mapping[str, str]) -> tuple[_Server, Flags] | None:
+    """Return the server that a call starts, with its flags over its variables and its config file, or None."""
     server = SERVERS.get(call.program)
     if server is None or (server.verb and [word.text for word in call.args[:1]] != [server.verb]):
         return None
     flags = flags_anywhere(call.args[bool(server.verb) :], server.aliases)
     given = {name: found for name, key in server.variables.items() if (found := variable(call.env, key))}
-    return server, flags._replace(settings=given | flags.settings)
+    if (config := settings_file(call, flags.settings.get("config"), files)) is None:
+        return server, flags._replace(settings=given | flags.settings, is_whole=flags.lacks("config"))
+    words = [word._replace(text=f"--{key}={word.text}") for key, word in config.items() if word.text.lower() != "false"]
+    return server, flags._replace(settings=given | flags_anywhere(words, server.aliases).settings | flags.settings)
+
+
+def download_by(call: Call, files: Mapping[str, str]) -> Download | None:
+    """Return the model that a server loads, if it is given one, and the folder that a flag chooses for its download."""
+    if not (found := _read(call, files)):
+        return None
+    server, settings = found[0], found[1].settings
+    first = [Setting("", word.text, word) for word in call.args[bool(server.verb) :][:1]]
+    named = [settings[name] for name in ("model", "model-path", "model-id") if name in settings]
+    folder = settings.get("download-dir") or settings.get("huggingface-hub-cache")
+    return next((Download(model, folder, server.cache) for model in (*named, *first)), None)
 
 
 def _is_placed_otherwise(server: _Server, flags: Flags) -> bool:
@@ -104,14 +123,14 @@ def _for_a_group(server: _Server, *, is_leader: bool) -> list[tuple[str, ...]]:
 
 def flags_for_a_group(call: Call, *, is_leader: bool) -> list[str]:
     """Return the flags that a server lacks in order to span the pods of one replica."""
-    if not (found := _read(call)) or not found[0].leader or _is_placed_otherwise(*found):
+    if not (found := _read(call, {})) or not found[0].leader or _is_placed_otherwise(*found):
         return []
     wanted = _for_a_group(found[0], is_leader=is_leader)
     return [word for words in wanted if found[1].lacks(words[0][2:]) for word in words]
 
 
 def check(call: Call, site: Site) -> Iterator[Finding]:
-    if not (found := _read(call)):
+    if not (found := _read(call, site.files)):
         return
     server, flags = found
     if not (_is_placed_otherwise(server, flags) or re.search(_STARTS_RAY, site.surroundings)):
@@ -119,7 +138,7 @@ def check(call: Call, site: Site) -> Iterator[Finding]:
             yield finding_at(Code.PODS_DO_NOT_MEET, call.word, *mistake)
         else:
             yield from _of_gpus(call, server, flags, site)
-    if site.port and not (call.is_background or site.first_rank or {"uds", "grpc"} & flags.settings.keys()):
+    if site.port and not (call.is_background or site.first_rank or {"uds", "grpc", "headless"} & flags.settings.keys()):
         yield from _of_listener(call, server, flags, site)
 
 
@@ -164,15 +183,16 @@ def _of_gpus(call: Call, server: _Server, flags: Flags, site: Site) -> Iterator[
         fix = f"set gpus: {-(-needed // nodes)}, or lower those sizes"
         if site.can_be_grouped and server.leader and gpus and not needed % site.gpus:
             fix += f"; or set serve.podsPerReplica: {needed // site.gpus}, since each of nodes stands alone"
+        fix = advice(fix, by_hand=f"give the container {-(-needed // nodes)} GPUs, or lower those sizes")
         yield finding_at(Code.TOO_MANY_PROCESSES, word, f"{message}, so it fails as it starts", fix)
-    elif (shown := variable(call.env, "CUDA_VISIBLE_DEVICES")) and re.fullmatch("[0-9,]+", shown.text):
-        if needed > nodes * (shown.text.count(",") + 1):
-            yield finding_at(
-                Code.TOO_MANY_PROCESSES,
-                word,
-                f"{message}, of which {shown.name} hides too many",
-                f"remove {shown.name}",
+    elif shown := visible_devices(call):
+        if needed > nodes * shown:
+            fix = (
+                f"list {-(-needed // nodes)} GPUs in it, or lower those sizes"
+                if site.is_shared
+                else f"remove {VISIBLE}"
             )
+            yield finding_at(Code.TOO_MANY_PROCESSES, word, f"{message}, of which {VISIBLE} hides too many", fix)
     elif needed < gpus and flags.is_whole and not shares_the_pod(call):
         size = gpus * (flags.number(server.sizes[0], 1) or 1) // needed
         fix = f"give it --{server.sizes[0]} {size}, or ask for fewer GPUs"
@@ -188,7 +208,10 @@ def _of_listener(call: Call, server: _Server, flags: Flags, site: Site) -> Itera
     ports = (port.number,) if port else server.ports if flags.is_whole else (None,)
     if not {None, site.port} & {*ports}:
         message = f"{server.title} listens on the port {ports[0]}, but {site.port} is the one that must answer"
-        fix = f"set port: {ports[0]}, or give it --port {site.port}"
+        flag = f"give it --port {site.port}"
+        fix = advice(
+            f"set port: {ports[0]}, or {flag}", by_hand=f"{flag}, or point its probes and Service at {ports[0]}"
+        )
         yield finding_at(Code.NOT_LISTENING, port.word if port else call.word, message, fix)
     if re.fullmatch(_OWN_POD_ONLY, host.text if host else server.host if flags.is_whole else ""):
         message = f"{server.title} listens only inside its own pod, where no probe and no client can reach it"

@@ -1,7 +1,7 @@
 """The pods that a command runs in, and the comparisons with them that all launchers share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from mlmanifest.diagnostics import Code, counted
@@ -10,6 +10,7 @@ from mlmanifest.launchers.flags import Setting
 from mlmanifest.shell.programs import Call
 from mlmanifest.shell.words import Word
 
+VISIBLE = "CUDA_VISIBLE_DEVICES"
 Form = Literal["kubernetes", "list", "string"]
 """The form in which a command was written. In a `list`, unlike in Kubernetes' own, `$(NAME)` arrives as it stands."""
 
@@ -56,6 +57,10 @@ class Site(NamedTuple):
     """The number of pods that make one copy of a server, if that is known."""
     can_be_grouped: bool = False
     """Whether the spec could choose that number."""
+    files: Mapping[str, str] = {}
+    """The texts that the container mounts, by their paths."""
+    is_shared: bool = False
+    """Whether the command keeps another program at work in the background, which may hold some of the GPUs."""
 
     @property
     def has_ranks(self) -> bool:
@@ -101,21 +106,33 @@ class Site(NamedTuple):
         return "torchrun" if is_right or self.gpus is None else f"torchrun --nproc-per-node={wanted}"
 
 
-def process_mistakes(call: Call, site: Site, word: Word, processes: int | None, fix: str) -> Iterator[Finding]:
-    """Compare the processes that a launcher starts in a pod with the pod's GPUs."""
+def process_mistakes(
+    call: Call, site: Site, word: Word, processes: int | None, fix_for: Callable[[int], str]
+) -> Iterator[Finding]:
+    """Compare the processes that a launcher starts in a pod with the pod's GPUs.
+
+    `fix_for` says how to make it start a given number of them.
+    """
     if not site.gpus or processes is None:
         return
+    shown = visible_devices(call)
+    fix = fix_for(min(shown, site.gpus) if shown and site.is_shared else site.gpus)
     start = f"{call.program} starts {counted(processes, 'process')} in a pod with {counted(site.gpus, 'GPU')}"
     if processes > site.gpus:
         yield finding_at(
             Code.TOO_MANY_PROCESSES, word, f"{start}, so ranks fail on a missing device, or share one", fix
         )
-    elif (shown := call.env.get("CUDA_VISIBLE_DEVICES")) and re.fullmatch(r"[0-9]+(,[0-9]+)*", shown.text):
-        if processes > shown.text.count(",") + 1:
-            message = f"{start}, but CUDA_VISIBLE_DEVICES hides some, so ranks fail on a missing device, or share one"
-            yield finding_at(Code.TOO_MANY_PROCESSES, word, message, "remove CUDA_VISIBLE_DEVICES")
+    elif shown and processes > shown:
+        message = f"{start}, but {VISIBLE} shows it {shown}, so ranks fail on a missing device, or share one"
+        yield finding_at(Code.TOO_MANY_PROCESSES, word, message, fix if site.is_shared else f"remove {VISIBLE}")
     elif processes < site.gpus and not shares_the_pod(call):
         yield finding_at(Code.IDLE_GPUS, word, f"{start}, so {idle(site.gpus - processes)}", fix)
+
+
+def visible_devices(call: Call) -> int | None:
+    """Return the number of GPUs that a variable lists for a call, if one does so plainly."""
+    shown = call.env.get(VISIBLE)
+    return shown.text.count(",") + 1 if shown and re.fullmatch("[0-9]+(,[0-9]+)*", shown.text) else None
 
 
 def idle(gpus: int) -> str:
@@ -124,4 +141,4 @@ def idle(gpus: int) -> str:
 
 def shares_the_pod(call: Call) -> bool:
     """Return whether a call was given only some of the GPUs on purpose, or runs beside another program."""
-    return call.is_background or call.env.get("CUDA_VISIBLE_DEVICES") is not None
+    return call.is_background or call.env.get(VISIBLE) is not None

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from mlmanifest.diagnostics import Code, counted
 from mlmanifest.documents.finding import Finding
-from mlmanifest.launchers import lightning
-from mlmanifest.launchers.flags import Flags, Setting, flags_of, variable
+from mlmanifest.launchers import lightning, megatron
+from mlmanifest.launchers.flags import Flags, MeetingPlace, Setting, flags_of, variable
 from mlmanifest.launchers.site import Site, finding_at, process_mistakes
 from mlmanifest.shell.programs import PYTHON, Call, name_of
 
@@ -27,6 +28,7 @@ def check(call: Call, site: Site) -> Iterator[Finding]:
     yield from _meeting(call, flags, site)
     yield from _processes(call, flags, site)
     yield from lightning.check_nodes(flags.rest, site)
+    yield from megatron.check_world(flags.rest, _world_size(call, flags, site))
 
 
 def _script(call: Call, flags: Flags) -> Iterator[Finding]:
@@ -103,21 +105,13 @@ def _address_problems(call: Call, flags: Flags, site: Site) -> Iterator[Problem]
 
 def _processes(call: Call, flags: Flags, site: Site) -> Iterator[Finding]:
     setting = _setting(call, flags, "nproc-per-node")
-    wanted = site.gpus or site.cpus
     if setting is None:
         # With peers, the fix that makes them meet also sets this.
         if site.peers == 1 and flags.is_whole and call.env.lacks("PET_NPROC_PER_NODE"):
-            yield from process_mistakes(call, site, call.word, 1, f"add --nproc-per-node={wanted} before the script")
+            yield from process_mistakes(call, site, call.word, 1, "add --nproc-per-node={} before the script".format)
         return
-    word, fix = setting.word, f"write {setting.name}={wanted if site.has_equal_gpus or not site.gpus else 'auto'}"
-    if not word.raw:  # the job's own variable
-        field, count = site.processes_field or "", wanted if site.has_equal_gpus else "auto"
-        word, fix = (
-            call.word,
-            f'set {field} to "{count}"' if field.endswith("nprocPerNode") else f"set {field} to {count}",
-        )
-        if not site.gpus and not site.has_equal_gpus:
-            fix = f"give this role a command of its own, with --nproc-per-node={wanted}"
+    fix_for = partial(_fix_for_processes, setting, site)
+    word, fix = setting.word if setting.word.raw else call.word, fix_for(site.gpus or site.cpus)
     if setting.text == "cpu" or (setting.text == "auto" and site.gpus == 0):
         why = "with no GPU, 'auto'" if setting.text == "auto" else "'cpu'"
         message = f"{why} makes torchrun start a process for each CPU of the node, whatever the pod asked for"
@@ -126,4 +120,37 @@ def _processes(call: Call, flags: Flags, site: Site) -> Iterator[Finding]:
         message = "torchrun is to start a process for each GPU, and fails, as the pod asks for none"
         yield finding_at(Code.TOO_MANY_PROCESSES, word, message, fix)
     else:
-        yield from process_mistakes(call, site, word, setting.number, fix)
+        yield from process_mistakes(call, site, word, setting.number, fix_for)
+
+
+def _fix_for_processes(setting: Setting, site: Site, wanted: int) -> str:
+    """Return how to start that many processes, by the flag or the field that set their number."""
+    count = wanted if site.has_equal_gpus or not site.gpus else "auto"
+    if setting.word.raw:
+        return f"write {setting.name}={count}"
+    if not site.gpus and not site.has_equal_gpus:
+        return f"give this role a command of its own, with --nproc-per-node={wanted}"
+    if not (field := site.processes_field or "").startswith("spec."):
+        return f"set {field}: {count}"
+    return f'set {field} to "{count}"' if field.endswith("nprocPerNode") else f"set {field} to {count}"
+
+
+def _world_size(call: Call, flags: Flags, site: Site) -> int | None:
+    """Return the number of processes that torchrun starts in all pods together, if that is sure."""
+    nodes, each = (_setting(call, flags, name) for name in ("nnodes", "nproc-per-node"))
+    if not (each and flags.is_whole and site.has_equal_gpus):
+        return None
+    pods = 1 if nodes is None else site.pods if not nodes.word.raw and "PET_NODE_RANK" in site.given else nodes.number
+    processes = site.gpus if each.text in ("auto", "gpu") else each.number
+    return pods * processes if pods and processes else None
+
+
+def meeting_places(call: Call) -> Iterator[MeetingPlace]:
+    """Yield the address at which this call's ranks are to meet, if it is given one."""
+    flags = read(call)
+    backend, endpoint, address, settings = (
+        _setting(call, flags, name) for name in ("rdzv-backend", "rdzv-endpoint", "master-addr", "rdzv-conf")
+    )
+    is_c10d = backend is not None and backend.text == "c10d"
+    if (found := endpoint or address) and flags.is_whole and (is_c10d or backend is None or backend.text == "static"):
+        yield MeetingPlace(found, needs_own_name=is_c10d and not (settings and "is_host" in settings.text))

@@ -332,10 +332,21 @@ MOUNT_SOURCES = [
 ]
 
 
+_NOT_OF_A_ROLE = {
+    "command args port": "a role has no command of its own; in an Experiment, write such pods under services",
+    "nodes replicas": "a role has no count of its own; set nodes at the top level, or write such pods under services",
+}
+_NO_OPTIONS = {
+    "needs requires depends dependsOn depends_on dependencies": "did you mean 'after'?",
+    "parallelism completions replicas nodes command args": "it is no option: write it in the spec's own fields",
+}
+
+
 def options_schema() -> Json:
     definitions = {
         "labels": {"type": "object", "format": "labels", "additionalProperties": {"type": "string"}},
         "codes": {"type": "array", "items": {"type": "string", "format": "accepted-code"}},
-        "role": schema_of([option for option in Options.declared if option.per_role]),
+        "role": schema_of([option for option in Options.declared if option.per_role]) | {"x-instead": _NOT_OF_A_ROLE},
     }
-    return {"title": f"The {OPTIONS_KEY} block", **schema_of(Options.declared), "$defs": definitions}
+    schema = schema_of(Options.declared) | {"x-instead": _NO_OPTIONS}
+    return {"title": f"The {OPTIONS_KEY} block", **schema, "$defs": definitions}

@@ -164,6 +164,8 @@ class FileMap(NamedTuple):
     name: str
     texts: dict[str, str]
     binaries: dict[str, str]
+    sources: dict[str, str] = {}  # noqa: RUF012
+    """The file of the repository that each text was read from, under the same keys."""
 
 
 class OperatorLimits(NamedTuple):

@@ -77,7 +77,7 @@ def build_run(
     asks, shortages = list[PlacedAsk](), list[Shortage]()
     if verify_jobs(bundle, report):
         target = setup.forced_target or options.target or setup.target
-        verify_launches(bundle, target, setup.profile.devices, report)
+        verify_launches(bundle, target, setup.profile.devices, setup.beside, report)
         _report_unasked(run, named, bundle, setup)
         objects = build(bundle, target, report)
         if setup.trial:

@@ -25,7 +25,6 @@ from mlmanifest.pipeline.verify import Sharing
 from mlmanifest.pipeline.verify.idle_options import OptionUses, report_idle_options
 from mlmanifest.pipeline.verify.retirements import report_lost_entries
 from mlmanifest.pipeline.verify.shortages import report_shortages
-from mlmanifest.quotas.objects import Quotas
 
 _BuiltSpec = tuple[NamedSpec, list[RunResult]]
 
@@ -54,8 +53,7 @@ class FileResult(NamedTuple):
 def compile_unit(unit: Unit, setup: CompileSetup) -> FileResult:
     report = Report()
     specs = unit.all_specs(report)
-    if specs and unit.origin.is_surveyed and setup.catalog.quotas:
-        setup = setup._replace(quotas=_with_nearest_quotas(unit, setup))
+    setup = setup._replace(beside=[spec.document for spec in specs if spec.format is recognition.KUBERNETES])
     if setup.trial:
         from mlmanifest.pipeline.trial import name_trial
 
@@ -92,14 +90,6 @@ def compile_unit(unit: Unit, setup: CompileSetup) -> FileResult:
         {name: own for _, results in built for result in results for name, own in result.places.items()},
         [ask for _, results in built for result in results for ask in result.asks],
     )
-
-
-def _with_nearest_quotas(unit: Unit, setup: CompileSetup) -> Quotas:
-    """Return the profile's quotas, and over them those that lie among the surveyed files."""
-    from mlmanifest.pipeline.load.quotas import nearest_to
-
-    objects = [*setup.profile.quotas, *nearest_to(unit.origin.path, setup.catalog.quotas)]
-    return Quotas(setup.cluster, objects, is_whole=bool(setup.profile.quotas))
 
 
 def _report_shortages(named: NamedSpec, results: list[RunResult], manifests: list[tuple[Manifest, Position]]) -> None:

@@ -97,6 +97,10 @@ class Compilation(NamedTuple):
     asks: list[PlacedAsk]
     """What each job and server asks for. It is empty unless the profile has quotas, or counts or prices its GPUs."""
     diagnostics_by_input: dict[str, list[Diagnostic]]
+    objects: tuple[Manifest, ...]
+    """The objects in which nothing is wrong, even if others have errors."""
+    with_workloads: list[str]
+    """The inputs that hold a spec of a job or a server."""
 
     @property
     def retired(self) -> list[RunSummary]:
@@ -143,7 +147,7 @@ def compile_paths(
         units = [unit for unit in units if unit.origin.path in settings.traced]
     if profile:
         with checkout.in_force(), report.catching():
-            setup = _prepare(settings, profile, catalog, report)
+            setup = prepare(settings, profile, catalog, report)
             ignored = setup.profile.ignored | Options(setup.overrides, settings.profile_at).ignored
             quotas = setup.quotas or Quotas(setup.cluster, (), is_whole=False)
             if cache:
@@ -153,7 +157,7 @@ def compile_paths(
             report.extend(diagnostic for unit in compiled for diagnostic in unit.diagnostics)
             runs = [run for unit in compiled for run in unit.runs]
             report_full_slots(runs, profile, report)
-            if setup.quotas and not settings.is_survey:
+            if setup.quotas and not settings.is_file_by_file:
                 from mlmanifest.pipeline.verify.admission import report_crowding
 
                 report_crowding((ask for unit in compiled for ask in unit.asks), setup.quotas, report)
@@ -162,7 +166,7 @@ def compile_paths(
                 unheard = [run for run in edited if Code.RETIRED_JOB_EDITED.id not in run.spec.ignored]
                 report_edits(unheard, f"or accept this with ignore: [{Code.RETIRED_JOB_EDITED.id}]", report)
             _report_idle_run(compiled, setup, settings, min(paths, default="."), report)
-    together = [[unit] for unit in compiled] if settings.is_survey else [compiled]
+    together = [[unit] for unit in compiled] if settings.is_file_by_file else [compiled]
     manifests = tuple(manifest for group in together for manifest in _combined(group, report))
     by_path = [(unit.origin.path, done) for unit, done in zip(units, compiled, strict=False)]
     found = {path: bool(done.formats) for path, done in by_path}
@@ -186,6 +190,8 @@ def compile_paths(
         quotas=quotas,
         asks=[ask for unit in compiled for ask in unit.asks],
         diagnostics_by_input={path: done.diagnostics for path, done in by_path},
+        objects=manifests,
+        with_workloads=[path for path, done in by_path if done.formats.keys() - _NO_WORKLOAD.keys()],
     )
 
 
@@ -194,10 +200,7 @@ def _report_idle_run(
 ) -> None:
     """Report a run that found no job, or whose overrides changed none."""
     formats = {name for unit in compiled for name in unit.formats}
-    if settings.is_survey and not formats and not report.errors:
-        message, fix = "no job was found to check", "check the path, or pipe in what your templates become"
-        report.add(Code.DROPPED, place_named(path), message, fix)
-    elif not (report.errors or settings.may_be_empty or (settings.is_survey and recognition.RUNTIME.name in formats)):
+    if not (report.errors or settings.may_be_empty):
         _require_workload(compiled, path, adopts=bool(settings.adopt))
     if settings.trial and (runs := sum(len(unit.runs) for unit in compiled)) > 1:
         message = f"a trial is one job, and these files have {runs}"
@@ -224,7 +227,8 @@ def _combined(compiled: list[FileResult], report: Report) -> tuple[Manifest, ...
     return _distinct((pair for unit in compiled for pair in unit.manifests), report)
 
 
-def _prepare(settings: Settings, profile: Profile, catalog: Catalog, report: Report) -> CompileSetup:
+def prepare(settings: Settings, profile: Profile, catalog: Catalog, report: Report) -> CompileSetup:
+    """Return the setup that the flags and the profile come to, once the flags are checked."""
     profile = profile._replace(is_assumed=settings.is_profile_assumed)
     target = settings.target or profile.values.get("target", DEFAULT_TARGET)
     if target not in TARGETS:

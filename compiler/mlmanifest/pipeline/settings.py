@@ -27,8 +27,10 @@ class Settings(NamedTuple):
     may_be_empty: bool = False
     adopt: bool | None = None
     """Whether jobs of today's kinds count as specs. With None, they do if only such files are named."""
-    is_survey: bool = False
+    is_file_by_file: bool = False
     """Whether each file is only checked, by itself, as in a repository that is never rendered."""
+    excluded: tuple[str, ...] = ()
+    """The patterns of the paths that are left out."""
     is_profile_assumed: bool = False
     """Whether neither a flag nor a project file chose the profile."""
     is_plugin: bool = False

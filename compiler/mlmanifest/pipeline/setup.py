@@ -1,6 +1,6 @@
 """The profile, flags and catalog that all the specs of one compilation share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from mlmanifest.cluster import Cluster
@@ -40,6 +40,8 @@ class CompileSetup(NamedTuple):
     """Whether the results are to say which line decides what."""
     quotas: Quotas | None = None
     """The quota objects, or None if neither they nor the profile say anything of how many GPUs there are."""
+    beside: Sequence[Map] = ()
+    """The Kubernetes objects in the file that is being compiled, which its jobs may name."""
 
 
 def option_blocks(written: tuple[tuple[Any, Position], ...], profile: Profile, report: Report) -> list[Map]:

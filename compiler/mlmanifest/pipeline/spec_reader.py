@@ -14,6 +14,7 @@ from mlmanifest.pipeline.find.specs import Spec
 from mlmanifest.pipeline.link import check_tick_is_free, inheriting, stem_for, with_run_name
 from mlmanifest.pipeline.link.chain import Chain, Wait, steps_in
 from mlmanifest.pipeline.read import recognition
+from mlmanifest.pipeline.read.accepted_codes import accepted_in
 from mlmanifest.pipeline.read.budget import Budget, check_tasks
 from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.read.experiment.defaults import with_keys
@@ -51,7 +52,7 @@ class SpecReader:
         self.at, self.report = spec.document.at, Report()
         self.blocks: list[Map] = []
         with self.report.catching():
-            self.blocks = option_blocks(spec.blocks, setup.profile, self.report)
+            self.blocks = option_blocks((*spec.blocks, *accepted_in(spec.document)), setup.profile, self.report)
         self.options = Options([*self.blocks, *setup.overrides], self.at)
         self.retired = RetiredJobs([], []) if is_trial else RetiredJobs(self.blocks, setup.overrides)
         self.ignored, self.role_names = set(self.options.ignored), set[str]()

@@ -31,6 +31,7 @@ class Request(NamedTuple):
     adopt: bool = False
     may_cache: bool = True
     trial: Trial | None = None
+    excluded: tuple[str, ...] = ()
 
 
 class Output(NamedTuple):
@@ -224,7 +225,8 @@ def _standalone(request: Request, command: Command) -> Output:
         request.overrides,
         bool(request.directory),
         adopt=request.adopt or None,
-        is_survey=request.adopt and command == "validate",
+        is_file_by_file=request.adopt and command == "validate",
+        excluded=request.excluded,
         is_profile_assumed=not request.profile,
         trial=request.trial,
     )
@@ -243,6 +245,7 @@ def with_flags(output: Output, request: Request, *, is_stored: bool) -> Output:
         overrides=request.overrides,
         adopt=request.adopt or old.adopt,
         trial=request.trial,
+        excluded=request.excluded,
     )
     if request.profile and _profile_key(request.profile, "") != _profile_key(old.profile, old.base):
         new = new._replace(profile=request.profile, base="", profile_at=Settings().profile_at)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mlmanifest.diagnostics import advice
 from mlmanifest.documents.data import Json, dig, entries
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.demand import containers_in, limit_of, resources_named
@@ -99,7 +100,10 @@ class ResourceQuota(Gate):
                     is_main = path == ("containers", 0)
                     noun = f"the container of {pods.owner}" if is_main else f"the container '{container['name']}'"
                     message = f"{noun} has no {(side or 'requests')[:-1]} of {name}, which {self.title} demands"
-                    fix = f"set {name}" if is_main else f"give it resources, as with the option pod and its {path[0]}"
+                    fix = advice(
+                        f"set {name}" if is_main else f"give it resources, as with the option pod and its {path[0]}",
+                        by_hand=f"give it {name} in its resources",
+                    )
                     refusal = Refusal(f"{message} ({origin(self.hard.where(resource))})", fix)
                     yield about_sizes(refusal, pods, name, container["name"], is_missing=True)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mlmanifest.diagnostics import Code, InputError, Report
+from mlmanifest.diagnostics import Code, InputError, Report, advice
 from mlmanifest.documents.data import Json, dig, with_value
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kinds import kind_of, pod_sets
@@ -50,7 +50,10 @@ class Kai(Scheduler):
     def check(self, job: Job, queue: str | None, known: Sequence[str], report: Report) -> None:
         if known and not queue and _FALLBACK_QUEUE not in known:
             message = f"the job names no queue, so KAI looks for '{_FALLBACK_QUEUE}', which the profile does not list"
-            fix = "set the queue option, or scheduler.defaultQueue in the profile"
+            fix = advice(
+                "set the queue option, or scheduler.defaultQueue in the profile",
+                by_hand=f"give the job the label {KAI_QUEUE}",
+            )
             report.add(Code.NO_QUEUE, job.at, message, fix)
 
     def pod_fields(self, scheduling: Scheduling) -> Json:
@@ -90,7 +93,15 @@ class Kai(Scheduler):
             report_apart(job, "KAI places each of its Jobs on its own", "use --target jobset", report)
         elif kinds[0].queueing[KAI].gang == "never" and job.pods_meet:
             message = f"KAI makes no gang of a {kinds[0].name}'s pods, so some may hold GPUs while others wait"
-            report.add(Code.NO_GANG, job.at, message, "use a JobSet, or set the option deadline to bound it")
+            report.add(
+                Code.NO_GANG,
+                job.at,
+                message,
+                advice(
+                    "use a JobSet, or set the option deadline to bound it",
+                    by_hand="use a JobSet, or set activeDeadlineSeconds to bound it",
+                ),
+            )
 
 
 def _with_counts(data: Json, job: Job, needed: tuple[str, ...]) -> Json:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from mlmanifest.diagnostics import Code, InputError, Position, Report
+from mlmanifest.diagnostics import Code, InputError, Position, Report, advice
 from mlmanifest.documents.data import Json, dig, with_value
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kinds import kind_of
@@ -47,7 +47,10 @@ class Kueue(Scheduler):
 
     def check(self, job: Job, queue: str | None, known: Sequence[str], report: Report) -> None:
         if known and not queue:
-            fix = "set the queue option, or scheduler.defaultQueue in the profile"
+            fix = advice(
+                "set the queue option, or scheduler.defaultQueue in the profile",
+                by_hand=f"give the job the label {KUEUE_QUEUE}",
+            )
             report.add(Code.NO_QUEUE, job.at, "the job names no queue, so it bypasses Kueue's quotas", fix)
 
     def pod_fields(self, scheduling: Scheduling) -> Json:

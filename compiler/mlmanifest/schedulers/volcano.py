@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mlmanifest.diagnostics import Code, Report
+from mlmanifest.diagnostics import Code, Report, advice
 from mlmanifest.documents.binder import render
 from mlmanifest.documents.data import Json, dig, with_value
 from mlmanifest.documents.finding import Finding
@@ -85,7 +85,15 @@ class Volcano(Scheduler):
             report.add(Code.PLUGIN_OFF, job.at, message, "turn it on, and list it in scheduler.plugins")
         elif job.pods_meet and job.pods - _first_pods(job) > 1 and not _names_own_group(job):
             message = "only the pods that are made first are a gang, so later ones may hold GPUs while others wait"
-            report.add(Code.NO_GANG, job.at, message, "make each stage a job of its own, with the option after")
+            report.add(
+                Code.NO_GANG,
+                job.at,
+                message,
+                advice(
+                    "make each stage a job of its own, with the option after",
+                    by_hand="make each stage a job of its own",
+                ),
+            )
 
 
 def _lacks(job: Job, plugin: str) -> bool:

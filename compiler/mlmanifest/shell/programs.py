@@ -1,13 +1,16 @@
 """The search for the program that a list of words really runs, behind `env`, `timeout`, `uv run` or `python -m`."""
 
+import posixpath
 import re
 from typing import NamedTuple
 
+from mlmanifest.shell.tokens import UNKNOWN
 from mlmanifest.shell.words import OPAQUE, Environment, Word
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=", re.A)
 SHELLS = frozenset(("sh", "bash", "dash", "ash", "zsh", "ksh"))
 PYTHON = "python"
+FOLDER = "PWD"
 
 
 class _Wrapper(NamedTuple):
@@ -57,6 +60,11 @@ class Call(NamedTuple):
     in_shell: bool = False
     is_conditional: bool = False
     is_background: bool = False
+
+    def path_of(self, name: str) -> str:
+        """Return the absolute path that a name stands for in this call. It is unknown if the working directory is."""
+        folder = self.env.get(FOLDER)
+        return posixpath.normpath(posixpath.join(folder.text if folder else UNKNOWN, name))
 
 
 def name_of(word: Word) -> str:

@@ -1,13 +1,14 @@
 """The walk of a command through its shells, to the programs that it starts and what becomes of their status."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from mlmanifest.shell.entry import STRICT_SHELL, shell_command
 from mlmanifest.shell.grammar import Compound, Kind, Pipeline, parse
-from mlmanifest.shell.programs import ASSIGNMENT, SHELLS, Call, call_of, name_of, shell_arguments
+from mlmanifest.shell.programs import ASSIGNMENT, FOLDER, SHELLS, Call, call_of, name_of, shell_arguments
 from mlmanifest.shell.tokens import UNKNOWN, Token, UnreadableError
-from mlmanifest.shell.words import OPAQUE, Environment, Expander, Word
+from mlmanifest.shell.words import IN_FILE, OPAQUE, Environment, Expander, Word
 
 _MOST_SHELLS = 6
 _OUR_WRAPPER = shell_command("")[:-1]
@@ -53,8 +54,11 @@ class _Context(NamedTuple):
 
 
 class Reading:
-    def __init__(self, words: list[Word], env: Environment) -> None:
-        self.words = words
+    def __init__(self, words: list[Word], env: Environment, files: Mapping[str, str] | None = None) -> None:
+        """Read a command. `files` are the texts that its container mounts, by path: it may run one as a script."""
+        self.words, self.files = words, files or {}
+        self.scripts: list[Word] = []
+        """The texts that a shell runs, the outermost first."""
         self.calls: list[Call] = []
         self.stray_backslashes: list[Word] = []
         self.unused: list[Word] = []
@@ -73,12 +77,23 @@ class Reading:
             call = call._replace(program="bash", args=[Word("-eo"), Word("pipefail"), Word("-c"), call.args[2]])
         if call.program in SHELLS:
             options, operands = shell_arguments(call.args)
-            if operands and not options.get("c"):
-                call = call._replace(program=name_of(operands[0]), word=operands[0], args=operands[1:])
-            elif operands and depth < _MOST_SHELLS and (block := self._script(call, options, operands, depth)):
+            is_file = not options.get("c")
+            script = [found for word in operands[:1] if (found := self._mounted(word, call))] if is_file else operands
+            if script and depth < _MOST_SHELLS and (block := self._script(call, options, script, depth)):
                 return block
+            if operands and is_file:
+                call = call._replace(program=name_of(operands[0]), word=operands[0], args=operands[1:])
+        elif "/" in call.word.text and (found := self._mounted(call.word, call)):
+            first = re.match(r"#! *(\S+/env +)?(\S+)(.*)", found.text)
+            if first and name_of(Word(first[2])) in SHELLS:
+                args = [*map(Word, first[3].split()), call.word, *call.args]
+                return self._started(call._replace(program=name_of(Word(first[2])), args=args), depth)
         self.calls.append(call)
         return call
+
+    def _mounted(self, name: Word, call: Call) -> Word | None:
+        path = call.path_of(name.text)
+        return Word(self.files[path], (IN_FILE, path)) if path in self.files else None
 
     def _script(self, shell: Call, options: dict[str, bool], operands: list[Word], depth: int) -> Block | None:
         script, *others = operands
@@ -86,6 +101,7 @@ class Reading:
             pipelines = parse(script.text)
         except UnreadableError:
             return None
+        self.scripts.append(script)
         if others and not re.search(r"\$\{?[0-9@*]|\0|\bgetopts\b|\bfor \w+ *(;|\n|do\b)", script.text):
             self.unused += [word for word in others[:2] if name_of(word) not in (*SHELLS, "--", "_", "")][:1]
         scope = _Scope(script, shell.env, options, depth + 1)
@@ -160,6 +176,9 @@ class Reading:
             for name, is_on in shell_arguments(call.args)[0].items():
                 if name in scope.options and (is_on or not context.is_conditional):
                     scope.options[name] = is_on
+        elif call.program in ("cd", "pushd", "popd"):
+            folder = call.path_of(call.args[-1].text) if call.args and not context.is_conditional else UNKNOWN
+            scope.env = scope.env.assign(FOLDER, Word(folder))
         elif call.program in ("unset", "read"):
             for word in call.args:
                 scope.env = scope.env.assign(word.text, Word(UNKNOWN))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mlmanifest.documents.data import FieldPath
 from mlmanifest.shell.tokens import UNKNOWN, Token
 
+IN_FILE = "file"
 _MOST_ASSIGNED = 200
 _MOST_EXPANDED = 100_000
 _FOR_KUBELET = re.compile(r"\$\$|\$\(([^)$]*)\)")
@@ -14,7 +15,7 @@ _FOR_KUBELET = re.compile(r"\$\$|\$\(([^)$]*)\)")
 class Word(NamedTuple):
     text: str
     path: FieldPath = ()
-    """The field of the container that it comes from."""
+    """The field of the container that it comes from, or `IN_FILE` and the path of a mounted file."""
     raw: str = ""
     """The word as it was written, by which its line is found."""
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from mlmanifest.diagnostics import InputError
 from mlmanifest.documents.data import Json, dig
-from mlmanifest.kinds.plain import CONFIG_MAP, DEPLOYMENT
+from mlmanifest.kinds.deployment import DEPLOYMENT
+from mlmanifest.kinds.plain import CONFIG_MAP
 from mlmanifest.kinds.trainer.runtimes import CLUSTER_RUNTIME
 from mlmanifest.kube.groups import api_group
 from mlmanifest.kube.names import is_subdomain

@@ -22,7 +22,7 @@ class _StarterKind(Kind):
     """The base of Argo's kinds. Of the pods that they start, only those of our own Workflows are known."""
 
     workflow_path: tuple[str, ...]
-    api_version, has_schema = "argoproj.io/v1alpha1", False
+    api_version, schema_file = "argoproj.io/v1alpha1", None
 
     def admitted_pods(self, data: Json, related: Sequence[Json]) -> list[PodSet]:
         """Return the pod that watches the job. Argo adds an init container, whose size is in its own settings."""

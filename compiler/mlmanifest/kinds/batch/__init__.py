@@ -180,6 +180,8 @@ class _CronJob(_BatchKind):
         job = dig(data, *_EACH_JOB)
         yield from rules.name_findings(data["metadata"]["name"], job.get("spec", {}), _SCHEDULED_TIME, LONGEST_CRON_JOB)
         yield from (found.under(*_EACH_JOB) for found in rules.kueue_findings(job, pods))
+        has_gpus = any(devices.are_named_in(pod.template["spec"]) for pod in pods)
+        yield from rules.overlap_findings(data["spec"], has_gpus=has_gpus)
         yield from unresolved_peers(pods)
 
     def within_tier(self, tier: int | None) -> Json:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from mlmanifest.diagnostics import Code
 from mlmanifest.documents.data import EACH, Json, dig
 from mlmanifest.documents.finding import Finding, refusal
 from mlmanifest.kinds.host_names import name_length
 from mlmanifest.kube.go_values import FALSE_WORDS, TRUE_WORDS, whole_number
-from mlmanifest.kube.kind import lost_with_node
+from mlmanifest.kube.kind import DEADLINE, has_deadline, lost_with_node
 from mlmanifest.kube.marks import KUEUE_QUEUE
 from mlmanifest.kube.pod_sets import PodSet
 
@@ -37,6 +38,15 @@ def kueue_findings(job: Json, pods: list[PodSet]) -> Iterator[Finding]:
     if notes.get(_EQUAL_COUNTS, "false") not in (*FALSE_WORDS, *(TRUE_WORDS if is_even else ())):
         message = "Kueue takes true or false, and true only if the Job is Indexed and both counts are equal"
         yield refusal(("metadata", "annotations", _EQUAL_COUNTS), message, "change the Job, or remove it")
+
+
+def overlap_findings(cron_spec: Json, *, has_gpus: bool) -> Iterator[Finding]:
+    """Yield a finding for a CronJob with GPUs that says neither what to do if ticks overlap, nor when they end."""
+    job = dig(cron_spec, "jobTemplate", "spec")
+    if has_gpus and "concurrencyPolicy" not in cron_spec and not has_deadline(job):
+        message = "a tick starts whether or not the last has ended, so slow or Pending ones pile up, each with its GPUs"
+        fix = f"set concurrencyPolicy: Forbid, and {DEADLINE} on the job, so that one that hangs does not stop the rest"
+        yield Finding(("spec", "schedule"), message, fix, Code.TICKS_OVERLAP)
 
 
 def on_preemption(spec: Json, *, takes_peers: bool) -> Finding | None:

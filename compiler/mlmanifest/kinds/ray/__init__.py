@@ -1,14 +1,14 @@
-"""KubeRay's RayJob."""
+"""KubeRay's RayJob. Its RayCluster and RayService are modules of this folder."""
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from mlmanifest.diagnostics import Code
-from mlmanifest.documents.data import EACH, FieldPath, Json, dig, with_value
+from mlmanifest.diagnostics import Code, advice
+from mlmanifest.documents.data import FieldPath, Json, dig, with_value
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kinds.batch import JOB
 from mlmanifest.kinds.ray import deletion, rules
+from mlmanifest.kinds.ray.cluster_pods import most_cluster_pods, places_in
 from mlmanifest.kinds.ray.credentials import secrets_of_ray_job
 from mlmanifest.kube import marks
 from mlmanifest.kube.demand import Devices
@@ -18,7 +18,6 @@ from mlmanifest.kube.kind import (
     SliceGroup,
     WorkloadKind,
     deadline_in,
-    greatest,
     has_deadline,
     lost_with_node,
     no_deadline,
@@ -32,10 +31,10 @@ from mlmanifest.kube.status import Ending, Health, RunState
 SUBMITTER_SIZE = {"requests": {"cpu": "500m", "memory": "200Mi"}, "limits": {"cpu": "1", "memory": "1Gi"}}
 """The size that KubeRay gives a submitter of its own making."""
 _AUTOSCALER_SIZE = {"cpu": "500m", "memory": "512Mi"}
-_CLUSTER = ("spec", "rayClusterSpec")
+_CLUSTER = rules.CLUSTER
 _LABELS = ("metadata", "labels")
 _REDIS = "spec/rayClusterSpec/gcsFaultToleranceOptions"
-_ADD_SUBMITTER = "add spec.submitterPodTemplate, or adopt the job"
+_ADD_SUBMITTER = advice("add spec.submitterPodTemplate, or adopt the job", by_hand="add spec.submitterPodTemplate")
 _STATES: dict[str, RunState] = {
     **dict.fromkeys(("", "Initializing", "Waiting", "Suspended", "Suspending"), "queued"),
     **dict.fromkeys(("Running", "Retrying"), "running"),
@@ -59,26 +58,6 @@ status.jobDeploymentStatus == 'Complete' && has(status.jobStatus) && status.jobS
 )
 
 
-def _workers(group: Any) -> int:
-    asked = max(number_at("replicas", 0)(group), number_at("minReplicas", 0)(group))
-    return 0 if dig(group, "suspend") is True else min(asked, number_at("maxReplicas", asked)(group))
-
-
-def most_cluster_pods(data: Json, template: FieldPath) -> int | Finding | None:
-    """Return the most pods of a template of a Ray cluster, in any kind. It is None for a template that is of none."""
-    if template[-2:] == ("headGroupSpec", "template") or template[-1:] == ("submitterPodTemplate",):
-        return 1
-    if template[-3:-2] != ("workerGroupSpecs",):
-        return None
-    group = dig(data, *template[:-1])
-    counts = [group.get("replicas"), group.get("minReplicas")]
-    if dig(data, *template[:-3], "enableInTreeAutoscaling"):
-        if "maxReplicas" not in group:
-            return Finding((), "a worker group scales without limit", "set maxReplicas")
-        counts.append(group["maxReplicas"])
-    return greatest(*counts) * greatest(1, group.get("numOfHosts"))
-
-
 def _with_added_containers(job: Json, pods: PodSet) -> PodSet:
     """Return these pods with the containers that KubeRay gives them: a submitter, and an autoscaler."""
     added, is_head = [], pods.path[-2] == "headGroupSpec"
@@ -93,14 +72,9 @@ def _with_added_containers(job: Json, pods: PodSet) -> PodSet:
 
 class _RayJob(WorkloadKind):
     name, api_version, lifetime, framework = "RayJob", "ray.io/v1", "run", "ray"
+    older_versions = ("ray.io/v1alpha1",)
     pod_places = (
-        PodPlace((*_CLUSTER, "headGroupSpec"), role=lambda *_: "head"),
-        PodPlace(
-            (*_CLUSTER, "workerGroupSpecs", EACH),
-            _workers,
-            lambda _, group: str(dig(group, "groupName") or ""),
-            number_at("numOfHosts"),
-        ),
+        *places_in(*_CLUSTER),
         # KubeRay starts it whether or not it is described, and it is not counted.
         PodPlace(("spec",), lambda _: 0, lambda *_: "submitter", template_key="submitterPodTemplate"),
     )

@@ -1,20 +1,19 @@
-"""KubeRay's rules for the cluster of a RayJob, and what it tells Ray about each pod."""
+"""KubeRay's rules for a Ray cluster, in whichever kind holds one."""
 
 import math
-import re
 from collections.abc import Iterator
 
 from mlmanifest.diagnostics import Code
-from mlmanifest.documents.data import EACH, FieldPath, Json, dig, paths_to
+from mlmanifest.documents.data import FieldPath, Json, dig
 from mlmanifest.documents.finding import Finding, refusal
 from mlmanifest.frameworks.ray import lacks_token, release
+from mlmanifest.kinds.ray.pasted_values import start_findings
+from mlmanifest.kinds.ray.versions import version_findings
 from mlmanifest.kube.names import is_label_value, is_qualified_name, is_subdomain
 from mlmanifest.kube.pod_sets import PodSet
-from mlmanifest.kube.quantity import amount
 from mlmanifest.kube.validation.rules import behind_gate, between, one_of, refusals, repeated
 
 MANAGERS = one_of("ray.io/kuberay-operator", "kueue.x-k8s.io/multikueue")
-_CLUSTER = ("spec", "rayClusterSpec")
 _HEAD_PARAMETERS = ("headGroupSpec", "rayStartParams")
 _HEAD_ENV = ("headGroupSpec", "template", "spec", "containers", 0, "env")
 _FIELDS = {"managedBy": MANAGERS, "autoscalerOptions.idleTimeoutSeconds": between(0)}
@@ -24,61 +23,40 @@ _GATES = {
     "tlsOptions": "RayClusterMTLS",
     "historyServerOptions": "RayClusterHistoryServer",
 }
-_VOLUMES = {"tlsOptions": "ray-tls", "historyServerOptions": "ray-logs"}
 _FAULT_TOLERANCE = "gcsFaultToleranceOptions"
 _IS_TOLERANT, _STORAGE_NAMESPACE = "ray.io/ft-enabled", "ray.io/external-storage-namespace"
 _SECOND_AUTOSCALER = "RAY_enable_autoscaler_v2"
-_GPU = re.compile(r".*gpu|nvidia\.com/mig-\d+g\.\d+gb", re.I)
 
 
-def supplied_volumes(data: Json, node: PodSet) -> set[str]:
-    cluster = dig(data, *_CLUSTER)
-    names = {name for field, name in _VOLUMES.items() if field in cluster}
-    mounts = dig(node.template, "spec", "containers", 0, "volumeMounts")
-    has_own_memory = any(dig(mounts, *path) == "/dev/shm" for path in paths_to(mounts, (EACH, "mountPath")))
-    if not has_own_memory and dig(data, *node.path[:-1], "rayStartParams", "plasma-directory") is None:
-        names.add("shared-mem")
-    return names | {"ray-logs"} if cluster.get("enableInTreeAutoscaling") and "headGroupSpec" in node.path else names
-
-
-def offer(group: Json) -> tuple[float, float]:
-    """Return the CPUs and GPUs that Ray believes a pod of this group to have.
-
-    With no word on CPUs, Ray counts those of the node, so they are taken to be endless.
-    """
-    resources = dig(group, "template", "spec", "containers", 0, "resources") or {}
-    stated = {name.lower(): count for name, count in group.get("resources", {}).items()}
-    parameters, limits = group.get("rayStartParams", {}), resources.get("limits", {})
-    cpus = parameters.get("num-cpus") or stated.get("cpu") or limits.get("cpu") or dig(resources, "requests", "cpu")
-    counts = (count for source in (stated, limits) for name, count in source.items() if _GPU.fullmatch(name))
-    return math.inf if cpus is None else _count(cpus), _count(parameters.get("num-gpus") or next(counts, "0"))
-
-
-def _count(text: str) -> float:
-    """Return a quantity as a whole number, or infinity if it holds a variable.
-
-    `ray start` runs in a shell, so a parameter may be a variable.
-    """
-    return math.inf if "$" in text else amount(text).ceiling
-
-
-def findings(data: Json, nodes: list[PodSet]) -> Iterator[Finding]:
-    if (cluster := dig(data, *_CLUSTER)) is None:
+def findings(data: Json, at: FieldPath, nodes: list[PodSet]) -> Iterator[Finding]:
+    """Yield what KubeRay refuses, and what Ray could not start with, in the cluster at that path of an object."""
+    if (cluster := dig(data, *at)) is None:
         return
     notes = dig(data, "metadata", "annotations") or {}
     of_cluster = (*refusals(cluster, _FIELDS), *_features(cluster), *_autoscaler(cluster), *_redis(cluster, notes))
-    yield from (found.under(*_CLUSTER) for found in of_cluster)
+    yield from (found.under(*at) for found in of_cluster)
     for key in (_IS_TOLERANT, _STORAGE_NAMESPACE):
         if notes.get(key) and _FAULT_TOLERANCE in cluster:
             yield refusal(("metadata", "annotations", key), f"{_FAULT_TOLERANCE} replaces it", "remove it")
     for node in nodes:
-        yield from (found.under(*node.path[:-1]) for found in _group(dig(data, *node.path[:-1]), cluster))
+        group = dig(data, *node.holder)
+        yield from (found.under(*node.holder) for found in (*_group(group, cluster), *start_findings(group)))
+    yield from version_findings(nodes)
     groups = cluster.get("workerGroupSpecs", ())
     for index, group in enumerate(groups):
-        yield from (found.under(*_CLUSTER, "workerGroupSpecs", index) for found in _workers(group, cluster))
+        yield from (found.under(*at, "workerGroupSpecs", index) for found in _workers(group, cluster))
     for index, name in repeated(group["groupName"] for group in groups):
-        path = (*_CLUSTER, "workerGroupSpecs", index, "groupName")
+        path = (*at, "workerGroupSpecs", index, "groupName")
         yield refusal(path, f"two groups are called '{name}'", "rename one of them")
+
+
+def owned_cluster_findings(data: Json, at: FieldPath) -> Iterator[Finding]:
+    """Yield what KubeRay takes only in a cluster that stands by itself, and not in that of a job or a service."""
+    cluster, owner = dig(data, *at), data["kind"]
+    if dig(cluster, "upgradeStrategy", "type"):
+        yield refusal((*at, "upgradeStrategy"), f"the cluster of a {owner} is never upgraded", "remove it")
+    if dig(cluster, "authOptions", "enableK8sTokenAuth"):
+        yield refusal((*at, "authOptions", "enableK8sTokenAuth"), f"KubeRay refuses this in a {owner}", "remove it")
 
 
 def _variable(cluster: Json, name: str, env: FieldPath = _HEAD_ENV) -> FieldPath | None:
@@ -92,10 +70,6 @@ def _asks_for_v2_by_variable(cluster: Json) -> bool:
 
 def _features(cluster: Json) -> Iterator[Finding]:
     yield from (behind_gate((field,), "KubeRay", gate) for field, gate in _GATES.items() if field in cluster)
-    if dig(cluster, "upgradeStrategy", "type"):
-        yield refusal(("upgradeStrategy",), "the cluster of a RayJob is never upgraded", "remove it")
-    if dig(cluster, "authOptions", "enableK8sTokenAuth"):
-        yield refusal(("authOptions", "enableK8sTokenAuth"), "KubeRay refuses this in a RayJob", "remove it")
     if dig(cluster, "authOptions", "mode") == "token" and release(cluster.get("rayVersion", "")) < (2, 52):
         yield refusal(("authOptions", "mode"), "a token needs a rayVersion of 2.52 or newer", "set rayVersion")
     head = dig(cluster, *_HEAD_ENV[:-1]) or {}

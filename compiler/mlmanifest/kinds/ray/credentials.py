@@ -1,10 +1,10 @@
-"""The search for credentials in the parts of a RayJob that are no pods."""
+"""The search for credentials in the parts of KubeRay's objects that are no pods."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 
 from mlmanifest.diagnostics import InputError, Source
-from mlmanifest.documents.data import EACH, Json, dig, entries, paths_to
+from mlmanifest.documents.data import EACH, FieldPath, Json, dig, entries, paths_to
 from mlmanifest.documents.finding import Finding
 from mlmanifest.documents.yaml_reader import read_yaml
 from mlmanifest.kube.validation.secrets import secrets_in_command, secrets_in_variable
@@ -17,12 +17,19 @@ def secrets_of_ray_job(spec: Json, *, is_generated: bool) -> Iterator[Finding]:
     """
     if entrypoint := spec.get("entrypoint"):
         yield from (found._replace(path=("entrypoint",)) for found in secrets_in_command({"args": [entrypoint]}))
-    groups = [("rayClusterSpec", "headGroupSpec"), *paths_to(spec, ("rayClusterSpec", "workerGroupSpecs", EACH))]
-    settings = {(*group, "rayStartParams"): dig(spec, *group, "rayStartParams") for group in groups}
+    yield from (found.under("rayClusterSpec") for found in secrets_of_cluster(spec.get("rayClusterSpec")))
     with suppress(InputError):  # KubeRay's rules report that
         for node, _ in () if is_generated else read_yaml(Source("", spec.get("runtimeEnvYAML", "")), is_generated=True):
-            settings["runtimeEnvYAML",] = dig(node, "env_vars")
-    for path, values in settings.items():
-        for name, value in entries(values):
-            if isinstance(value, str):
-                yield from secrets_in_variable(path, str(name), value, "give the pods a variable from a Secret instead")
+            yield from _secrets_among(("runtimeEnvYAML",), dig(node, "env_vars"))
+
+
+def secrets_of_cluster(cluster: Json | None) -> Iterator[Finding]:
+    """Yield the credentials in the start parameters of a Ray cluster's groups."""
+    for group in [("headGroupSpec",), *paths_to(cluster, ("workerGroupSpecs", EACH))]:
+        yield from _secrets_among((*group, "rayStartParams"), dig(cluster, *group, "rayStartParams"))
+
+
+def _secrets_among(path: FieldPath, values: Json | None) -> Iterator[Finding]:
+    for name, value in entries(values):
+        if isinstance(value, str):
+            yield from secrets_in_variable(path, str(name), value, "give the pods a variable from a Secret instead")

@@ -1,19 +1,19 @@
 """KubeRay's rules for a RayJob. The API server stores one that breaks them, and it then ends as ValidationFailed."""
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
 
-from mlmanifest.diagnostics import Code, InputError, Source
+from mlmanifest.diagnostics import Code, InputError, Source, advice
 from mlmanifest.documents.data import FieldPath, Json, dig, entries
 from mlmanifest.documents.finding import Finding, refusal
 from mlmanifest.documents.kubectl_types import as_kubectl_reads
 from mlmanifest.documents.yaml_reader import read_yaml
 from mlmanifest.frameworks.ray import release
-from mlmanifest.kinds.defaults import with_default, with_supplied_volumes
+from mlmanifest.kinds.defaults import with_default
 from mlmanifest.kinds.host_names import job_name_findings, name_length, unresolved_peers
 from mlmanifest.kinds.ray import cluster_rules as ray_cluster
+from mlmanifest.kinds.ray.cluster_pods import offer, with_ray_volumes
+from mlmanifest.kinds.ray.pasted_values import entrypoint_findings, parsed_json
+from mlmanifest.kinds.ray.versions import pinned_findings
 from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.marks import KUEUE_QUEUE
 from mlmanifest.kube.pod_sets import PodSet
@@ -21,6 +21,7 @@ from mlmanifest.kube.validation.rules import between, exactly_one, one_of, refus
 
 LONGEST_RAY_JOB = 47
 _ELASTIC = "kueue.x-k8s.io/elastic-job"
+CLUSTER = ("spec", "rayClusterSpec")
 _SUBMITTER = ("spec", "submitterPodTemplate")
 _FIELDS = {
     "submissionMode": one_of("K8sJobMode", "HTTPMode", "SidecarMode", "InteractiveMode"),
@@ -40,11 +41,7 @@ _DELETION_ORDER = ("DeleteWorkers", "DeleteCluster", "DeleteSelf")
 
 def defaults(data: Json, pods: list[PodSet]) -> Json:
     data = with_default(data, ("spec", "submissionMode"), "K8sJobMode")
-    for pod in pods:
-        if pod.path != _SUBMITTER:
-            volumes = ray_cluster.supplied_volumes(data, pod)
-            data = with_supplied_volumes(data, (*pod.path, "spec"), volumes.__contains__)
-    return data
+    return with_ray_volumes(data, CLUSTER, [pod for pod in pods if pod.path != _SUBMITTER])
 
 
 def findings(data: Json, pods: list[PodSet], devices: Devices) -> Iterator[Finding]:
@@ -55,13 +52,14 @@ def findings(data: Json, pods: list[PodSet], devices: Devices) -> Iterator[Findi
         *refusals(spec, _FIELDS),
         *_cluster_choice(spec),
         *_submission(spec),
-        *_runtime_env(spec),
+        *_runtime_env(spec, nodes),
         *_reservation(data, nodes),
         *_shutdown(spec, nodes, devices),
         *_deletion(spec),
     )
     yield from (found.under("spec") for found in of_spec)
-    yield from ray_cluster.findings(data, nodes)
+    yield from ray_cluster.findings(data, CLUSTER, nodes)
+    yield from ray_cluster.owned_cluster_findings(data, CLUSTER)
     yield from _kueue_findings(data, started_pods(data, pods))
     yield from unresolved_peers(pods)
 
@@ -78,7 +76,7 @@ def _kueue_findings(job: Json, pods: list[PodSet]) -> Iterator[Finding]:
     """Yield what Kueue refuses in a RayJob that names a queue."""
     if dig(job, "metadata", "labels", KUEUE_QUEUE) is None:
         return
-    spec, cluster = job["spec"], ("spec", "rayClusterSpec")
+    spec, cluster = job["spec"], CLUSTER
     if spec.get("clusterSelector"):
         code = Code.OPERATOR_RULE if "rayClusterSpec" in spec else Code.QUEUE_NOT_READ
         message = "Kueue cannot queue a job on an existing cluster"
@@ -127,12 +125,14 @@ def _submission(spec: Json) -> Iterator[Finding]:
     has_own_command = mode == "K8sJobMode" and dig(submitter, "containers", 0, "command")
     if not has_own_command and not spec.get("entrypoint", "").strip():
         yield refusal(("entrypoint",), "there is no command to submit", "add entrypoint")
+    elif not has_own_command and mode != "HTTPMode":
+        yield from entrypoint_findings(spec["entrypoint"])
     version = dig(spec, "rayClusterSpec", "rayVersion")
     if spec.get("metadata") and mode != "HTTPMode" and version and release(version) < (2, 6):
         yield refusal(("metadata",), "KubeRay's submitter passes metadata only to Ray 2.6 or newer", "use HTTPMode")
 
 
-def _runtime_env(spec: Json) -> Iterator[Finding]:
+def _runtime_env(spec: Json, nodes: list[PodSet]) -> Iterator[Finding]:
     path = ("runtimeEnvYAML",)
     try:
         documents = read_yaml(Source("runtimeEnvYAML", spec.get("runtimeEnvYAML", "")), is_generated=True)
@@ -143,6 +143,7 @@ def _runtime_env(spec: Json) -> Iterator[Finding]:
     settings = as_kubectl_reads(documents[0][0]) if documents else None  # KubeRay has the same parser
     if not isinstance(settings, dict | None):
         yield refusal(path, "its text must be a YAML map", "write keys such as pip and env_vars")
+    yield from (found.under(*path) for found in pinned_findings(settings, nodes))
     for name, value in entries(dig(settings, "env_vars")):
         if not isinstance(value, str):
             message = f"Ray takes only text in env_vars, and refuses {name} once the cluster is up"
@@ -151,19 +152,14 @@ def _runtime_env(spec: Json) -> Iterator[Finding]:
 
 def _reservation(data: Json, nodes: list[PodSet]) -> Iterator[Finding]:
     spec = data["spec"]
-    if (text := spec.get("entrypointResources")) and not isinstance(_json(text), dict):
+    if (text := spec.get("entrypointResources")) and not isinstance(parsed_json(text), dict):
         yield refusal(("entrypointResources",), "its text must be a JSON object", """write it as '{"name": 1}'""")
     cpus, gpus = (float(spec.get(key, 0)) for key in ("entrypointNumCpus", "entrypointNumGpus"))
-    offers = [ray_cluster.offer(dig(data, *node.path[:-1])) for node in nodes]
+    offers = [offer(dig(data, *node.path[:-1])) for node in nodes]
     if offers and not spec.get("clusterSelector") and not any(own >= cpus and gpu >= gpus for own, gpu in offers):
         message = "no pod offers what the entrypoint reserves, so it would wait for ever"
-        yield refusal(("entrypoint",), message, "raise the options cpu and gpus")
-
-
-def _json(text: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
-    return None
+        fix = advice("raise the options cpu and gpus", by_hand="give a group more, or lower what it reserves")
+        yield refusal(("entrypoint",), message, fix)
 
 
 def _shutdown(spec: Json, nodes: list[PodSet], devices: Devices) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from mlmanifest.diagnostics import Code
+from mlmanifest.diagnostics import Code, advice
 from mlmanifest.documents.data import EACH, FieldPath, Json, dig
 from mlmanifest.documents.finding import Finding
 from mlmanifest.frameworks import FRAMEWORKS
@@ -127,7 +127,10 @@ class _PyTorchJob(TrainingKind):
         roles = dig(data, "spec", self.replica_specs)
         if is_restricted and dig(roles, "Master") and dig(roles, "Worker"):
             what = "as shipped, Training Operator gives each worker an init container"
-            fix = "use another target; if the operator's init container template has one, ignore this in the profile"
+            fix = advice(
+                "use another target; if the operator's init container template has one, ignore this in the profile",
+                by_hand="give the operator's init container template one, and then ignore this in the profile",
+            )
             yield unconfined((), what, fix, Code.OPERATOR_UNCONFINED)
 
 

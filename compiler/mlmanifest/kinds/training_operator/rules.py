@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mlmanifest.diagnostics import Code
+from mlmanifest.diagnostics import Code, advice
 from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.finding import Finding, refusal
 from mlmanifest.frameworks import Framework
@@ -30,6 +30,7 @@ def findings(data: Json, pods: list[PodSet], framework: Framework) -> Iterator[F
     for pod in pods:
         yield from replaced_restart_policy(pod, dig(data, *pod.holder), framework.restart)
         yield from _ports(pod, framework)
+        yield from _names(pod, framework)
     if peers := framework.peer_list(data, pods):
         yield from _peer_list(data["metadata"]["name"], peers)
     yield from framework.operator_findings(spec, pods)
@@ -64,9 +65,19 @@ def replaced_restart_policy(pod: PodSet, replica: Json, default: str) -> Iterato
         yield Finding(
             (*pod.path, "spec", "restartPolicy"),
             f"the operator replaces this with the role's policy, {effective}",
-            "set it beside replicas, or use the retries option",
+            advice("set it beside replicas, or use the retries option", by_hand="set it beside replicas"),
             Code.FIELD_OVERRULED,
         )
+
+
+def _names(pod: PodSet, framework: Framework) -> Iterator[Finding]:
+    """Yield the names of a role and of its container that the webhook refuses. A render repairs them before this."""
+    spelt, containers = framework.role_spelt(pod.role), pod.template["spec"]["containers"]
+    if spelt not in (None, pod.role) and not (framework.ends_with_lead or framework.has_host_file):
+        yield refusal(pod.holder, "the operator refuses this spelling of the role", f"write {spelt}")
+    if framework.container and all(item["name"] != framework.container for item in containers):
+        path = (*pod.path, "spec", "containers", 0, "name")
+        yield refusal(path, f"the operator demands a container called {framework.container}", "rename this one")
 
 
 def _ports(pod: PodSet, framework: Framework) -> Iterator[Finding]:

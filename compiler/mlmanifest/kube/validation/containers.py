@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from mlmanifest.diagnostics import Code
+from mlmanifest.diagnostics import Code, advice
 from mlmanifest.documents.data import Json
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.gpus import gpu_meant_by
@@ -90,7 +90,12 @@ def _variable(variable: Json) -> Iterator[Finding]:
     if value:
         if "valueFrom" in variable:
             yield Finding(("value",), f"{name} has both value and valueFrom", "keep one")
-        yield from secrets_in_variable(("value",), name, value, "use the secrets option")
+        yield from secrets_in_variable(
+            ("value",),
+            name,
+            value,
+            advice("use the secrets option", by_hand="read it from a Secret, with valueFrom.secretKeyRef"),
+        )
 
 
 def _resources(resources: Json) -> Iterator[Finding]:
@@ -141,7 +146,10 @@ def _special_resource(name: str, text: str, others: set[str]) -> Iterator[Findin
         yield Finding(
             (),
             f"{name} must be a whole number, not {text}",
-            "for part of a GPU, define a MIG or time-sliced type in the profile",
+            advice(
+                "for part of a GPU, define a MIG or time-sliced type in the profile",
+                by_hand="for part of a GPU, ask for a MIG or time-sliced resource",
+            ),
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from ipaddress import ip_address
 
-from mlmanifest.diagnostics import Code, suggestion
+from mlmanifest.diagnostics import Code, advice, suggestion
 from mlmanifest.documents.data import FieldPath, Json, dig
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.demand import containers_in, demand
@@ -137,7 +137,9 @@ def _namespaces(spec: Json) -> Iterator[Finding]:
         yield Finding(("nodeName",), "a pod with scheduling gates cannot name its node", "keep one")
     if spec.get("preemptionPolicy") == "Never":
         yield Finding(
-            ("preemptionPolicy",), "preemptionPolicy comes from the priority class", "set the priority option instead"
+            ("preemptionPolicy",),
+            "preemptionPolicy comes from the priority class",
+            advice("set the priority option instead", by_hand="set priorityClassName instead"),
         )
     names = [sysctl["name"] for sysctl in dig(spec, "securityContext", "sysctls") or ()]
     for index, name in enumerate(names):
@@ -202,7 +204,12 @@ RULES: Rules = {
     "PodSpec.overhead": refused("overhead comes from the runtime class"),
     "PodSpec.hostnameOverride": refused("hostnameOverride is an alpha feature"),
     "PodSpec.priority": lambda number: (
-        refused("priority comes from the priority class", "set the priority option instead")(number) if number else ()
+        refused(
+            "priority comes from the priority class",
+            advice("set the priority option instead", by_hand="set priorityClassName instead"),
+        )(number)
+        if number
+        else ()
     ),
     "PodSpec.runtimeClassName": object_name,
     "PodSpec.imagePullSecrets": each(needs("name")),

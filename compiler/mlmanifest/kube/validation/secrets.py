@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from mlmanifest.diagnostics import Code
+from mlmanifest.diagnostics import Code, advice
 from mlmanifest.diagnostics.credentials import assigned_secrets, is_credential, known_shape, looks_secret, verdict_on
 from mlmanifest.diagnostics.file_secrets import is_settings_file, secrets_by_line
 from mlmanifest.documents.data import FieldPath, Json, dig, texts_in
@@ -11,7 +11,9 @@ from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.marks import is_managed
 
 _MOST_NAMED = 10
-_TO_A_SECRET = "keep it in a Secret, and use the secrets option"
+_TO_A_SECRET = advice(
+    "keep it in a Secret, and use the secrets option", by_hand="keep it in a Secret, and read that with secretKeyRef"
+)
 
 
 def secrets_in_command(holder: Json) -> Iterator[Finding]:
@@ -21,7 +23,10 @@ def secrets_in_command(holder: Json) -> Iterator[Finding]:
     """
     command, args = (" ".join(word or "''" for word in holder.get(key, ())) for key in ("command", "args"))
     in_command = assigned_secrets(command) if args else None
-    fix = "set a variable with the secrets option, and have the command read that"
+    fix = advice(
+        "set a variable with the secrets option, and have the command read that",
+        by_hand="set a variable from a Secret with secretKeyRef, and have the command read that",
+    )
     words = (word for key in ("command", "args") for word in holder.get(key, ()))
     if (what := known_shape(f"{command} {args}")) and not any(known_shape(word or "") for word in words):
         message = f"these words hold {what}, which must not reach Git"

@@ -63,7 +63,8 @@ def _volume(volume: Json) -> Iterator[Finding]:
 
 
 def _mount(mount: Json) -> Iterator[Finding]:
-    if mount["mountPath"] in _SYSTEM_FOLDERS:
+    # A folder of the same name on the volume is a copy that is meant to take its place.
+    if mount["mountPath"] in _SYSTEM_FOLDERS and mount["mountPath"] != f"/{mount.get('subPath')}":
         message = f"a mount at {mount['mountPath']} hides the image's own programs and libraries"
         yield Finding(("mountPath",), message, "give it another mountPath", Code.MOUNT_HIDES_IMAGE)
     if mount.get("subPath") and mount.get("subPathExpr"):

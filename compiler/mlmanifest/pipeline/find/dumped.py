@@ -43,13 +43,13 @@ def without_dumped(found: list[Found], item: Input, report: Report, *, is_list: 
     exported, own = (list(filter(test, unmarked)) for test in (_is_exported, _is_own_output))
     if not own and not (exported and (is_list or sum(map(_is_job, exported)) > 1)):
         return found
-    is_meant = item.is_named or item.is_for_plugin or item.is_surveyed
+    is_meant = item.is_named or item.is_for_plugin
     held = _rendered_from(item)
     dropped, others = list[Found](), list[Found]()
     for spec in unmarked:
         is_held = not held.isdisjoint(_files_of(spec))
         if _is_job(spec) and _is_own_output(spec) and _is_exported(spec):
-            if (is_held or is_meant) and not item.is_surveyed:
+            if is_held or is_meant:
                 message = (
                     "this is the cluster's copy of a job that mlmanifest rendered, and as a spec it would outlive it"
                 )

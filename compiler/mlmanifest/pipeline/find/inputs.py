@@ -10,6 +10,7 @@ from mlmanifest.kinds import kind_of
 from mlmanifest.pipeline.find.specs import Parse, Spec, Unit, open_unit, parsed_unit
 from mlmanifest.pipeline.load.checkout import Checkout
 from mlmanifest.pipeline.load.discovery import Input, discover
+from mlmanifest.pipeline.load.exclusions import is_excluded
 from mlmanifest.pipeline.load.files import among, is_own_kind
 from mlmanifest.pipeline.load.git import WorkTree
 from mlmanifest.pipeline.progress import Progress, silent
@@ -27,7 +28,7 @@ def checkout_of(
     if settings.is_plugin:
         return Checkout()
     profile = os.path.join(settings.base, settings.profile)
-    return Checkout(paths, profile, directory, work_tree, may_be_partial=settings.is_survey)
+    return Checkout(paths, profile, directory, work_tree, may_be_partial=settings.is_file_by_file)
 
 
 def open_inputs(
@@ -44,12 +45,9 @@ def open_inputs(
 
     `given` are specs that come from no file. `exclude` are directories not to scan, and files that are no specs.
     """
-    found = discover(paths, report, exclude)
-    adopts, is_survey, is_plugin = bool(settings.adopt), settings.is_survey, settings.is_plugin
-    items = (
-        item._replace(adopts=adopts, is_surveyed=is_survey, directory=directory, is_for_plugin=is_plugin)
-        for item in found
-    )
+    found = [item for item in discover(paths, report, exclude) if not is_excluded(item.path, settings.excluded)]
+    adopts, is_plugin = bool(settings.adopt), settings.is_plugin
+    items = (item._replace(adopts=adopts, directory=directory, is_for_plugin=is_plugin) for item in found)
     opened = open_units(progress(items, len(found), "Reading"), report, parse)
     units = [Unit(origin, specs=tuple(specs)) for origin, specs in groupby(given, lambda spec: spec.origin)] + opened
     if settings.adopt is None and _are_only_objects(units):
@@ -87,10 +85,11 @@ def open_units(items: Iterable[Input], report: Report, parse: Parse = parsed_uni
 
 def stands_alone(unit: Unit) -> bool:
     """Return whether a unit adds nothing to the catalog, and has no submission that needs a template from it."""
-    return not any(_catalog_of(unit.specs)) and all(spec.format is not recognition.SUBMISSION for spec in unit.specs)
+    return not any(catalog_of(unit.specs)) and all(spec.format is not recognition.SUBMISSION for spec in unit.specs)
 
 
-def _catalog_of(specs: Sequence[Spec]) -> Catalog:
+def catalog_of(specs: Sequence[Spec]) -> Catalog:
+    """Return the documents among these specs that other specs may refer to."""
     return Catalog(
         [spec.document for spec in specs if spec.format is recognition.ENVIRONMENT],
         [spec.document for spec in specs if spec.format is recognition.TEMPLATE],
@@ -109,7 +108,7 @@ def _with_catalog(units: list[Unit]) -> tuple[list[Unit], Catalog]:
     A submission stands for its template, and has its options.
     """
     specs = [spec for unit in units for spec in unit.specs]
-    catalog = _catalog_of(specs)._replace(quotas=[item for unit in units for item in unit.quotas])
+    catalog = catalog_of(specs)
     by_place = {spec.document.at: spec for spec in specs}
     submitted = {
         template.at

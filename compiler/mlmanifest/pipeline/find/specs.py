@@ -1,6 +1,5 @@
 """The specs that the inputs hold."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -8,7 +7,6 @@ from mlmanifest.diagnostics import Code, InputError, Position, Report, Source, p
 from mlmanifest.documents.data import dig
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kinds import ADOPTABLE, is_version_of_a_job, job_meant_by, kind_of
-from mlmanifest.kinds.plain import CLAIM
 from mlmanifest.model.options import OPTIONS_KEY
 from mlmanifest.pipeline.find.dumped import is_stray_dump, without_dumped
 from mlmanifest.pipeline.find.later_kinds import note_unadopted, stays_unadopted
@@ -39,7 +37,6 @@ if TYPE_CHECKING:
 
 _TOOL_GROUPS = ("kustomize.", "mlmanifest.dev/", "argoproj.io/")
 _LEFT_OUT = recognition.UNADOPTED._replace(reader=None)
-_OBJECT_FORMATS = (recognition.ADOPTED, recognition.RUNTIME, recognition.KUBEFLOW)
 
 
 class Spec(NamedTuple):
@@ -80,8 +77,6 @@ class Unit(NamedTuple):
     specs: tuple[Spec, ...] = ()
     mounts: tuple[str, ...] = ()
     """The paths in the `files` of its specs."""
-    quotas: tuple[Map, ...] = ()
-    """The queues and quotas that it holds, if it is surveyed."""
 
     def all_specs(self, report: Report) -> tuple[Spec, ...]:
         with report.catching():
@@ -122,13 +117,7 @@ def open_unit(item: Input, report: Report, parse: Parse = parsed_unit) -> Unit:
             if error.code is Code.OVER_LIMIT and (is_data or is_stray_dump(error.at.source, item)):
                 return Unit(item)
             raise
-        unit = parse(item, source, report) if may_be_referred_to(source.text) else Unit(item, source)
-        if item.is_surveyed:
-            from mlmanifest.pipeline.load.quotas import quotas_among_jobs
-
-            with report.catching():
-                return unit._replace(quotas=quotas_among_jobs(source, report))
-        return unit
+        return parse(item, source, report) if may_be_referred_to(source.text) else Unit(item, source)
     return Unit(item)
 
 
@@ -138,17 +127,13 @@ def specs_in(source: Source, item: Input, report: Report) -> tuple[Spec, ...]:
     if found is None:
         return ()
     specs = [Spec(spec.format, spec.document, spec.blocks, item) for spec in found if spec.format]
-    if item.is_surveyed and not any(spec.is_unmistakable or spec.format is recognition.EXPERIMENT for spec in specs):
-        jobs = [spec for spec in found if spec.format in _OBJECT_FORMATS]
-        claims = [spec for spec in found if jobs and _serves_jobs(spec.document)]
-        return tuple(Spec(spec.format, spec.document, (), item) for spec in (*jobs, *claims) if spec.format)
     if not item.is_named and not any(map(_is_ours, found)):
         # The index must go on saying that such an object stays out, though nothing of its file is rendered.
         left_out = [spec._replace(format=_LEFT_OUT) for spec in specs if spec.format is recognition.UNADOPTED]
         if not left_out:
             _note_skipped_objects(found, report)
         return tuple(left_out)
-    if not item.is_surveyed and not item.is_named:
+    if not item.is_named:
         _report_kustomized(specs, report)
     if not found:
         raise InputError(
@@ -170,14 +155,9 @@ def specs_in(source: Source, item: Input, report: Report) -> tuple[Spec, ...]:
     )
 
 
-def _serves_jobs(document: Any) -> bool:
-    """Return whether a document is a claim, or decides the size of a job."""
-    return isinstance(document, Map) and (kind_of(document) is CLAIM or kind_of(document).sizes_others)
-
-
 def _found_in(source: Source, item: Input, report: Report) -> list[Found] | None:
     """Parse a file and return its documents with their formats, or None if the file is not ours to read."""
-    may_pass_over = item.adopts and (item.is_surveyed or not item.is_named) and "mlmanifest" not in source.text
+    may_pass_over = item.adopts and not item.is_named and "mlmanifest" not in source.text
     is_candidate = item.adopts and recognition.resembles_adopted(source.text)
     if may_pass_over and (is_helm_template(source) or (is_candidate and is_kustomize_patch(item.path))):
         _note_passed_over(source, report)
@@ -191,8 +171,6 @@ def _found_in(source: Source, item: Input, report: Report) -> list[Found] | None
         if may_pass_over and has_template_syntax(source.text):
             _note_passed_over(source, report)
             return None
-        if item.is_surveyed and not is_candidate and not re.search("mlmanifest|ReplicaSpecs", source.text):
-            return None
         if item.is_named or is_candidate or recognition.holds_broken_spec(source.text):
             raise
         return None
@@ -200,7 +178,7 @@ def _found_in(source: Source, item: Input, report: Report) -> list[Found] | None
     if found and not (found := without_dumped(found, item, report, is_list=is_list)):
         return None
     if item.adopts or item.is_named:
-        _report_misspelt_kinds(found, Code.KUBERNETES_RULE if item.adopts else Code.NO_SUCH_KIND, report)
+        report_misspelt_kinds(found, Code.KUBERNETES_RULE if item.adopts else Code.NO_SUCH_KIND, report)
     found = [spec._replace(format=spec.format and _format_of(spec.format, spec, item)) for spec in found]
     for spec in found:
         if spec.format is recognition.UNADOPTED and not spec.blocks:
@@ -223,7 +201,7 @@ def _report_kustomized(specs: list[Spec], report: Report) -> None:
         report.add(Code.KUSTOMIZATION_IGNORED, jobs[0].document.at, message, fix)
 
 
-def _report_misspelt_kinds(found: list[Found], code: Code, report: Report) -> None:
+def report_misspelt_kinds(found: list[Found], code: Code, report: Report) -> None:
     """Report each object that looks like a job, but whose kind or API version is missing or misspelt.
 
     Such a job would otherwise be taken for another manifest, and passed over.

@@ -19,8 +19,6 @@ class Input(NamedTuple):
     is_named: bool
     """Whether the user named the input, which is then surely meant as a spec. Others were met in a directory."""
     adopts: bool = False
-    is_surveyed: bool = False
-    """Whether the input is only checked and never rendered, so that what is not a job is passed over."""
     directory: str | None = None
     """The directory that the input's output goes to."""
     is_for_plugin: bool = False

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import InputError
-from mlmanifest.kinds import KINDS
+from mlmanifest.kinds import ADOPTABLE, KINDS
 from mlmanifest.kube.kind import Kind
 from mlmanifest.pipeline.load import disk
 from mlmanifest.pipeline.load.git import located, run_git
@@ -23,7 +23,7 @@ _NAMING = "naming 2"
 Under the first naming, a run's name also hashed files that git ignores, and values that were misquoted.
 """
 _FORMER_NAMING = "naming 1 "
-EDITION = max(kind.added_in for kind in KINDS.values())
+EDITION = max(kind.added_in for kind in ADOPTABLE)
 """The edition of the table of kinds. An index that names none was written under the first."""
 _KINDS, _UNADOPTED = "kinds ", "unadopted "
 _ENDED, _UNSTARTED = "ended", "unstarted"

@@ -34,7 +34,7 @@ def has_template_syntax(text: str) -> bool:
 @disk.observed
 def kustomization_of(path: str) -> str | None:
     """Return the kustomization that lies beside a file, or one further up that lists it."""
-    for depth, file in _kustomizations_near(path):
+    for depth, file in kustomizations_near(path):
         if depth == 0 or disk.real_path(path) in _listed_in(file, "resources"):
             return file
     return None
@@ -46,11 +46,12 @@ def is_kustomize_patch(path: str) -> bool:
 
     A patch has a job's kind and name, and only some of its fields.
     """
-    files = (file for _, file in _kustomizations_near(path))
+    files = (file for _, file in kustomizations_near(path))
     return any(disk.real_path(path) in _listed_in(file, "patches", "patchesStrategicMerge") for file in files)
 
 
-def _kustomizations_near(path: str) -> Iterator[tuple[int, str]]:
+def kustomizations_near(path: str) -> Iterator[tuple[int, str]]:
+    """Yield each kustomization beside a file or a little above it, with the number of folders between them."""
     for depth in range(_FOLDERS_UP):
         folder = os.path.join(os.path.dirname(path), *[os.pardir] * depth)
         files = (os.path.normpath(os.path.join(folder, name)) for name in KUSTOMIZATION_NAMES)

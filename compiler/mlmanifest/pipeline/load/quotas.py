@@ -1,4 +1,4 @@
-"""The one reader of a cluster's quota objects, from a profile, from among surveyed files, or from a dump."""
+"""The one reader of a cluster's quota objects, from a profile, from a checked repository, or from a dump."""
 
 import os
 import re
@@ -28,7 +28,7 @@ _KUEUE_SETTINGS_FILE = "controller_manager_config.yaml"
 _MAY_HOLD_ONE = re.compile(rf"""kind["']?\s*:\s*["']?(?:{"|".join(kind.name for kind in QUOTA_KINDS)})\b""").search
 _PLACEHOLDER = re.compile(r"\$[{(A-Za-z_]|\{\{|<[\w -]+>|^__|^[A-Z]+(?:_[A-Z]+)+$").search
 _UNKNOWN = "mlmanifest.dev/unknown"
-"""The key that marks an object of a survey which is only a template or a patch, or is broken."""
+"""The key that marks an object among checked files which is only a template or a patch, or is broken."""
 
 
 def load_quotas(listed: Iterable[tuple[str, Position]], report: Report) -> tuple[list[Map], set[str]]:
@@ -127,7 +127,7 @@ def _report_misspelt(document: Map, report: Report) -> None:
 
 
 def quotas_among_jobs(source: Source, report: Report) -> tuple[Map, ...]:
-    """Return the quota objects of a file that is only surveyed. One that another tool must complete is marked so."""
+    """Return the quota objects of a file that is only checked. One that another tool must complete is marked so."""
     if not _MAY_HOLD_ONE(source.text) or is_helm_template(source):
         return ()
     try:
@@ -149,15 +149,15 @@ def quotas_among_jobs(source: Source, report: Report) -> tuple[Map, ...]:
     return tuple(found)
 
 
-def nearest_to(path: str, surveyed: Sequence[Map]) -> list[Map]:
-    """Return the surveyed objects that bear on the jobs of one file.
+def nearest_to(path: str, objects: Sequence[Map]) -> list[Map]:
+    """Return those of a repository's quota objects that bear on the jobs of one file.
 
     A repository may hold several clusters or examples. So of the objects with one name the nearest counts, and none if
     that leaves a doubt. A limit for whichever namespace it is applied to counts only in its own folder.
     """
     here = os.path.abspath(path)
     by_key: dict[ObjectKey, list[tuple[int, Map]]] = {}
-    for item in surveyed:
+    for item in objects:
         there = os.path.abspath(item.at.source.name)
         kind, namespace, _ = key = key_of(item)
         is_loose = kind in (kinds.RESOURCE_QUOTA, kinds.LIMIT_RANGE) and namespace in ("", "default")

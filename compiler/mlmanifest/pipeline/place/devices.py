@@ -48,6 +48,19 @@ def report_network(pod: Pod, gpu: NodeGroup, options: Options, report: Report) -
         report.add(Code.PART_OF_A_NODE, _asked_at(pod, resource), message, f"ask for {most} in each of fewer pods")
 
 
+def report_unused_network(role: Role, gpu: NodeGroup, job: Job, report: Report) -> None:
+    """Note that a job of several whole nodes does not say whether it wants their fast network."""
+    pod, is_decided = role.pod, Options.rdma.key in role.options.values
+    asks_itself = any(count_of(pod.main, name) for name in dig(gpu.rdma, "resources") or ())
+    fills_nodes = gpu.gpus is not None and count_of(pod.main, gpu.resource) >= gpu.gpus
+    if gpu.rdma and fills_nodes and job.pods_meet and not (is_decided or asks_itself or job.is_imported or job.array):
+        message = f"the nodes of '{gpu.name}' have a fast network, but without rdma the job's pods talk over TCP"
+        at = role.options.where(Options.gpu) if role.options.gpu else job.at
+        report.add(
+            Code.RDMA_UNUSED, at, message, "set rdma: true, which starts a new run; rdma: false says that TCP is meant"
+        )
+
+
 def with_sourced_file(role: Role, gpu: NodeGroup, job: Job | None, report: Report) -> Role:
     """Return a role that is to read the file which sets up its network, or report that its command must.
 

@@ -2,7 +2,7 @@
 
 from mlmanifest.cluster import Cluster
 from mlmanifest.cluster.reach import can_select, narrowest, untolerated
-from mlmanifest.diagnostics import Code, InputError, Report, listing
+from mlmanifest.diagnostics import Code, InputError, Report, advice, listing
 from mlmanifest.kube import tpus
 from mlmanifest.kube.gpus import count_of
 from mlmanifest.model.nodes import NodeGroup
@@ -37,7 +37,8 @@ def report_taints(role: Role, cluster: Cluster, report: Report) -> None:
             return
         group, what = reachable[0], "needs nodes with GPUs"
     message = f"{role.name} {what}, but does not tolerate their taint {listing(_taints_against(pod, group))}"
-    fix = f"copy the tolerations from {group.written.where('tolerations')}, or set the option gpu or nodePool"
+    by_hand = f"copy the tolerations from {group.written.where('tolerations')}"
+    fix = advice(f"{by_hand}, or set the option gpu or nodePool", by_hand=by_hand)
     report.add(Code.TAINT_NOT_TOLERATED, pod.blame(("spec", "nodeSelector")), message, fix)
 
 

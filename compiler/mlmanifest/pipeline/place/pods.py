@@ -123,6 +123,8 @@ class PodPlacer:
         if options.rdma and has_peers:
             devices.report_network(pod, gpu, options, self.report)
             role = devices.with_sourced_file(role, gpu, job, self.report)
+        elif job and not role.endpoint:
+            devices.report_unused_network(role, gpu, job.without_services, self.report)
         return role._replace(device_processes=devices.processes_on(pod, gpu))
 
     def gpu_type(self, pod: Pod, options: Options, *, is_left_alone: bool) -> NodeGroup | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mlmanifest.cluster import Cluster, Queues
-from mlmanifest.diagnostics import Code, InputError, Position, Report, listing, suggestion
+from mlmanifest.diagnostics import Code, InputError, Position, Report, advice, listing, suggestion
 from mlmanifest.documents.data import Json, dig
 from mlmanifest.kinds.leader_worker_set import LEADER_WORKER_SET
 from mlmanifest.kube.queueing import Queueing
@@ -116,7 +116,12 @@ class QueueChooser:
         if (expected := given.get("schedulerName")) and not is_trusted("schedulerName", expected):
             message = f"{role.name} is not scheduled by {expected}, so it leaves its queue, its quota and its gang"
             at = role.pod.blame(("spec", "schedulerName"))
-            self.report.add(Code.OTHER_SCHEDULER, at, message, "remove schedulerName")
+            self.report.add(
+                Code.OTHER_SCHEDULER,
+                at,
+                message,
+                advice("remove schedulerName", by_hand=f"write schedulerName: {expected}"),
+            )
         # Kueue takes a pod's class for the job's priority only if the job has none.
         is_overruled = scheduling.priority and "priorityClassName" not in given
         name, known = role.pod.spec.get("priorityClassName"), self.queues.priorities

@@ -34,8 +34,6 @@ class Catalog(NamedTuple):
     runtimes: list[Map]
     sizing: list[Json]
     """The objects that decide how large another can be, runtimes among them."""
-    quotas: Sequence[Map] = ()
-    """The queues and quotas that lie among the files of a survey."""
 
     def templates_for(self, submission: Map) -> list[Map]:
         """Return the templates that a submission may mean: those of its name, or the only one there is."""

@@ -15,6 +15,7 @@ from mlmanifest.limits import REPLICAS
 from mlmanifest.model import Bundle, Job, Pod, Role, Scheduling
 from mlmanifest.model.workload import OperatorLimits, Origin, Restart
 from mlmanifest.pipeline.read.context import Context
+from mlmanifest.pipeline.read.hazards import report_hazards
 from mlmanifest.pipeline.read.imported import NO_ACTION, containers_of, named_job, with_parameters
 from mlmanifest.pipeline.read.passthrough import without_server_fields
 from mlmanifest.pipeline.schemas.library import shape_of
@@ -113,13 +114,26 @@ def _repaired_template(template: Map, report: Report) -> Map:
 
 
 def _read(document: Map, context: Context) -> Bundle:
+    report_hazards(document, context.report)
+    job, spec = job_of(document, context), document["spec"]
+    roles_key = TRAINING_KINDS[document["kind"]].replica_specs
+    values = {
+        "framework": job.framework,
+        "roles": {
+            key.lower(): [role.get("replicas", 1), dig(role, "template", "spec")]
+            for key, role in spec[roles_key].items()
+        },
+        "settings": spec.without(roles_key, "runPolicy", "cleanPodPolicy"),
+    }
+    return named_job(job, document.child("metadata"), values, context)
+
+
+def job_of(document: Map, context: Context) -> Job:
+    """Return the job of a conformed object of Training Operator, with no name yet."""
     kind = TRAINING_KINDS[document["kind"]]
     framework, roles_key = FRAMEWORKS[kind.framework], kind.replica_specs
     metadata, spec = document.child("metadata"), document["spec"]
-    policy, written = spec.child("runPolicy"), spec[roles_key]
-    if "suspend" in policy:
-        message = "suspend is kept, but a GitOps tool sets it back at every sync"
-        context.report.add(Code.SUSPEND_IN_GIT, policy.key_at("suspend"), message, "remove suspend")
+    policy, written = spec.child("runPolicy"), spec.child(roles_key)
     roles: dict[str, Role] = {}
     for key in written:
         role = _role(key, written, framework, policy.get("backoffLimit"), context)
@@ -147,14 +161,7 @@ def _read(document: Map, context: Context) -> Bundle:
         min_available=gang.get("minAvailable"),
         scheduling=Scheduling(None, gang.get("queue"), gang.get("priorityClass")),
     )
-    values = {
-        "framework": job.framework,
-        "roles": {
-            key.lower(): [role.get("replicas", 1), dig(role, "template", "spec")] for key, role in written.items()
-        },
-        "settings": spec.without(roles_key, "runPolicy", "cleanPodPolicy"),
-    }
-    return named_job(framework.with_imported_fields(job, spec), metadata, values, context)
+    return framework.with_imported_fields(job, spec)
 
 
 def _newer_fields(node: Any, shape: Shape) -> Iterator[tuple[str, Position]]:

@@ -13,6 +13,7 @@ from mlmanifest.documents.shape import Library, Shape
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kinds import kind_of
 from mlmanifest.kube.indexes import indexes_in
+from mlmanifest.kube.kind import Kind
 from mlmanifest.kube.value_formats import FORMATS
 from mlmanifest.model.options import Options, options_schema
 from mlmanifest.pipeline.targets.table import TARGETS
@@ -72,8 +73,9 @@ shape_of = LIBRARY.shape_of
 def kind_shape(data: Json) -> Shape | None:
     """Return the bundled shape of a Kubernetes object, or None if its kind is not bundled in that version."""
     kind = kind_of(data)
-    return (
-        shape_of(f"kubernetes.json#/$defs/{kind.key}")
-        if kind.has_schema and kind.api_version == data["apiVersion"]
-        else None
-    )
+    return shape_of_kind(kind) if kind.schema_file and kind.api_version == data["apiVersion"] else None
+
+
+def shape_of_kind(kind: Kind) -> Shape:
+    """Return the bundled shape of a kind that has one."""
+    return shape_of(f"{kind.schema_file}#/$defs/{kind.key}")

@@ -1,6 +1,6 @@
 """Retries, the deadline and clean-up under Training Operator. docs/lifecycle.md has the outcomes."""
 
-from mlmanifest.diagnostics import Code, Position, Report
+from mlmanifest.diagnostics import Code, Position, Report, advice
 from mlmanifest.documents.data import Json, present
 from mlmanifest.documents.nodes import Map
 from mlmanifest.frameworks import FRAMEWORKS
@@ -100,10 +100,23 @@ def _report_retries(job: Job, limit: int | None, report: Report) -> None:
             report.add(Code.NEVER_ENDS, role.at, message, "write restartPolicy: OnFailure")
         elif restart == "ExitCode" and limit != 0 and not has_deadline and not is_behind_barrier(role.pod):
             message = f"under ExitCode a {role.name} that is killed, as for lack of memory, is replaced without limit"
-            report.add(Code.NEVER_ENDS, role.at, message, "write restartPolicy: OnFailure, or set the option deadline")
+            report.add(
+                Code.NEVER_ENDS,
+                role.at,
+                message,
+                advice(
+                    "write restartPolicy: OnFailure, or set the option deadline",
+                    by_hand="write restartPolicy: OnFailure",
+                ),
+            )
     if limit is None and "OnFailure" in restarts and not has_deadline:
         message = "with no backoffLimit, a program that always fails is restarted for ever"
-        report.add(Code.NEVER_ENDS, at, message, "set runPolicy.backoffLimit, or the option retries")
+        report.add(
+            Code.NEVER_ENDS,
+            at,
+            message,
+            advice("set runPolicy.backoffLimit, or the option retries", by_hand="set runPolicy.backoffLimit"),
+        )
     if limit and "Never" in (restarts if lost > 1 else restarts[:1]):
         role = roles[restarts.index("Never")]
         message = f"{role.name} restarts Never, so its first failure fails the job, whatever backoffLimit says"
@@ -114,7 +127,12 @@ def _report_retries(job: Job, limit: int | None, report: Report) -> None:
         else:
             message = "Training Operator restarts each container on its own, so after a crash the ranks may hang"
         if limit <= lost and job.is_imported:
-            report.add(Code.NEVER_RETRIES, at, message, f"set the option retries, and {USE_JOBSET}")
+            report.add(
+                Code.NEVER_RETRIES,
+                at,
+                message,
+                advice(f"set the option retries, and {USE_JOBSET}", by_hand=f"raise backoffLimit above {lost}"),
+            )
         else:
             report.add(Code.RESTARTS_APART, at, message, USE_JOBSET)
     for role, restart in zip(roles, restarts, strict=True):
@@ -129,7 +147,10 @@ def _report_ending(job: Job, policy: Json, report: Report) -> None:
     framework, roles = FRAMEWORKS[job.framework], [role for role in job.roles if role.replicas]
     if "activeDeadlineSeconds" in policy and any("activeDeadlineSeconds" not in role.pod.spec for role in roles):
         message = "the operator looks at this deadline only when a pod changes, so it does not stop a job that runs on"
-        fix = f"set the option deadline: {policy['activeDeadlineSeconds']}s, which also gives it to the pods"
+        fix = advice(
+            f"set the option deadline: {policy['activeDeadlineSeconds']}s, which also gives it to the pods",
+            by_hand="write activeDeadlineSeconds in the spec of each pod too",
+        )
         report.add(Code.NEVER_ENDS, _where(job, "activeDeadlineSeconds"), message, fix)
     if (policy.get("cleanPodPolicy") or _written_spec(job).get("cleanPodPolicy")) in ("Running", "All"):
         return

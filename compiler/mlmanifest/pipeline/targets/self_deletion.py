@@ -1,15 +1,14 @@
 """Jobs that delete themselves when they end. A GitOps tool creates such a job again, so it would run for ever."""
 
 from mlmanifest.diagnostics import Code, Report
-from mlmanifest.documents.data import Json, dig, with_value
+from mlmanifest.documents.data import dig, with_value
 from mlmanifest.documents.nodes import Map, position_in
 from mlmanifest.kinds import kind_of
 from mlmanifest.kube.kind import FOR_EVER
+from mlmanifest.kube.marks import is_hook
 from mlmanifest.model import Bundle
 from mlmanifest.model.profile import Profile
 from mlmanifest.pipeline.targets.objects import Built, file_of
-
-_HOOKS = ("argocd.argoproj.io/hook", "helm.sh/hook")
 
 
 def without_self_deletion(
@@ -29,17 +28,13 @@ def without_self_deletion(
     runs = {file_of(job) for job in bundle.jobs if job.is_create_once} if is_synced else set()
     lasting = []
     for built in objects:
-        if built.file not in ticks and not _is_hook(built.data):
+        if built.file not in ticks and not is_hook(built.data):
             built = _lasting(built, report, is_synced=is_synced)
             kind = kind_of(built.data)
             if built.file in runs and kind.has_default_lifetime and (field := kind.lifetime_field):
                 built = built._replace(data=with_value(built.data, field, FOR_EVER))
         lasting.append(built)
     return lasting
-
-
-def _is_hook(data: Json) -> bool:
-    return any(dig(data, "metadata", "annotations", key) for key in _HOOKS)
 
 
 def _lasting(built: Built, report: Report, *, is_synced: bool) -> Built:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code, Position, Report
 from mlmanifest.documents.data import Json, dig
+from mlmanifest.documents.nodes import Map
 from mlmanifest.kinds import kind_of
 from mlmanifest.kinds.plain import CLAIM
 from mlmanifest.kube import marks
@@ -57,6 +58,21 @@ def single_node_claims(bundle: Bundle) -> dict[tuple[str, str], Position]:
         for document, data, *_ in bundle.passthrough
         if kind_of(data) is CLAIM and not is_shareable(dig(data, "spec", "accessModes"))
     }
+
+
+def single_node_claims_among(objects: Iterable[Map], namespace: str | None) -> dict[tuple[str, str], Position]:
+    """Return the same for objects that were not conformed. A claim with no namespace is taken to be in that one."""
+    found = {}
+    for item in objects:
+        metadata, modes = item.child("metadata"), dig(item, "spec", "accessModes")
+        if (
+            kind_of(item) is CLAIM
+            and isinstance(modes, list)
+            and all(str(it).startswith("ReadWriteOnce") for it in modes)
+        ):
+            key = str(metadata.get("namespace") or namespace or ""), str(metadata.get("name"))
+            found[key] = item["spec"].where("accessModes")
+    return found
 
 
 def report_shared_claims(uses: Iterable[ClaimUse], passed: dict[tuple[str, str], Position], report: Report) -> None:

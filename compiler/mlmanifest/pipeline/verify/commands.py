@@ -9,11 +9,18 @@ from mlmanifest.documents.data import FieldPath, Json, dig
 from mlmanifest.documents.finding import Finding
 from mlmanifest.launchers.site import Form
 from mlmanifest.model import Pod
+from mlmanifest.pipeline.verify.neighbours import MountedText, Neighbours
+from mlmanifest.shell.programs import FOLDER
 from mlmanifest.shell.reading import Reading
 from mlmanifest.shell.tokens import UNKNOWN
-from mlmanifest.shell.words import OPAQUE, Environment, Expander, Word
+from mlmanifest.shell.words import IN_FILE, OPAQUE, Environment, Expander, Word
 
 _LONGEST_FIELD = 20_000
+_ENTRYPOINTS = {
+    "vllm/vllm-openai": "vllm.entrypoints.openai.api_server",
+    "huggingface/text-generation-inference": "text-generation-launcher",
+}
+"""The programs that well-known images start if a container has no command."""
 _LIST_KEY = re.compile(r"""["']?(?:cmd|command|args)["']?\s*:""")
 
 
@@ -24,6 +31,8 @@ class Command(NamedTuple):
     """Whether the words are the whole command, and not arguments for the image's entrypoint."""
     at: Position
     blame: Callable[[FieldPath], Position]
+    env: Environment = OPAQUE
+    """The variables with which the container starts."""
 
     @property
     def written(self) -> str:
@@ -38,7 +47,7 @@ class Command(NamedTuple):
         """Return the position of the word that a finding quotes, which is looked for in the lines of its field."""
         at = self.blame(finding.path) if finding.path else self.at
         wanted = finding.quote.partition("\n")[0][:80]
-        text = _field_text(at)
+        text = _field_text(at) if at.offset else at.source.text  # a whole file, such as a mounted script
         for needle in filter(None, (wanted, wanted.partition(" ")[0])):
             for found in re.finditer(rf"(?<![\w-]){re.escape(needle)}" if needle != "\\" else r"\\{1,2}\s", text):
                 if not text[text.rfind("\n", 0, found.start()) + 1 : found.start()].lstrip().startswith("#"):
@@ -58,45 +67,48 @@ def _field_text(at: Position) -> str:
     return window[: found.start()] if found else window
 
 
-def command_of(pod: Pod, field: str, index: int, given: dict[str, str]) -> Command | None:
+def command_of(pod: Pod, field: str, index: int, given: dict[str, str], neighbours: Neighbours) -> Command | None:
     """Return a container's command as the kubelet expands it, or None if it has no words or one is not text.
 
     `given` are the variables that the operator or the target adds, which win over the container's.
     """
     container = pod.spec[field][index]
     written = [(key, place, text) for key in ("command", "args") for place, text in enumerate(container.get(key, ()))]
-    if not written or not all(isinstance(text, str) for _, _, text in written):
+    repository = re.split("[:@]", "/".join(str(container.get("image")).split("/")[-2:]))[0]
+    entrypoint = None if container.get("command") else _ENTRYPOINTS.get(repository)
+    if not (written or entrypoint) or not all(isinstance(text, str) for _, _, text in written):
         return None
-    expander = Expander()
-    env = _environment(container, given, expander)
-    words = [Word(expander.as_kubelet(text, env), (key, place), text) for key, place, text in written]
+    expander, files = Expander(), neighbours.mounted_in(container, pod)
+    env = environment_of(container, given)
+    words = [Word(entrypoint, ("image",))] if entrypoint else []
+    words += [Word(expander.as_kubelet(text, env), (key, place), text) for key, place, text in written]
 
     def blame(path: FieldPath) -> Position:
-        return pod.blame(("spec", field, index, *path))
+        return files[str(path[1])].at if path[0] == IN_FILE else pod.blame(("spec", field, index, *path))
 
-    key = written[0][0]
-    at = blame((key,))
+    key = written[0][0] if written else "image"
+    at, is_whole = blame((key,)), key == "command" or entrypoint is not None
     # The position of any list is that of its key, and only Kubernetes' own lists keep one for each item.
     form: Form = "string"
     if _LIST_KEY.match(at.source.text, at.offset):
         form = "kubernetes" if blame((key, 0)) != at else "list"
-    return Command(Reading(words, env if key == "command" else OPAQUE), form, key == "command", at, blame)
+    reading = Reading(words, env if is_whole else OPAQUE, {path: file.text for path, file in files.items()})
+    return Command(reading, form, is_whole, at, blame, env)
 
 
-def script_command(script: str, at: Position, known: dict[str, str]) -> Command:
+def script_command(script: str, at: Position, known: dict[str, str], files: dict[str, MountedText]) -> Command:
     """Return the command for a line that something other than the kubelet hands to a shell with these variables."""
     words = [Word("sh"), Word("-c"), Word(script, raw=script)]
-    return Command(
-        Reading(words, OPAQUE._replace(inherited={name: Word(text) for name, text in known.items()})),
-        "string",
-        True,
-        at,
-        lambda path: at,
-    )
+    env = OPAQUE._replace(inherited={name: Word(text) for name, text in known.items()})
+    reading = Reading(words, env, {path: file.text for path, file in files.items()})
+    return Command(reading, "string", True, at, lambda path: files[str(path[1])].at if path[0] == IN_FILE else at, env)
 
 
-def _environment(container: Json, given: dict[str, str], expander: Expander) -> Environment:
-    env = Environment({}, {}, bool(container.get("envFrom")))
+def environment_of(container: Json, given: dict[str, str]) -> Environment:
+    """Return the variables with which a container starts, of which `given` win over its own."""
+    env, expander = Environment({}, {}, bool(container.get("envFrom"))), Expander()
+    if folder := container.get("workingDir"):
+        env.inherited[FOLDER] = Word(folder)
     for index, entry in enumerate(container.get("env", ())):
         name, value = dig(entry, "name"), dig(entry, "value")
         text = expander.as_kubelet(value, env) if isinstance(value, str) else UNKNOWN

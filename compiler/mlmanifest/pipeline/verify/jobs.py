@@ -1,13 +1,16 @@
 """The checks that hold for a job on any target, and run before it is built."""
 
-from mlmanifest.diagnostics import Code, Report
+from mlmanifest.diagnostics import Code, Report, advice
 from mlmanifest.documents.data import dig
 from mlmanifest.documents.nodes import Map, position_in
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kinds.trainer.rules import runtime_findings
-from mlmanifest.model import Bundle, Job
+from mlmanifest.launchers.failures import Weight, weight
+from mlmanifest.model import Bundle, Job, Role
 from mlmanifest.model.options import Options
 from mlmanifest.model.peers import Network, group_of, hosts_of
+from mlmanifest.pipeline.verify.commands import command_of
+from mlmanifest.pipeline.verify.neighbours import Neighbours
 from mlmanifest.pipeline.verify.slices import verify_slices
 
 _MESH_SWITCHES = {"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled"}
@@ -88,7 +91,20 @@ def _report_shared_memory(job: Job, report: Report) -> None:
     for role in job.roles:
         gpus = job.devices.gpus_of(role.pod.main)
         needs_it = gpus > 1 or (gpus and FRAMEWORKS[job.framework].loads_through_shared_memory)
-        if needs_it and not role.pod.mounts_shared_memory and not role.pod.spec.get("hostIPC"):
+        if needs_it and not (role.pod.mounts_shared_memory or role.pod.spec.get("hostIPC") or _does_no_work(job, role)):
             message = f"{role.name} has 64 MB of /dev/shm, too little for data loader workers or NCCL"
-            fix = "set the option shm: 8Gi, or mount an emptyDir with medium: Memory there"
+            by_hand = "mount an emptyDir with medium: Memory there"
+            fix = advice(f"set the option shm: 8Gi, or {by_hand}", by_hand=by_hand)
             report.add(Code.SMALL_SHARED_MEMORY, role.at, message, fix)
+
+
+def _does_no_work(job: Job, role: Role) -> bool:
+    """Return whether a role only runs such programs as nvidia-smi, or is a server whose program is not known.
+
+    MPI starts its ranks in pods that seem to idle.
+    """
+    if role.name in FRAMEWORKS[job.framework].serving_roles:
+        return False
+    command = command_of(role.pod, "containers", int(role.pod.main_path[-1]), {}, Neighbours())
+    calls = command.reading.calls if command and command.is_whole else []
+    return all(weight(call) < Weight.WORKS and call.program != "sshd" for call in calls) if calls else job.never_ends

@@ -1,114 +1,129 @@
 """Comparing each command with the job that it runs in. docs/launching.md lists the checks."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
 
 from mlmanifest.diagnostics import Code, InputError, Report
 from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.finding import Finding
-from mlmanifest.documents.nodes import position_in
+from mlmanifest.documents.nodes import Map
 from mlmanifest.frameworks import FRAMEWORKS
 from mlmanifest.kinds.leader_worker_set import LEADER_ADDRESS
 from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.quantity import amount, quantity_problem
-from mlmanifest.launchers import SERVERS, launch_findings, launches, ray_trainers, text_findings
+from mlmanifest.kube.validation.containers import PROBES
+from mlmanifest.launchers import SERVERS, launch_findings, launches, meeting_places
 from mlmanifest.launchers.endings import endless
-from mlmanifest.launchers.failures import hidden_failures
-from mlmanifest.launchers.ray_trainers import RayPods
+from mlmanifest.launchers.failures import Weight, weight
 from mlmanifest.launchers.site import Site
 from mlmanifest.model import Bundle, Job, Pod, Role
 from mlmanifest.model.peers import group_of
 from mlmanifest.pipeline.targets.indexed import arrange
 from mlmanifest.pipeline.targets.table import target_of
-from mlmanifest.pipeline.verify.commands import Command, command_of, script_command
+from mlmanifest.pipeline.verify.addresses import address_findings
+from mlmanifest.pipeline.verify.commands import Command
+from mlmanifest.pipeline.verify.containers import main_command, report_hidden_failures, report_in, report_interfaces
+from mlmanifest.pipeline.verify.drivers import verify_driver
+from mlmanifest.pipeline.verify.gpu_nodes import report_unasked_gpus
+from mlmanifest.pipeline.verify.neighbours import Neighbours, port_number
 from mlmanifest.shell.programs import Call
-from mlmanifest.shell.reading import Block
 from mlmanifest.shell.tokens import UNKNOWN
 
-_MOST_FINDINGS = 10
-"""The most findings that one check reports for one command."""
-_SIZES = ("NNODES", "NPROC_PER_NODE")
 _WIRE_BY_HAND = "give the launcher the number of pods, each pod's index and the first pod's address"
 
 
-def verify_launches(bundle: Bundle, target: str, devices: Devices, report: Report) -> None:
+def verify_launches(bundle: Bundle, target: str, devices: Devices, beside: Sequence[Map], report: Report) -> None:
+    """Report what the commands of a bundle will do wrong. `beside` are the objects that were written with it."""
     for service in bundle.services:
         for rank, role in enumerate(filter(None, (service.role, service.workers))):
             site = Site(first_rank=rank, pods_per_replica=service.pods_per_replica, can_be_grouped=bool(role.endpoint))
-            _verify_server(role, site, devices, report)
+            _verify_server(role, site, devices, Neighbours(beside, service.files), report)
     for job in bundle.jobs:
+        neighbours = Neighbours(beside, job.files)
         if job.driver:
-            _verify_driver(job, job.driver.entrypoint, report)
+            verify_driver(job, job.driver.entrypoint, neighbours, report)
         for role in job.services:
-            _verify_server(role, Site(pods_per_replica=1), devices, report)
+            _verify_server(role, Site(pods_per_replica=1), devices, neighbours, report)
+        own, ranked = target_of(job, target), job.without_services
         # Trainer's policy knows only a job whose pods are all alike.
-        _verify_roles(job.without_services, "jobset" if job.services else target_of(job, target), report)
+        given = _given(
+            ranked, by_operator=own == "kubeflow-v1", may_have_policy=own == "trainer-v2" and not job.services
+        )
+        _verify_roles(ranked, given, neighbours, report)
 
 
-def _verify_server(role: Role, site: Site, devices: Devices, report: Report) -> None:
-    """Check the command of a server, or of a run's service. Another container of its pod may be the one to answer."""
-    pod = role.pod
-    if command := _main_command(pod, {LEADER_ADDRESS: UNKNOWN} if site.pods_per_replica != 1 else {}, report):
-        sidecars = [item for item in pod.spec.get("initContainers", ()) if item.get("restartPolicy")]
-        port = role.endpoint.port if role.endpoint and len(pod.containers) == 1 and not sidecars else None
-        words = " ".join(word.raw for word in command.reading.words)
-        site = site._replace(form=command.form, gpus=devices.visible_gpus(pod.main), port=port, surroundings=words)
-        for call in launches(command.reading, SERVERS):
-            _report(launch_findings(call, site), command, report)
+def _verify_server(role: Role, site: Site, devices: Devices, neighbours: Neighbours, report: Report) -> None:
+    """Check the command of a server, or of a run's service."""
+    pod, is_grouped = role.pod, site.pods_per_replica != 1
+    command = main_command(pod, {LEADER_ADDRESS: UNKNOWN} if is_grouped else {}, neighbours, report)
+    report_interfaces(pod, command, report, has_peers=is_grouped)
+    if not command:
+        return
+    if not devices.are_named_in(pod.spec):
+        report_unasked_gpus(role, command.reading, report)
+    port = role.endpoint.port if role.endpoint and _answers_alone(pod) else None
+    site = _with_command(site._replace(gpus=devices.visible_gpus(pod.main), port=port), command)
+    for call in launches(command.reading, SERVERS):
+        report_in(command, launch_findings(call, site), report)
 
 
-def _verify_driver(job: Job, entrypoint: str, report: Report) -> None:
-    """Check the entrypoint of a Ray job, which is compared with the whole cluster and with no one pod.
-
-    It runs once, on a pod that is chosen only then.
-    """
-    at = position_in(job.origin and job.origin.document, ("spec", "entrypoint")) or job.at
-    of_head = (entry for role in job.roles[:1] for entry in role.pod.main.get("env", ()) if not job.is_imported)
-    sizes = {entry["name"]: entry["value"] for entry in of_head if entry.get("name") in _SIZES and "value" in entry}
-    if _is_read_as_meant(command := script_command(entrypoint, at, sizes), report):
-        _report_hidden_failures(command, report)
-        for call in launches(command.reading, FRAMEWORKS[job.framework].launchers):
-            _report(launch_findings(call, Site()), command, report)
-        for call in command.reading.calls if (cluster := _ray_pods(job)) else ():
-            _report(() if call.is_conditional else ray_trainers.check(call, cluster), command, report)
-
-
-def _ray_pods(job: Job) -> list[RayPods]:
-    """Return the pods of a Ray cluster, or none if what Ray is told of them is not known."""
-    roles = [role for role in job.roles if role.name != "submitter"]
-    gpus = [job.devices.visible_gpus(role.pod.main) for role in roles]
-    limits = (amount(dig(role.pod.main, "resources", "limits", "cpu")).ceiling for role in roles)
-    pods = zip((role.max_replicas or role.replicas for role in roles), gpus, limits, strict=True)
-    return (
-        [] if job.is_imported or None in gpus else [RayPods(count, own or 0, cpus or None) for count, own, cpus in pods]
+def _answers_alone(pod: Pod) -> bool:
+    """Return whether a pod has no other container that could answer on a port."""
+    return len(pod.containers) == 1 and not any(
+        item.get("restartPolicy") for item in pod.spec.get("initContainers", ())
     )
 
 
-def _verify_roles(job: Job, target: str, report: Report) -> None:
+def _verify_roles(job: Job, given: dict[str, str], neighbours: Neighbours, report: Report) -> None:
     framework = FRAMEWORKS[job.framework]
     roles = [role for role in framework.ranked(job) if role.replicas]
-    given = _given(job, roles[0], target) if roles else {}
+    has_no_gpus = not (job.is_partial or any(job.devices.are_named_in(role.pod.spec) for role in job.roles))
     started: list[tuple[Role, Command, list[Call]]] = []
     pods_running: Counter[str] = Counter()
     for role in roles:
-        if command := _main_command(role.pod, given, report):
-            if not role.is_helper:
-                _report_hidden_failures(command, report)
-                if not job.driver and not _has_deadline(job, role):
-                    _report(endless(command.reading), command, report)
-            calls = [] if job.driver else launches(command.reading, _launchers(job))
-            started.append((role, command, calls))
-            pods_running.update({call.program: role.replicas for call in calls})
+        command = main_command(framework.as_started(role), given, neighbours, report)
+        report_interfaces(role.pod, command, report, has_peers=job.pods_meet and not job.array)
+        if not command:
+            continue
+        if not role.is_helper:
+            report_hidden_failures(command, report)
+            if not job.driver and not _has_deadline(job, role):
+                report_in(command, endless(command.reading), report)
+        if has_no_gpus:
+            report_unasked_gpus(role, command.reading, report)
+        calls = [] if job.driver else launches(command.reading, _launchers(job))
+        started.append((role, command, calls))
+        pods_running.update({call.program: role.replicas for call in calls})
     gpus = {role.name: job.devices.visible_gpus(role.pod.main) for role in roles}
     roles_meet = framework.is_ranked or (job.kind and job.kind.copy_label)
-    for role, command, calls in started:
-        if calls:
-            site = framework.launch_site(job, role, _site(job, role, roles, command, given, gpus))
-            for call in calls:
-                peers = pods_running[call.program] if roles_meet else role.replicas
-                _report(_findings(job, role, call, site._replace(peers=peers)), command, report)
+    for role, command, calls in (item for item in started if item[2]):
+        site = framework.launch_site(job, role, _site(job, role, roles, command, given, gpus))
+        sites = [site._replace(port=port) for port in _ports_to_answer(job, role, neighbours)] or [site]
+        by_call = []
+        for call in calls:
+            peers = pods_running[call.program] if roles_meet else role.replicas
+            by_call.append([found for it in sites for found in _findings(job, role, call, it._replace(peers=peers))])
+            by_call[-1] += (
+                found for place in meeting_places(call) for found in address_findings(place, job, neighbours)
+            )
+        report_in(command, _without_trial_runs(by_call), report)
+
+
+def _ports_to_answer(job: Job, role: Role, neighbours: Neighbours) -> list[int]:
+    """Return the port that an adopted server's probes ask, and the one that its Services lead to."""
+    if not (job.never_ends and _answers_alone(role.pod)):
+        return []
+    main = role.pod.main
+    probes = (dig(main, probe, way, "port") for probe in PROBES for way in ("httpGet", "tcpSocket"))
+    asked = {port_number(str(port), main) for port in probes if port}
+    return sorted(filter(None, {asked.pop() if len(asked) == 1 else None, neighbours.served_port(role.pod)}))
+
+
+def _without_trial_runs(by_call: list[list[Finding]]) -> list[Finding]:
+    """Return the findings of a command's calls. GPUs are idle only if no call uses them: a small one may be a probe."""
+    are_idle = all(any(found.code is Code.IDLE_GPUS for found in own) for own in by_call)
+    return [found for own in by_call for found in own if are_idle or found.code is not Code.IDLE_GPUS]
 
 
 def _launchers(job: Job) -> Collection[str]:
@@ -136,35 +151,8 @@ def _has_deadline(job: Job, role: Role) -> bool:
     return bool(job.deadline or job.written.deadline or role.pod.spec.get("activeDeadlineSeconds"))
 
 
-def _main_command(pod: Pod, given: dict[str, str], report: Report) -> Command | None:
-    """Check the text of every container's command, and return the main one's if it means what it seems to."""
-    main = None
-    for field in ("initContainers", "containers"):
-        for index, container in enumerate(pod.spec.get(field, ())):
-            command = command_of(pod, field, index, given if field == "containers" else {})
-            if command and _is_read_as_meant(command, report) and container is pod.main:
-                main = command
-    return main
-
-
-def _is_read_as_meant(command: Command, report: Report) -> bool:
-    findings = text_findings(command.reading, command.form, command.written) if command.is_whole else []
-    _report(findings, command, report)
-    return not findings
-
-
-def _report_hidden_failures(command: Command, report: Report) -> None:
-    if isinstance(command.reading.root, Block):
-        _report(hidden_failures(command.reading.root, may_lack_bash=command.reading.may_lack_bash), command, report)
-
-
-def _report(findings: Iterable[Finding], command: Command, report: Report) -> None:
-    for finding in islice(findings, _MOST_FINDINGS):
-        report.add(finding.code, command.position(finding), finding.message, finding.fix)
-
-
-def _given(job: Job, role: Role, target: str) -> dict[str, str]:
-    """Return the variables that the framework gives a role's pods on this target.
+def _given(job: Job, *, by_operator: bool, may_have_policy: bool) -> dict[str, str]:
+    """Return the variables that a job's first pods are given, by Training Operator, Trainer's policy or ourselves.
 
     Addresses and ranks differ by pod, so only their names are known.
     """
@@ -172,6 +160,8 @@ def _given(job: Job, role: Role, target: str) -> dict[str, str]:
         given = {name: UNKNOWN if value is None else value for name, value in job.given_variables.items()}
         return given | {"PET_NPROC_PER_NODE": job.processes} if job.processes and "PET_NNODES" in given else given
     framework = FRAMEWORKS[job.framework]
+    if (role := next((role for role in framework.ranked(job) if role.replicas), None)) is None:
+        return {}
     group, hosts = group_of(role), {peer.name: [UNKNOWN] for peer in job.roles}
     wiring = framework.variables(job, group, hosts).plus(framework.node_variables(job, group, hosts))
     wiring = wiring.without(framework.misleading_variables(job))
@@ -179,10 +169,10 @@ def _given(job: Job, role: Role, target: str) -> dict[str, str]:
     if "NPROC_PER_NODE" in given and not framework.has_host_file and len({*map(job.processes_in, job.roles)}) > 1:
         given["NPROC_PER_NODE"] = UNKNOWN
     has_policy = False
-    if target == "trainer-v2" and framework.is_elastic and not job.devices.gpus_of(role.pod.main):
+    if may_have_policy and framework.is_elastic and not job.devices.gpus_of(role.pod.main):
         with suppress(InputError):  # building says why
-            has_policy = framework.trainer_policy(*arrange(job, target, Report())) is not None
-    return framework.launch_variables(job, given, by_operator=target == "kubeflow-v1", by_policy=has_policy)
+            has_policy = framework.trainer_policy(*arrange(job, "trainer-v2", Report())) is not None
+    return framework.launch_variables(job, given, by_operator=by_operator, by_policy=has_policy)
 
 
 def _site(
@@ -190,10 +180,9 @@ def _site(
 ) -> Site:
     main = role.pod.main
     mounts = [dig(mount, "mountPath") for mount in main.get("volumeMounts", ())]
-    texts = [main.get("image"), main.get("workingDir"), *mounts, *(word.raw for word in command.reading.words)]
+    texts = [main.get("image"), main.get("workingDir"), *mounts]
     earlier = roles[: next(index for index, peer in enumerate(roles) if peer is role)]
-    return Site(
-        form=command.form,
+    site = Site(
         given=given,
         pods=job.pods,
         replicas=role.replicas,
@@ -203,6 +192,15 @@ def _site(
         cpus=_cpus(main),
         surroundings=" ".join(filter(None, texts)),
     )
+    return _with_command(site, command)
+
+
+def _with_command(site: Site, command: Command) -> Site:
+    """Return the site with what the command itself shows of it."""
+    reading = command.reading
+    texts = (site.surroundings, *(word.raw for word in reading.words), *(word.text for word in reading.scripts))
+    is_shared = any(call.is_background and weight(call) == Weight.WORKS for call in reading.calls)
+    return site._replace(form=command.form, surroundings=" ".join(texts), files=reading.files, is_shared=is_shared)
 
 
 def _cpus(container: Json) -> int:

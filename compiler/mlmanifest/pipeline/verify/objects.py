@@ -28,6 +28,7 @@ from mlmanifest.pipeline.verify.crds import crd_findings
 from mlmanifest.pipeline.verify.shortages import Shortage
 from mlmanifest.pipeline.verify.tolerated import softened
 from mlmanifest.schedulers import SCHEDULERS
+from mlmanifest.schedulers.misplaced_keys import misplaced_key_findings
 
 
 class Verified(NamedTuple):
@@ -83,6 +84,7 @@ def _bundled_findings(
     if not built.inner:  # else the object that its controller makes has the same faults
         of_object += kind.credential_findings(data, is_generated=not built.document)
         of_object += (found for scheduler in SCHEDULERS.values() for found in scheduler.findings(data, pods))
+        of_object += misplaced_key_findings(data, judges_pod_labels=bool(built.document))
     # Of the JobSet of a runtime that is not among the inputs, only the metadata is certain.
     findings += (found for found in of_object if not built.is_partial or "metadata" in found.path[:1])
     run = run_of(data)

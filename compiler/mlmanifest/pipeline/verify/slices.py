@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mlmanifest.diagnostics import Code, Position, Report, counted
+from mlmanifest.diagnostics import Code, Position, Report, advice, counted
 from mlmanifest.documents.data import dig, mentions
 from mlmanifest.documents.finding import Finding
 from mlmanifest.frameworks import FRAMEWORKS
@@ -114,7 +114,10 @@ def _host_problems(job: Job | None, found: _Slice, hosts: int) -> Iterator[Findi
 def _ray_problems(found: _Slice, hosts: int) -> Iterator[Finding]:
     for role in found.roles:
         if role.name == "head":
-            fix = f"set the option roles.head.gpus to 0, and give the job {hosts} workers besides its head"
+            fix = advice(
+                f"set the option roles.head.gpus to 0, and give the job {hosts} workers besides its head",
+                by_hand=f"take the TPUs from the head, and give a worker group {hosts} hosts",
+            )
             yield _wrong(f"{found.shape}, and Ray's head cannot be one of them", fix)
             return
         if odd := next((count for count in (role.replicas, role.max_replicas or 0) if count % hosts), 0):

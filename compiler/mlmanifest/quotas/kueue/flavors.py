@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from mlmanifest.cluster.reach import tolerates
-from mlmanifest.diagnostics import listing
+from mlmanifest.diagnostics import advice, listing
 from mlmanifest.documents.data import dig
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kube.marks import KUEUE_TOPOLOGY
@@ -196,7 +196,10 @@ class FlavorChooser:
         short = [max(found, key=lambda key: self.counts_gpus(key.resource)) for found in map(list, lacks) if found]
         if not short:
             reasons = "; ".join(f"'{name}' {reason}" for name, reason in closed.items())
-            fix = "choose the gpu, nodePool, spot and topology of one of them"
+            fix = advice(
+                "choose the gpu, nodePool, spot and topology of one of them",
+                by_hand="give the pods the node labels and tolerations of one of them",
+            )
             return Refusal(
                 f"no flavor of {self.title} takes these pods: {reasons}", fix, (NODES, QUEUE), need.sets[0][0]
             )

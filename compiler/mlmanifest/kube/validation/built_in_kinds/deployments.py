@@ -1,13 +1,15 @@
-"""The API server's rules for Deployments."""
+"""The API server's rules for Deployments and StatefulSets."""
 
 import re
 from collections.abc import Iterator
 
+from mlmanifest.diagnostics import advice
 from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.selectors import selects
 from mlmanifest.kube.validation.containers import object_name
-from mlmanifest.kube.validation.rules import Rules, all_of, between, named, needs
+from mlmanifest.kube.validation.rules import Rules, all_of, between, in_format, named, needs
+from mlmanifest.kube.value_formats import DNS_LABEL
 
 _PROGRESS_SECONDS = 600
 
@@ -21,26 +23,23 @@ def _selector(spec: Json) -> Iterator[Finding]:
             yield Finding(
                 ("template", "metadata", "labels", key),
                 f"the pods lack the label {key}={value} that selects them",
-                "leave that label as it is",
+                advice("leave that label as it is", by_hand="give the pod template that label"),
             )
     if not selects(selector | {"matchLabels": {}}, own):
         yield Finding(("selector", "matchExpressions"), "this does not select the pods", "make their labels match")
 
 
-def _deployment(spec: Json) -> Iterator[Finding]:
-    pod = spec["template"].get("spec", {})
+def _lasting_pods(spec: Json) -> Iterator[Finding]:
+    pod, path = spec["template"].get("spec", {}), ("template", "spec")
     if pod.get("restartPolicy", "Always") != "Always":
-        yield Finding(
-            ("template", "spec", "restartPolicy"),
-            "a Deployment's pods restart Always",
-            "remove it, or patch only the job's roles",
-        )
+        fix = advice("remove it, or patch only the job's roles", by_hand="remove it, or make this a Job")
+        yield Finding((*path, "restartPolicy"), "a server's pods restart Always", fix)
     if "activeDeadlineSeconds" in pod:
-        yield Finding(
-            ("template", "spec", "activeDeadlineSeconds"),
-            "a Deployment's pods have no deadline",
-            "remove it, or use the deadline option",
-        )
+        fix = advice("remove it, or use the deadline option", by_hand="remove it, or make this a Job")
+        yield Finding((*path, "activeDeadlineSeconds"), "a server's pods have no deadline", fix)
+
+
+def _deployment(spec: Json) -> Iterator[Finding]:
     if (seconds := spec.get("progressDeadlineSeconds", _PROGRESS_SECONDS)) <= spec.get("minReadySeconds", 0):
         yield Finding(("progressDeadlineSeconds",), f"{seconds} is not more than minReadySeconds", "raise it")
 
@@ -65,7 +64,11 @@ def _rolling_update(update: Json) -> Iterator[Finding]:
 
 RULES: Rules = {
     "Deployment": all_of(named(object_name), needs("spec")),
-    "DeploymentSpec": all_of(_selector, _deployment),
+    "DeploymentSpec": all_of(_selector, _lasting_pods, _deployment),
+    "StatefulSet": all_of(named(in_format(DNS_LABEL)), needs("spec")),
+    "StatefulSetSpec": all_of(_selector, _lasting_pods),
+    "StatefulSetSpec.serviceName": in_format(DNS_LABEL, may_be_empty=True),
+    "StatefulSetSpec.replicas": between(0),
     "DeploymentStrategy": _strategy,
     "RollingUpdateDeployment": _rolling_update,
     **{f"DeploymentSpec.{field}": between(0) for field in ("replicas", "minReadySeconds", "revisionHistoryLimit")},

@@ -17,7 +17,7 @@ from mlmanifest.pipeline.read.context import Context
 from mlmanifest.pipeline.read.hazards import report_hazards
 from mlmanifest.pipeline.read.imported import NO_ACTION, named_job, with_parameters
 from mlmanifest.pipeline.read.passthrough import noting_older_trainer, without_server_fields
-from mlmanifest.pipeline.schemas.library import shape_of
+from mlmanifest.pipeline.schemas.library import shape_of_kind
 
 # They decide when a run starts or is removed, and not what it does.
 _NOT_HASHED = ("suspend", "ttlSecondsAfterFinished")
@@ -26,7 +26,7 @@ _NOT_HASHED = ("suspend", "ttlSecondsAfterFinished")
 def read(document: Map, context: Context) -> Bundle:
     kind, report = kind_of(document), context.report
     assert isinstance(kind, WorkloadKind)
-    if maker := _maker_of(document):
+    if maker := maker_of(document):
         message = f"this {kind.name} is left out, as the {maker} that it belongs to makes it"
         report.add(Code.DROPPED, document.child("metadata").key_at("ownerReferences"), message, "adopt that instead")
         return Bundle()
@@ -37,18 +37,29 @@ def read(document: Map, context: Context) -> Bundle:
         document["apiVersion"] = kind.api_version
     if not document.get("spec"):
         raise InputError(Code.MISSING_FIELD, document.at, f"the {kind.name} has no spec", "check the indentation")
-    shape = shape_of(f"kubernetes.json#/$defs/{kind.key}")
     with noting_older_trainer(document, context):
-        return context.read_checked(document, shape, KUBERNETES, partial(_read, kind=kind, written=document))
+        return context.read_checked(
+            document, shape_of_kind(kind), KUBERNETES, partial(_read, kind=kind, written=document)
+        )
 
 
-def _maker_of(document: Map) -> str | None:
+def maker_of(document: Map) -> str | None:
     """Return the kind of the job or schedule that made this one. Applied by itself, it would run twice."""
     owners = (owner for _, owner in entries(dig(document, "metadata", "ownerReferences")) if isinstance(owner, Map))
     return next((kind.name for kind in map(kind_of, owners) if kind.starts_jobs), None)
 
 
 def _read(document: Map, context: Context, *, kind: WorkloadKind, written: Map) -> Bundle:
+    metadata = document.child("metadata")
+    values = {"kind": kind.key, "spec": document.child("spec").without(*_NOT_HASHED)}
+    bundle = named_job(job_of(document, context, kind, written), metadata, values, context)
+    report_hazards(document, context.report, may_be_synced=not bundle.jobs[0].is_create_once)
+    _report_old_name(bundle.jobs[0], metadata.get("name"), context.report)
+    return bundle
+
+
+def job_of(document: Map, context: Context, kind: WorkloadKind, written: Map) -> Job:
+    """Return the job of a conformed object, with no name yet. `written` is the object before it was conformed."""
     metadata = document.child("metadata")
     filled = with_parameters(document, context)
     deadlines = [dig(document, *path) for path in paths_to(document, kind.deadline_field or ())]
@@ -68,12 +79,7 @@ def _read(document: Map, context: Context, *, kind: WorkloadKind, written: Map) 
     )
     if kind.framework == "ray":
         job = _with_driver(job, filled.child("spec"), context)
-    job = with_runtime_roles(job, context) if kind.takes_runtime else with_own_roles(job, context)
-    values = {"kind": kind.key, "spec": document.child("spec").without(*_NOT_HASHED)}
-    bundle = named_job(job, metadata, values, context)
-    report_hazards(document, context.report, is_create_once=bundle.jobs[0].is_create_once)
-    _report_old_name(bundle.jobs[0], metadata.get("name"), context.report)
-    return bundle
+    return with_runtime_roles(job, context) if kind.takes_runtime else with_own_roles(job, context)
 
 
 def _with_driver(job: Job, spec: Map, context: Context) -> Job:

@@ -29,7 +29,6 @@ from mlmanifest.pipeline.read.imported import containers_of
 from mlmanifest.pipeline.read.passthrough import without_server_fields
 from mlmanifest.pipeline.schemas.library import shape_of
 
-_ONLY_ROLE = "job"
 _COUNT_FIELDS = ("parallelism", "replicas", "numOfHosts", "size")
 _TRAINER_ONLY = (*SIZES, Options.image, Options.env, Options.secrets)
 
@@ -43,9 +42,9 @@ def with_own_roles(job: Job, context: Context) -> Job:
         path = ".".join((*place.holder, place.template_key)).replace(f".{EACH}", "[]")
         raise InputError(Code.MISSING_FIELD, document.key_at("spec"), f"the {kind.name} has no pods", f"add {path}")
     workers = [pods for pods in found if pods.role not in FRAMEWORKS[kind.framework].coordinators]
-    roles = []
+    roles, only_role = [], "job" if kind.starts_jobs else "server"
     for pods in found:
-        name, at = pods.role or _ONLY_ROLE, dig(document, *pods.holder).key_at(pods.path[-1])
+        name, at = pods.role or only_role, dig(document, *pods.holder).key_at(pods.path[-1])
         if pods.pods > REPLICAS:
             raise InputError(Code.BAD_VALUE, at, f"{name} has {pods.pods:,} pods", f"use at most {REPLICAS:,}")
         template = dig(document, *pods.path)
@@ -58,7 +57,7 @@ def with_own_roles(job: Job, context: Context) -> Job:
     peers = kind.peers(document)
     return job._replace(
         roles=tuple(roles),
-        peers=peers and {role or _ONLY_ROLE: count for role, count in peers.items()},
+        peers=peers and {role or only_role: count for role, count in peers.items()},
         given_variables=kind.pod_variables(document),
     )
 

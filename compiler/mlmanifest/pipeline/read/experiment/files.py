@@ -63,7 +63,7 @@ class Files:
     def config_map(self, name: str) -> FileMap | None:
         files = sorted(self.files.values())
         texts, binaries = ({file.key: file.text for file in files if file.is_text is kind} for kind in (True, False))
-        return FileMap(name, texts, binaries) if files else None
+        return FileMap(name, texts, binaries, {file.key: file.name for file in files}) if files else None
 
     def mounted_in(self, pod: Pod, name: str) -> Pod:
         for index, mount in enumerate(self.mounts):

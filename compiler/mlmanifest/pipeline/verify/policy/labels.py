@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mlmanifest.diagnostics import Code
+from mlmanifest.diagnostics import Code, advice
 from mlmanifest.documents.data import Json, dig
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kinds import kind_of
@@ -20,7 +20,10 @@ def label_findings(data: Json, started: list[StartedPods], required: tuple[str, 
     if kind_of(data) is CLAIM or is_device_template(data):  # several teams' specs may share one
         return
     for label in required:
-        fix = f"set the option labels: {{{label}: VALUE}}; in an object that passes through, write it in metadata"
+        fix = advice(
+            f"set the option labels: {{{label}: VALUE}}; in an object that passes through, write it in metadata",
+            by_hand="write it in metadata.labels",
+        )
         if _lacks(data["metadata"], label):
             yield Finding((), f"the policy requires the label {label}", fix, Code.POLICY_LABEL)
             continue

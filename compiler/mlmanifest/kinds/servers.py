@@ -1,0 +1,35 @@
+"""The base of the kinds whose pods stay, and which are checked but are never specs."""
+
+from mlmanifest.documents.data import Json, dig
+from mlmanifest.documents.finding import Finding
+from mlmanifest.kube.demand import Devices
+from mlmanifest.kube.kind import WorkloadKind
+from mlmanifest.kube.pod_sets import PodSet
+
+
+class ServerKind(WorkloadKind):
+    """A kind whose controller replaces its pods for ever. In a project, such an object only passes through."""
+
+    lifetime, can_be_spec = "service", False
+
+    def is_serving(self, data: Json, pods: PodSet) -> bool:
+        return True
+
+    def on_node_loss(self, data: Json, pods: PodSet, *, takes_peers: bool, is_written: bool) -> None:
+        """Return nothing, since a lost pod is replaced."""
+
+    def within_tier(self, tier: int | None) -> Finding:
+        return Finding((), f"a {self.name} cannot pass a tier to Volcano", "use a pod affinity")
+
+    def state(self, status: Json) -> None:
+        """Return nothing, since a server is no run."""
+
+
+class GeneralServerKind(ServerKind):
+    """A kind of Kubernetes' own, which runs all sorts of programs. Only those on accelerators are ML work."""
+
+    api_version = "apps/v1"
+    takes_repeated_variables = True
+
+    def is_worth_checking(self, data: Json, devices: Devices) -> bool:
+        return any(devices.are_named_in(dig(pods.template, "spec")) for pods in self.pod_sets(data))
