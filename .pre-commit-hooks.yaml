@@ -33,6 +33,14 @@
   entry: mlmanifest validate --adopt .
   language: python
   pass_filenames: false
-  files: \.(ya?ml|json)$
+  files: (?i)\.(ya?ml|json)([-._]\w+)?$
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: "3.2.0"
+- id: mlmanifest-pipe
+  name: mlmanifest validate --adopt, for a chart or a kustomization
+  description: Run the command that mlmanifest-adopt prints for a Helm chart or a kustomization. Give it as the one item of args.
+  entry: bash -o pipefail -c
+  language: python
+  pass_filenames: false
   stages: [pre-commit, pre-merge-commit, pre-push, manual]
   minimum_pre_commit_version: "3.2.0"

@@ -4,3 +4,4 @@ outputs:
 - paths: [experiments]
   profile: clusters/main.yaml
   dir: deploy/main
+  editorSchema: clusters/main.schema.json # render keeps it up to date

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../clusters/main.schema.json
 # Each edit that changes what runs makes a new run.
 apiVersion: mlmanifest.dev/v1
 kind: Experiment

@@ -8,5 +8,14 @@ repos:
     entry: mlmanifest validate --adopt .
     language: system
     pass_filenames: false
-    files: \.(ya?ml|json)$
+    files: (?i)\.(ya?ml|json)([-._]\w+)?$
     stages: [pre-commit, pre-merge-commit, manual]
+  # For each Helm chart or kustomization, copy this hook with the command that the one above prints for it.
+  # - id: mlmanifest-pipe
+  #   name: mlmanifest validate --adopt, for a chart
+  #   entry: bash -o pipefail -c
+  #   args: ["helm template charts/train | mlmanifest validate --adopt -"]
+  #   language: system
+  #   pass_filenames: false
+  #   files: ^charts/train/
+  #   stages: [pre-commit, pre-merge-commit, manual]

@@ -85,7 +85,12 @@ def read_repository(
     commands = [*map(helm.command_for, reader.charts), *repository.kustomizations.commands_for(reader.with_jobs)]
     for path, tool, command in commands:
         message = f"only {tool} can say what these jobs come to, so they are not checked in full"
-        report.add(Code.DROPPED, place_named(path), message, f"run `{command} | {PIPED}`")
+        report.add(
+            Code.DROPPED,
+            place_named(path),
+            message,
+            f"run `{command} | {PIPED}`, or have the hook mlmanifest-pipe run it",
+        )
     return repository
 
 

@@ -1,6 +1,5 @@
 """The commands of `mlmanifest`. A large part that only some need is imported where it is used, to start sooner."""
 
-import json
 import os
 from contextlib import nullcontext
 from typing import Any
@@ -10,10 +9,11 @@ import click
 from mlmanifest.cli import console, trials
 from mlmanifest.cli.compiling import compile_output, compiled_for, opened
 from mlmanifest.cli.console import Console, Program
-from mlmanifest.cli.flags import cache_flag, compiling, directory_flag, live_flag, reporting, request_of
+from mlmanifest.cli.flags import cache_flag, compiling, directory_flag, live_flag, profile_flag, reporting, request_of
 from mlmanifest.cli.mark_commands import cancel, rerun, retire
-from mlmanifest.diagnostics import Code, InputError, place_named, suggestion
+from mlmanifest.diagnostics import Code, InputError, listing, place_named, suggestion
 from mlmanifest.model.trial import Trial
+from mlmanifest.pipeline.load.profiles import load_profile
 from mlmanifest.pipeline.schemas.editor import SCHEMA_NAMES, editor_schema
 from mlmanifest.project.outputs import Output, Request, find_project
 
@@ -208,7 +208,7 @@ def profile(dump: str, namespace: str | None) -> None:
 @main.command()
 @click.argument("directory", default=".", type=click.Path(file_okay=False))
 def init(directory: str) -> None:
-    """Start a project: a project file, a profile, a spec and a pre-commit hook."""
+    """Start a project: a project file, a profile, a spec, a schema for editors and a pre-commit hook."""
     from mlmanifest.cli.directories import write
     from mlmanifest.project.scaffold import create_project
 
@@ -238,15 +238,18 @@ def explain(code: str) -> None:
         console.echo(f"{found.id} {found.title} ({found.severity})\n\n{click.wrap_text(found.explanation)}\n")
 
 
-@main.command()
+@main.command(epilog=f"NAME is one of {listing(SCHEMA_NAMES)}.")
 @click.argument("name", type=click.Choice(list(SCHEMA_NAMES)), metavar="NAME")
-def schema(name: str) -> None:
-    """Print a JSON Schema for an editor.
+@profile_flag
+def schema(name: str, profile: str | None) -> None:
+    """Print a JSON Schema for an editor. With --profile it offers that cluster's GPU types, queues, stores and pools.
 
-    NAME is mlapp, submarine, ray, pytorchjob, options, profile or project; an unknown one lists the rest.
+    In a project, the key editorSchema of an output has render keep such a file up to date.
     """
-    with Console().running():
-        console.write_data(json.dumps(editor_schema(name), indent=1) + "\n")
+    with Console().running() as out:
+        text = editor_schema(name, load_profile(profile, place_named("--profile"), out.report) if profile else None)
+        if not out.has_failed:
+            console.write_data(text)
 
 
 @main.command()

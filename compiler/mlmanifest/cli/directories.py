@@ -17,6 +17,7 @@ from mlmanifest.pipeline.verify.retirements import edit_notice, report_edits
 from mlmanifest.project import git
 from mlmanifest.project.directory.layout import Layout, Untouched, differences, layout_of
 from mlmanifest.project.directory.tree import is_manifest_file
+from mlmanifest.project.editor_schemas import stale_schemas
 from mlmanifest.project.guards.absence import report_unproven_removals, report_unseen_output
 from mlmanifest.project.guards.restarts import guard
 from mlmanifest.project.guards.retirements import newly_edited
@@ -61,22 +62,22 @@ def _listed(verb: str, paths: list[str]) -> list[str]:
 
 def write(compiled: CompiledOutputs, out: Console, *, may_restart: bool, is_hook: bool) -> None:
     """Render into the directories, unless a guard refuses. Their lock must have been held since the specs were read."""
-    layouts = layouts_of(compiled, out)
+    layouts, schemas = layouts_of(compiled, out), stale_schemas(compiled, out.report)
     if not out.has_failed:
         guard(layouts, out.report, may_restart=may_restart)
     if not out.has_failed:
-        commit(layouts, out, {})
+        commit(layouts, out, schemas, listed=list(schemas))
         if is_hook:
             has_changed = bool(out.data["written"] or out.data["removed"])
             _report_to_hook(compiled, layouts, out.data["written"], out, has_changed=has_changed)
 
 
-def commit(layouts: list[Layout], out: Console, specs: dict[str, bytes]) -> None:
-    """Write the new content of some specs together with the layouts, and say what changed."""
+def commit(layouts: list[Layout], out: Console, others: dict[str, bytes], listed: Sequence[str] = ()) -> None:
+    """Write the layouts together with other files, such as edited specs. Say what changed in them and in `listed`."""
     if layouts:
-        changes = [*specs.items(), *(change for layout in layouts for change in layout.changes)]
+        changes = [*others.items(), *(change for layout in layouts for change in layout.changes)]
         change_together(changes, layouts[0].directory, console.progress)
-    written = [path for layout in layouts for path in _paths(layout, layout.changed)]
+    written = [*listed, *(path for layout in layouts for path in _paths(layout, layout.changed))]
     removed = [path for layout in layouts for path in _paths(layout, layout.stale)]
     out.data |= {"written": written, "removed": removed}
     out.remarks += _listed("wrote", written) + _listed("removed", removed)
@@ -96,15 +97,16 @@ def _report_to_hook(
 ) -> None:
     """Fail unless the commit will hold all input and output. pre-commit notices only changes to tracked files."""
     outputs = [path for layout in layouts for path in _paths(layout, sorted(layout.files))]
+    schemas = [output.editor_schema for output, _ in compiled if output.editor_schema]
     inputs = sorted({path for _, done in compiled for path in (*done.result.inputs, *done.mounted)})
-    missing = git.untracked(outputs + inputs)
+    missing = git.untracked(outputs + schemas + inputs)
     missing += git.uncommitted_in_submodules(inputs, layouts[0].directory) if layouts else []
     if has_changed or missing:
         out.status = DRIFT
         out.remarks += _listed("not in git:", [path for path in missing if path not in written])
         if ignored := next(filter(is_ignored, missing[:_MOST_LISTED]), None):
             out.remarks.append(f"git ignores some output. Mend that rule, or run: git add --force {ignored}")
-        directories = " ".join(layout.directory for layout in layouts)
+        directories = " ".join([*(layout.directory for layout in layouts), *schemas])
         out.remarks.append(f"Review with 'mlmanifest plan --base HEAD', then: git add {directories}")
 
 
@@ -117,6 +119,9 @@ def compare(compiled: CompiledOutputs, out: Console) -> None:
             found.append(
                 (path, state, redacted_diff(diff, layout.old.files.get(file) or "", layout.files.get(file, "")))
             )
+    for path in stale_schemas(compiled, out.report):
+        state = "changed" if os.path.exists(path) else "missing"
+        found.append((path, state, f"{path} is not the schema for today's profile and release.\n"))
     if out.has_failed:
         return
     out.data["files"] = [{"path": path, "state": state, "diff": diff} for path, state, diff in found]

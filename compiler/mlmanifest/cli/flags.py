@@ -18,18 +18,19 @@ def _complete_profile(context: click.Context, parameter: click.Parameter, text: 
     return [CompletionItem(name) for name in BUILT_IN if name.startswith(text)] or [CompletionItem(text, type="file")]
 
 
+profile_flag = click.option(
+    "--profile",
+    metavar="NAME|FILE",
+    shell_complete=_complete_profile,
+    help=f"The cluster: a file, or {', '.join(BUILT_IN)}.",
+)
 cache_flag = click.option("--no-cache", is_flag=True, help="Compile every spec, and neither read nor write the cache.")
 
 
 def compiling(*extra_formats: str) -> Decorator:
     flags = [
         click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False), metavar="[PATH]..."),
-        click.option(
-            "--profile",
-            metavar="NAME|FILE",
-            shell_complete=_complete_profile,
-            help=f"The cluster: a file, or {', '.join(BUILT_IN)}.",
-        ),
+        profile_flag,
         click.option("--target", type=click.Choice(list(TARGETS)), help="The kinds to emit. Overrides the profile's."),
         click.option("-n", "--namespace", metavar="NS", help="Overrides the specs' and the profile's."),
         click.option("--task", "tasks", metavar="NAME", multiple=True, help="An MLApp task to emit. Repeatable."),

@@ -1,5 +1,6 @@
-"""The diagnostics that belong to a plan: the new work that a dump's quotas never admit, and the warnings to review."""
+"""The diagnostics of a plan: the new work that a dump's quotas never admit, and those of what it changes."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from mlmanifest.cli.tracing import places_in
@@ -35,15 +36,30 @@ def report_never_admitted(demand: Demand, output: Output, compilation: Compilati
         report.add(verdict.code, at, verdict.message, verdict.fix)
 
 
-def warnings_of_changes(layout: Layout, base: Baseline, compilation: Compilation, report: Report) -> list[Diagnostic]:
-    """Return the warnings and errors of the specs whose output differs from the base, wherever their lines are.
-
-    A run that no longer fits counts too, as a change of the profile leaves its output as it is.
-    """
+def changed_inputs(layout: Layout, base: Baseline, compilation: Compilation) -> frozenset[str]:
+    """Return the paths of the specs whose output differs from the base. A claim is shared, and so does not count."""
     changed = (
         item for item in compilation.result.manifests if base.files.get(item.file) != layout.files.get(item.file)
     )
-    paths = {path for item in changed if not item.file.startswith("storage/") for path in item.sources}
-    own = {item for path in paths for item in compilation.diagnostics_by_input.get(path, ())}
+    return frozenset(path for item in changed if not item.file.startswith("storage/") for path in item.sources)
+
+
+def warnings_of(paths: frozenset[str], compilation: Compilation, report: Report) -> list[Diagnostic]:
+    """Return the warnings and errors of these specs, wherever their lines are.
+
+    A run that no longer fits counts too, as a change of the profile leaves its output as it is.
+    """
+    own = _diagnostics_of(paths, compilation)
     found = (item for item in report.diagnostics if item.severity != "note")
     return [item for item in found if item in own or item.file in paths or item.code == Code.NO_LONGER_FITS.id]
+
+
+def withdraw_other_notes(changes: Sequence[tuple[Compilation, frozenset[str]]], report: Report) -> None:
+    """Take out the notes that only unchanged specs have, since those are other people's as a rule."""
+    wanted = {item for compilation, paths in changes for item in _diagnostics_of(paths, compilation)}
+    of_specs = {item for done, _ in changes for item in _diagnostics_of(done.result.inputs, done)}
+    report.withdraw_notes(of_specs - wanted)
+
+
+def _diagnostics_of(paths: Iterable[str], compilation: Compilation) -> set[Diagnostic]:
+    return {item for path in paths for item in compilation.diagnostics_by_input.get(path, ())}

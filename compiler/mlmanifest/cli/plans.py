@@ -8,7 +8,7 @@ from mlmanifest.cli import console
 from mlmanifest.cli.compiling import CompiledOutputs
 from mlmanifest.cli.console import DRIFT, Console
 from mlmanifest.cli.directories import layouts_of, report_dumps_among_specs, report_unrendered_edits
-from mlmanifest.cli.plan_findings import report_never_admitted, warnings_of_changes
+from mlmanifest.cli.plan_findings import changed_inputs, report_never_admitted, warnings_of, withdraw_other_notes
 from mlmanifest.diagnostics import Code, Report, place_named, some
 from mlmanifest.kube.demand import Devices
 from mlmanifest.pipeline.emit.summary import RunSummary
@@ -39,6 +39,8 @@ class _Compared(NamedTuple):
     new: State
     unread: Sequence[RunSummary] = ()
     not_started: Sequence[RunSummary] = ()
+    inputs: frozenset[str] = frozenset()
+    """The paths of the specs whose output changes."""
 
 
 def show_plans(
@@ -62,7 +64,11 @@ def show_plans(
         guard_claims(transitions[-1], out.report)
         plan = plan_of(layout.directory, old, new, causes_of(layout.retired, baseline.index)).including(unread)
         not_started = _guard_retired(transitions[-1], layout, base, out)
-        found[layout.directory] = _Compared(plan, baseline, old, new, unread, not_started)
+        inputs = changed_inputs(layout, baseline, compilation)
+        found[layout.directory] = _Compared(plan, baseline, old, new, unread, not_started, inputs)
+    withdraw_other_notes(
+        [(done, item.inputs) for (_, done), item in zip(compiled, found.values(), strict=True)], out.report
+    )
     found |= {directory: _dropped(directory, tree) for directory, tree in trees.items()}
     is_incomplete = _report_unreadable({directory: item.base for directory, item in found.items()}, base, out.report)
     report_dumps_among_specs(dumps, compiled, out.report)
@@ -79,7 +85,7 @@ def show_plans(
         review.needs_restart = unprepared(transition, base) if base else ()  # the rows show all else that it allows
         review.demand = demand_of(item.plan, item.old, item.new, compilation, review.live or {}, dump)
         report_never_admitted(review.demand, output, compilation, out.report)
-        review.warnings = warnings_of_changes(layout, item.base, compilation, out.report)
+        review.warnings = warnings_of(item.inputs, compilation, out.report)
     project = zip(layouts, (compilation for _, compilation in compiled), strict=True)
     _warn_of_finished_runs(reviews.values(), jobs_of(project) if live and is_whole_project else [], live, out.report)
     _print(list(reviews.values()), out)

@@ -72,6 +72,10 @@ class Report:
             if diagnostic.severity == "error":
                 self.errors += 1
 
+    def withdraw_notes(self, diagnostics: Iterable[Diagnostic]) -> None:
+        """Take out those of `diagnostics` that are notes."""
+        self._found -= {item for item in diagnostics if item.severity == "note"}
+
     @contextmanager
     def catching(self) -> Iterator[None]:
         """Record an `InputError` and carry on after the block."""

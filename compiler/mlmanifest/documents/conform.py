@@ -51,7 +51,7 @@ SNAKE_OR_CAMEL = Dialect(Code.UNKNOWN_KEY, _any_spelling)
 KUBERNETES = Dialect(Code.UNKNOWN_FIELD, is_kubernetes=True)
 _PATCH = KUBERNETES._replace(keeps_nulls=True)
 
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "y"), True) | dict.fromkeys(("false", "no", "off", "n"), False)
+BOOLEANS = dict.fromkeys(("true", "yes", "on", "y"), True) | dict.fromkeys(("false", "no", "off", "n"), False)
 
 
 def find_key(node: Any, name: str) -> str | None:
@@ -214,8 +214,8 @@ class _Conformer:
         if isinstance(text, Bare) or "string" not in types:
             if "integer" in types and (number := self.integer(text)) is not None:
                 return self.in_range(number, shape, name, at)
-            if "boolean" in types and text.lower() in _BOOLEANS:
-                return _BOOLEANS[text.lower()]
+            if "boolean" in types and text.lower() in BOOLEANS:
+                return BOOLEANS[text.lower()]
             if "number" in types and re.fullmatch(r"[0-9]{1,12}(\.[0-9]{1,12})?|\.[0-9]{1,12}", text):
                 return Bare(f"{float(text):f}".rstrip("0").rstrip("."))
         if "string" in types:

@@ -9,7 +9,7 @@ ONE = 10**9
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _SUFFIX_OF = {exponent: suffix for suffix, exponent in _DECIMAL.items()}
 _BINARY = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
-_FORM = re.compile(r"([+-]?)(?=\.?\d)(\d{0,30})(?:\.(\d{0,30}))?([KMGTPE]i|[eE][+-]?\d\d?|[numkMGTPE]?)", re.A)
+QUANTITY_FORM = re.compile(r"([+-]?)(?=\.?\d)(\d{0,30})(?:\.(\d{0,30}))?([KMGTPE]i|[eE][+-]?\d\d?|[numkMGTPE]?)", re.A)
 
 
 class Quantity(NamedTuple):
@@ -33,7 +33,7 @@ class Quantity(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def parse_quantity(text: str) -> Quantity | None:
-    match = _FORM.fullmatch(text)
+    match = QUANTITY_FORM.fullmatch(text)
     if not match:
         return None
     sign, whole, fraction, suffix = match.groups("")
@@ -51,7 +51,7 @@ def parse_quantity(text: str) -> Quantity | None:
 
 def bound_in(text: str) -> str | None:
     """Return a quota's quantity, or None if it is none. Kubernetes caps one that is too large to count."""
-    return text if parse_quantity(text) else str(2**63 - 1) if _FORM.fullmatch(text) else None
+    return text if parse_quantity(text) else str(2**63 - 1) if QUANTITY_FORM.fullmatch(text) else None
 
 
 def amount(text: str | None) -> Quantity:

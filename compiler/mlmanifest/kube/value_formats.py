@@ -10,6 +10,8 @@ from mlmanifest.documents.shape import Reader
 from mlmanifest.kube import images, names, schedules, tpus
 from mlmanifest.kube.quantity import amount, bound_in, quantity_problem
 
+DURATION_FORM = r"([0-9]{1,9}(\.[0-9]{1,9})?[dhms])+|[0-9]{1,9}"
+PROCESSES_FORM = "auto|cpu|gpu|[1-9][0-9]{0,3}"
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 
 
@@ -54,7 +56,7 @@ def _quota(text: str, field: str) -> str | Finding:
 
 def seconds(duration: str) -> int:
     """Return the length in seconds of a duration such as `1d12h`, or 0 if the text is not a duration."""
-    if not re.fullmatch(r"([0-9]{1,9}(\.[0-9]{1,9})?[dhms])+|[0-9]{1,9}", duration):
+    if not re.fullmatch(DURATION_FORM, duration):
         return 0
     return round(sum(float(n) * _SECONDS[unit] for n, unit in re.findall(r"([\d.]+)(\w?)", duration)))
 
@@ -77,9 +79,7 @@ LABEL_KEY = TextFormat(
     "use at most 63 letters, digits and inner - _ . after an optional prefix such as example.com/",
 )
 LABEL_VALUE = TextFormat(names.is_label_value, "label value", "use at most 63 letters, digits and inner - _ .")
-PROCESSES = TextFormat(
-    re.compile("auto|cpu|gpu|[1-9][0-9]{0,3}").fullmatch, "process count", "use a number, auto, cpu or gpu"
-)
+PROCESSES = TextFormat(re.compile(PROCESSES_FORM).fullmatch, "process count", "use a number, auto, cpu or gpu")
 SERVICE_NAME = TextFormat(
     names.is_service_name, "name", "use at most 63 lower-case letters, digits and inner hyphens, starting with a letter"
 )

@@ -89,7 +89,8 @@ class Compilation(NamedTuple):
     unadopted: frozenset[tuple[str, str]]
     """The objects that only an upgrade would have made specs, each as its kind and its name."""
     checkout: Checkout
-    devices: Devices
+    profile: Profile | None
+    """The profile, which is None if it is broken."""
     places: dict[tuple[str, str], Places]
     """The positions in each job and server of the traced inputs, by the input's path and the name without a hash."""
     quotas: Quotas | None
@@ -101,6 +102,10 @@ class Compilation(NamedTuple):
     """The objects in which nothing is wrong, even if others have errors."""
     with_workloads: list[str]
     """The inputs that hold a spec of a job or a server."""
+
+    @property
+    def devices(self) -> Devices:
+        return self.profile.devices if self.profile else Devices()
 
     @property
     def retired(self) -> list[RunSummary]:
@@ -185,7 +190,7 @@ def compile_paths(
         mounted=frozenset(path for unit in compiled for path in unit.mounted),
         unadopted=frozenset(pair for _, done in by_path for pair in done.unadopted),
         checkout=checkout,
-        devices=profile.devices if profile else Devices(),
+        profile=profile,
         places={(path, name): places for path, done in by_path for name, places in done.places.items()},
         quotas=quotas,
         asks=[ask for unit in compiled for ask in unit.asks],

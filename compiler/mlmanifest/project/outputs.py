@@ -46,6 +46,8 @@ class Output(NamedTuple):
     has_kustomization: bool = True
     max_deletes: int | None = None
     project_folder: str | None = None
+    editor_schema: str | None = None
+    """The path of the file that holds the schema of its Experiments."""
 
     @property
     def is_worth_caching(self) -> bool:
@@ -71,7 +73,7 @@ def find_project(start: str) -> str | None:
 
 def load_project(path: str, report: Report) -> list[Output]:
     project = conform(read_map(path, "a project file"), shape_of("project.json"), OWN, report, "the project file")
-    root, outputs = os.path.dirname(path), []
+    root, outputs = os.path.dirname(path), list[Output]()
     entries: list[Map] = project["outputs"] if project else []
     limit = project.get("maxDeletes") if project else None
     directories = tuple(os.path.normpath(os.path.join(root, entry["dir"])) for entry in entries)
@@ -113,9 +115,21 @@ def load_project(path: str, report: Report) -> list[Output]:
                 entry.get("kustomization", True),
                 limit,
                 root or ".",
+                _schema_path(entry, root, [*directories, *(it.editor_schema for it in outputs)], report),
             )
         )
     return outputs
+
+
+def _schema_path(entry: Map, root: str, taken: Iterable[str | None], report: Report) -> str | None:
+    """Return the path of an output's schema for editors, and report it if it is or lies in one that is `taken`."""
+    if "editorSchema" not in entry:
+        return None
+    path = os.path.normpath(os.path.join(root, entry["editorSchema"]))
+    if not path.endswith(".json") or any(is_within(path, other) for other in taken if other):
+        message = "each output's schema needs a .json file of its own, outside the rendered directories"
+        report.add(Code.USAGE, entry.where("editorSchema"), message, "write a path such as clusters/main.schema.json")
+    return path
 
 
 def resolve(request: Request, command: Command, report: Report) -> list[Output]:

@@ -1,17 +1,20 @@
 """Self-contained schemas for editors.
 
-The stored schemas describe a document after `conform`. An editor sees it as typed, with numbers in text
-fields, quoted numbers, nulls and other spellings of a key, so those are allowed here.
+The stored schemas describe a document once it is merged, filled and conformed. An editor sees one file as it is typed:
+with placeholders, nulls, numbers in text fields, other spellings of a key, and without what it inherits.
 """
 
+import json
 import re
-from typing import Any
 
 from mlmanifest.kinds.training_operator import TRAINING_KINDS
+from mlmanifest.model.options import OPTIONS_KEY
+from mlmanifest.model.profile import Profile
+from mlmanifest.pipeline.read.experiment.steps import NOT_FOR_A_STEP, STEPS
+from mlmanifest.pipeline.schemas.editor_values import PLACEHOLDER, Schema, as_typed, choices_of, one_of, types_of
 from mlmanifest.pipeline.schemas.library import LIBRARY
 
-Schema = dict[str, Any]
-
+MARK = "Written by mlmanifest schema."
 _SUBMARINE = {
     "submarine": "experiment",
     "submarine-job": "jobSpec",
@@ -30,55 +33,87 @@ SPEC_SCHEMAS = {
 }
 SCHEMA_NAMES = SPEC_SCHEMAS | {name: f"{name}.json" for name in ("options", "profile", "project", "render")}
 _LENIENT_FILES = ("mlapp.json", "submarine.json", "ray.json")
+_OF_OPTIONS = ("experiment.json", "options.json")
+_OF_ANOTHER_TOOL = {"required": ["apiVersion"], "properties": {"apiVersion": {"not": {"pattern": "^ml"}}}}
+"""The schema of an object that shares a file with an Experiment, and passes through."""
 
 
-def editor_schema(name: str) -> Schema:
-    definitions: dict[str, Schema] = {}
+def editor_schema(name: str, profile: Profile | None = None) -> str:
+    """Return the text of a schema. With a profile, the options offer that cluster's names."""
+    translator = _Translator(profile, takes_placeholders=name in (*SPEC_SCHEMAS, "options"))
     file, _, schema = LIBRARY.resolve(SCHEMA_NAMES[name])
-    root = _as_typed(schema, file, definitions)
+    root = translator.translated(schema, file)
     if name in SPEC_SCHEMAS:
-        root["properties"]["x-mlmanifest"] = _as_typed({"$ref": "options.json"}, file, definitions)
-    return {"$schema": "http://json-schema.org/draft-07/schema#", "title": name, **root, "definitions": definitions}
+        root["properties"][OPTIONS_KEY] = translator.translated({"$ref": "options.json"}, file)
+    if name == "experiment":
+        keys = root["properties"]
+        step = root | {"properties": {key: child for key, child in keys.items() if key not in NOT_FOR_A_STEP}}
+        keys[STEPS]["additionalProperties"] = step | {"title": "A step"}
+        root = {"if": _OF_ANOTHER_TOOL, "else": root | {"required": schema["required"]}}
+    head = {"$schema": "http://json-schema.org/draft-07/schema#", "$comment": MARK, "title": name}
+    return json.dumps(head | root | {"definitions": translator.definitions}, indent=1) + "\n"
 
 
-def _as_typed(schema: Schema, file: str, definitions: dict[str, Schema]) -> Schema:
-    if "$ref" in schema:
-        target_file, name, target = LIBRARY.resolve(schema["$ref"], file)
-        key = f"{target_file.removesuffix('.json')}.{name}".rstrip(".")
-        if key not in definitions:
-            definitions[key] = {}
-            definitions[key] = _as_typed(target, target_file, definitions)
-        described = {"description": schema["description"]} if "description" in schema else {}
-        return {"allOf": [{"$ref": f"#/definitions/{key}"}], **described}
-    result = {key: value for key, value in schema.items() if not key.startswith(("$", "x-", "format"))}
-    if file == "kubernetes.json":
-        result.pop("required", None)  # a patch is partial
-    if "type" in schema:
-        result |= _typed_scalars(schema, is_lenient=file in _LENIENT_FILES)
-        if "pattern" in result:
-            result.pop("enum", None)
-    for key in ("items", "additionalProperties"):
-        if isinstance(schema.get(key), dict):
-            result[key] = _as_typed(schema[key], file, definitions)
-    if "properties" in schema:
-        properties = {key: _as_typed(child, file, definitions) for key, child in schema["properties"].items()}
-        for key in list(properties) if file in _LENIENT_FILES else ():
+class _Translator:
+    """Makes an editor's schemas of stored ones, and collects the definitions that they refer to."""
+
+    def __init__(self, profile: Profile | None, *, takes_placeholders: bool) -> None:
+        self.definitions: dict[str, Schema] = {}
+        self._takes_placeholders = takes_placeholders
+        self._choices = choices_of(profile) if profile else {}
+        self._has_other_pod_fields = bool(profile and profile.crds.files)
+
+    def translated(self, schema: Schema, file: str) -> Schema:
+        if "$ref" in schema:
+            target_file, name, target = LIBRARY.resolve(schema["$ref"], file)
+            key = f"{target_file.removesuffix('.json')}.{name}".rstrip(".")
+            return self._reference(key, target, target_file, schema)
+        is_scalar = "type" in schema and {"object", "array"}.isdisjoint(types_of(schema))
+        if is_scalar and file == "kubernetes.json" and schema.keys() <= {"type", "format"}:  # there are hundreds
+            return self._reference("-".join([*types_of(schema), schema.get("format", "plain")]), schema, file, {})
+        return self._written_out(schema, file)
+
+    def _reference(self, key: str, target: Schema, file: str, referrer: Schema) -> Schema:
+        if key not in self.definitions:
+            self.definitions[key] = {}
+            self.definitions[key] = self._written_out(target, file)
+        reference = {"$ref": f"#/definitions/{key}"}
+        return {"allOf": [reference], **described} if (described := _described(referrer)) else reference
+
+    def _written_out(self, schema: Schema, file: str) -> Schema:
+        result = _described(schema)
+        if "type" in schema:
+            result |= as_typed(schema, is_lenient=file in _LENIENT_FILES, takes_placeholders=self._takes_placeholders)
+        if "required" in schema and file not in (*_OF_OPTIONS, "kubernetes.json"):  # those are merged with others
+            result["required"] = schema["required"]
+        for key in ("items", "additionalProperties"):
+            if isinstance(schema.get(key), dict):
+                result[key] = self.translated(schema[key], file)
+        is_open = self._has_other_pod_fields and file == "kubernetes.json"
+        if schema.get("additionalProperties") is False and not is_open:
+            result["additionalProperties"] = False
+            if self._takes_placeholders:
+                result["patternProperties"] = {PLACEHOLDER: {}}
+        if "properties" in schema:
+            result["properties"] = self._properties(schema["properties"], file)
+        return result
+
+    def _properties(self, stored: dict[str, Schema], file: str) -> dict[str, Schema]:
+        properties = {key: self.translated(child, file) for key, child in stored.items()}
+        for key in properties.keys() & self._choices.keys() if file in _OF_OPTIONS else ():
+            names, are_all = self._choices[key]
+            if are_all:
+                properties[key] = _described(stored[key]) | one_of(names, takes_placeholders=True)
+            else:
+                properties[key] |= {"examples": names}
+        for key in stored if file in _LENIENT_FILES else ():
             snake_case = [re.sub("([A-Z])", r"_\1", key).lower()] if file == "submarine.json" else []
             for spelling in (key.lower(), *snake_case):
                 properties.setdefault(spelling, properties[key] | {"doNotSuggest": True})
-        result["properties"] = properties
-    return result
+        return properties
 
 
-def _typed_scalars(schema: Schema, *, is_lenient: bool) -> Schema:
-    types = {schema["type"]} if isinstance(schema["type"], str) else set(schema["type"])
-    extra: Schema = {}
-    if "enum" in schema and is_lenient:
-        words = ("".join(f"[{char.upper()}{char.lower()}]" for char in word) for word in schema["enum"])
-        extra = {"pattern": f"^({'|'.join(words)})$", "examples": schema["enum"]}
-    elif "string" in types:
-        types |= {"number", "boolean"}
-    elif types & {"integer", "number"}:
-        types.add("string")
-        extra = {"pattern": "^-?[0-9.]+$"}
-    return {"type": sorted(types | {"null"}), **extra}
+def _described(schema: Schema) -> Schema:
+    """Return the description of a schema, if it has one, without its links into the manual."""
+    text = re.sub(r" \(\[[^]]*]\([^)]*\)\)| See \[[^]]*]\([^)]*\)\.", "", schema.get("description", ""))
+    return {"description": re.sub(r"\[([^]]*)]\([^)]*\)", r"\1", text)} if text else {}

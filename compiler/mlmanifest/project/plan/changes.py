@@ -18,6 +18,9 @@ from mlmanifest.project.plan.chains import Step, steps_of
 from mlmanifest.project.plan.edits import effect_of, lost_waits
 from mlmanifest.project.plan.fields import object_fields, run_fields
 
+MAY_BE_KILLED = "it is killed if it is still running"
+"""The reason that is given for the plain deletion of a run."""
+
 
 class Change(NamedTuple):
     action: str
@@ -175,7 +178,9 @@ def _why_it_leaves(run: Run, cause: Cause | None, causes: Causes) -> str:
         return f"it leaves too, as it needs {job.retirement.stranded_by}, which is cancelled"
     if cause == "cancel":
         return f"it is cancelled, which stops {work}"
-    return f"its rerun takes its place, which stops {work}" if cause else f"{work} is killed if it is still running"
+    if cause:
+        return f"its rerun takes its place, which stops {work}"
+    return f"{work} is killed if it is still running" if run.is_schedule else MAY_BE_KILLED
 
 
 def _deleting(namespace: str, names: str) -> str:

@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 import click
 
 from mlmanifest.diagnostics import Diagnostic, counted, listing, some
-from mlmanifest.diagnostics.printing import log_line
+from mlmanifest.diagnostics.printing import log_line, repeats_of
+from mlmanifest.diagnostics.repeats import grouped
 from mlmanifest.pipeline.emit.summary import RunSummary
 from mlmanifest.pipeline.verify.retirements import edit_notice
 from mlmanifest.project.plan.causes import Cause
 from mlmanifest.project.plan.chains import as_lines, as_mermaid
-from mlmanifest.project.plan.changes import Change, Plan
+from mlmanifest.project.plan.changes import MAY_BE_KILLED, Change, Plan
 from mlmanifest.project.plan.demand import Demand
 from mlmanifest.project.queues import printing as queues
 from mlmanifest.project.queues.costs import NO_COSTS
@@ -151,6 +152,12 @@ class Review:
             groups.setdefault((change.cause, change.action, state) if change.cause else number, []).append(row)
         return [row for group in groups.values() for row in ([_folded(group)] if len(group) > _MOST_ALIKE else group)]
 
+    @cached_property
+    def _many_killed(self) -> int:
+        """Return the number of plain deletions if they are so many that their reason stands once, and else 0."""
+        count = sum(row.summary == MAY_BE_KILLED for row in self.rows)
+        return count if count > _MOST_ALIKE else 0
+
     @property
     def columns(self) -> list[str]:
         return ["action", "kind", "name", *(["state"] if self.live is not None else []), "pods", "GPUs", "why"]
@@ -166,7 +173,7 @@ class Review:
             name,
             *state,
             *sizes,
-            row.summary,
+            "" if self._many_killed and row.summary == MAY_BE_KILLED else row.summary,
         ]
 
     @property
@@ -178,7 +185,8 @@ class Review:
         cautions = [f"This takes --restart: {show(caution)}" for caution in self.needs_restart[:_MOST_FIELDS]]
         demand = self.demand
         costs = [queues.cost_line(demand.costs, demand.queues, show)] if demand and demand.is_worth_a_line else []
-        return [*costs, *cautions, *self.notice(show), *self._figures(show)]
+        killed = f"{self._many_killed:,} runs are deleted, and each is killed if it is still running."
+        return [*([killed] if self._many_killed else []), *costs, *cautions, *self.notice(show), *self._figures(show)]
 
     def notice(self, show: Callable[[str], str]) -> list[str]:
         if not self.not_started:
@@ -258,12 +266,14 @@ def _markdown_queues(views: list[QueueView], most: int) -> list[str]:
 
 
 def _markdown_warnings(warnings: Sequence[Diagnostic], most: int) -> list[str]:
+    groups = grouped(sorted(warnings, key=lambda item: item.severity != "error"))
     lines = [
         f"- {item.severity} {item.code} at {_code(f'{item.file}:{item.line}')}: "
         f"{_code(item.message)}<br>Fix: {_code(item.fix)}"
-        for item in sorted(warnings, key=lambda item: item.severity != "error")[:most]
+        + (f"<br>Also: {_code(repeats_of(item, others))}" if others else "")
+        for item, *others in groups[:most]
     ]
-    lines += [f"- {len(warnings) - most} more, which `mlmanifest validate` lists."] if warnings[most:] else []
+    lines += [f"- {len(groups) - most} more, which `mlmanifest validate` lists."] if groups[most:] else []
     return ["\n".join(["**Warnings of the changed specs, and of runs that no longer fit**", *lines])] if lines else []
 
 

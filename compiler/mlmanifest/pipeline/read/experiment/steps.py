@@ -12,7 +12,7 @@ from mlmanifest.pipeline.read.experiment.defaults import extended, inheriting
 
 STEPS = "steps"
 _SWEEP = Options.sweep.key
-_NOT_FOR_A_STEP = {
+NOT_FOR_A_STEP = {
     **dict.fromkeys(("apiVersion", "kind", "name", "namespace"), "move it to the top level"),
     **dict.fromkeys(
         (Options.schedule.key, Options.time_zone.key), "move it to the top level, where it starts all steps"
@@ -47,16 +47,16 @@ def _written(document: Map, report: Report) -> Map:
         raise InputError(Code.OVER_LIMIT, at, f"there are more than {limits.STEPS} steps", "split the Experiment")
     if document.get("serve") is not None:
         raise InputError(
-            Code.OPTION_CONFLICT, document.key_at("serve"), "a server has no steps", _NOT_FOR_A_STEP["serve"]
+            Code.OPTION_CONFLICT, document.key_at("serve"), "a server has no steps", NOT_FOR_A_STEP["serve"]
         )
     result = steps.without()
     for name, step in steps.items():
         if not isinstance(step, Map):
             message = f"the step '{name}' must be a map of keys"
             raise InputError(Code.BAD_VALUE, steps.key_at(name), message, f"write it as {name}: {{command: ...}}")
-        for key in step.keys() & _NOT_FOR_A_STEP.keys():
-            report.add(Code.OPTION_CONFLICT, step.key_at(key), f"a step cannot have {key}", _NOT_FOR_A_STEP[key])
-        result[name] = extended(step, report).without(*_NOT_FOR_A_STEP)
+        for key in step.keys() & NOT_FOR_A_STEP.keys():
+            report.add(Code.OPTION_CONFLICT, step.key_at(key), f"a step cannot have {key}", NOT_FOR_A_STEP[key])
+        result[name] = extended(step, report).without(*NOT_FOR_A_STEP)
     return result
 
 
