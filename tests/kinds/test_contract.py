@@ -12,7 +12,7 @@ from mlmanifest.schedulers import SCHEDULERS
 from projects import plan
 from todays_kinds import EVERY_KIND, job
 
-WORKLOADS = {key: kind for key, kind in KINDS.items() if isinstance(kind, WorkloadKind)}
+WORKLOADS = {key: kind for key, kind in KINDS.items() if isinstance(kind, WorkloadKind) and kind.can_be_spec}
 SAMPLES = {
     **{"MPIJobV2beta1" if name == "MPIJob" else name: job(name) for name in EVERY_KIND},
     "PyTorchJob": kubeflow(),

@@ -46,7 +46,7 @@ def line(text):
         (argv("python", "a.py", "\\", "--lr=1"), MISREAD, "remove", argv("python", "a.py", "--lr=1")),
         (line("python a.py \\ --lr 1"), MISREAD, "join the lines", line("python a.py --lr 1")),
         (line("cd a && python a.py\\ --lr 1"), MISREAD, "join the lines", line("cd a && python a.py --lr 1")),
-        (task("python a.py \\ \n --lr 1"), MISREAD, "ends its line", task("python a.py \\\n --lr 1")),
+        (task("python a.py \\ \n --lr 1"), MISREAD, "delete the blank", task("python a.py \\\n --lr 1")),
         (line("python a.py \\\r\n--lr 1; true"), MISREAD, "join the lines", line("python a.py --lr 1")),
         (line("torchrun python a.py"), MISREAD, "remove python", line("torchrun a.py")),
         (line("set -e; torchrun \\\n# --a \\\npython a.py"), MISREAD, "comment", line("torchrun a.py")),

@@ -149,7 +149,7 @@ def test_the_number_of_processes_needs_a_launcher_and_changes_world_size(target)
     )
     assert_mended(plain, APART, "`torchrun`", right, target=target)
     assert_mended(by_size, APART, "remove --nnodes", right, target=target)
-    assert_mended(submarine("torchrun a.py", nprocPerNode=4), TOO_MANY, 'nprocPerNode to "2"', right, target=target)
+    assert_mended(submarine("torchrun a.py", nprocPerNode=4), TOO_MANY, "nprocPerNode: 2", right, target=target)
 
 
 def test_auto_counts_the_cpus_of_the_node_unless_trainer_sets_the_number():

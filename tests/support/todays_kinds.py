@@ -27,7 +27,11 @@ def _replicated(name, pods, template, **metadata):
 _TRAINER = "trainer.kubeflow.org/v1alpha1"
 _JOBS = {
     "Job": _object("batch/v1", "Job", {"template": pod()}),
-    "CronJob": _object("batch/v1", "CronJob", {"schedule": "0 2 * * *", "jobTemplate": {"spec": {"template": pod()}}}),
+    "CronJob": _object(
+        "batch/v1",
+        "CronJob",
+        {"schedule": "0 2 * * *", "concurrencyPolicy": "Forbid", "jobTemplate": {"spec": {"template": pod()}}},
+    ),
     "JobSet": _object(
         "jobset.x-k8s.io/v1alpha2",
         "JobSet",

@@ -211,6 +211,8 @@ class _Conformer:
         types = shape.types
         if self.dialect.is_literal:
             self.check_literal(text, shape, name, at)
+            if "integer" in types and type(sent := as_kubectl_reads(text)) in (int, float) and sent % 1 == 0:
+                return self.in_range(int(sent), shape, name, at)
         if isinstance(text, Bare) or "string" not in types:
             if "integer" in types and (number := self.integer(text)) is not None:
                 return self.in_range(number, shape, name, at)

@@ -38,7 +38,7 @@ class Ray(Framework):
         head = job.roles[0].pod
         path = (*head.main_path, "resources", "limits", "memory")
         if 0 < (memory := amount(dig(head.template, *path))).nanos < _LEAST_HEAD_MEMORY.nanos:
-            message = f"Ray's own processes on the head need about {_LEAST_HEAD_MEMORY}, so with {memory} it is killed"
+            message = f"Ray's own processes on the head need about {_LEAST_HEAD_MEMORY}, and it has only {memory}"
             yield Finding(
                 ("head", *path),
                 message,

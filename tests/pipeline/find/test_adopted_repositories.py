@@ -89,12 +89,13 @@ def test_validate_passes_over_all_that_is_no_finished_job(here):
     save("ansible/job.yaml", "kind: Job\n{% if gpu %}\nspec: {}\n{% endif %}\n")
     save("compose.yaml", "services:\n\ta:\n  entrypoint: x\n")
     save("web.yaml", {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}})
-    skipped = ["ansible/job.yaml", "chart/templates/ray.yaml", "loose.yaml", "prod/patches/more.yaml"]
-    assert reported("validate", "--adopt", ".") == (0, [(file, "MLM219") for file in skipped])
+    notes = ["ansible/job.yaml", "chart/Chart.yaml", "loose.yaml", "prod/kustomization.yaml"]
+    status, found = reported("validate", "--adopt", ".")
+    assert (status, found) == (0, [(file, "MLM251" if file == "loose.yaml" else "MLM219") for file in notes])
     save("dev/bad.yaml", job("Job", {"backofLimit": 1}))
     save("dev/broken.yaml", "apiVersion: batch/v1\nkind: Job\nspec:\n\ttemplate: {}\n")
     status, found = reported("validate", "--adopt", ".")
-    assert (status, [item for item in found if item[1] != "MLM219"]) == (
+    assert (status, [item for item in found if item[0] not in notes]) == (
         2,
         [("dev/bad.yaml", "MLM202"), ("dev/broken.yaml", "MLM103")],
     )

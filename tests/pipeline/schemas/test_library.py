@@ -36,7 +36,16 @@ KEYWORDS = {
     "$ref",
     "$defs",
 }
-NOTES = {"$schema", "$comment", "title", "description", "x-patch", "x-api-version", "x-kubernetes-list-map-keys"}
+NOTES = {
+    "$schema",
+    "$comment",
+    "title",
+    "description",
+    "x-patch",
+    "x-instead",
+    "x-api-version",
+    "x-kubernetes-list-map-keys",
+}
 EXAMPLES = {
     "mlapp": "examples/mlapp.yaml",
     "submarine": "examples/llm-finetune.yaml",

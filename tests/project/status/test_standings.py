@@ -204,7 +204,7 @@ def test_a_directory_may_be_named_as_in_the_project_file(two_clusters, monkeypat
 
 def test_retire_finished_is_advised_only_for_what_it_would_retire(two_clusters):
     warnings = cli("plan", "--live", "out/x=x.json", "--live", "out/y=y.json").stderr
-    assert re.findall(r"cluster: (.)-\w+\n.*with: mlmanifest retire --finished", warnings) == ["a", "a"]
+    assert re.findall(r"cluster: (.)-\w+\n.*with: mlmanifest retire --finished.*\n.*out/y", warnings) == ["a"]
     assert re.search(r"cluster: b-\w+\n.*every directory", warnings)
 
 

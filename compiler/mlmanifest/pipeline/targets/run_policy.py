@@ -74,7 +74,22 @@ def run_policy(job: Job, written: Json) -> Json:
 def report_hazards(job: Job, policy: Json, report: Report) -> None:
     """Report how a job with these final roles and this final runPolicy fails to retry or to end."""
     _report_retries(job, policy.get("backoffLimit"), report)
+    if _restarts_for_ever(job, policy):
+        message = "with no backoffLimit, a program that always fails is restarted for ever"
+        by_hand = "set runPolicy.backoffLimit" + ("" if _cleans_up(job, policy) else " and cleanPodPolicy: Running")
+        fix = advice(f"{by_hand}, or the option retries", by_hand=by_hand)
+        report.add(Code.NEVER_ENDS, _where(job, "backoffLimit"), message, fix)
     _report_ending(job, policy, report)
+
+
+def _cleans_up(job: Job, policy: Json) -> bool:
+    return (policy.get("cleanPodPolicy") or _written_spec(job).get("cleanPodPolicy")) in ("Running", "All")
+
+
+def _restarts_for_ever(job: Job, policy: Json) -> bool:
+    framework = FRAMEWORKS[job.framework]
+    restarts = (role.restart or framework.restart for role in framework.ranked(job) if role.replicas)
+    return policy.get("backoffLimit") is None and "OnFailure" in restarts and job.deadline is None
 
 
 def _written_spec(job: Job) -> Map:
@@ -109,14 +124,6 @@ def _report_retries(job: Job, limit: int | None, report: Report) -> None:
                     by_hand="write restartPolicy: OnFailure",
                 ),
             )
-    if limit is None and "OnFailure" in restarts and not has_deadline:
-        message = "with no backoffLimit, a program that always fails is restarted for ever"
-        report.add(
-            Code.NEVER_ENDS,
-            at,
-            message,
-            advice("set runPolicy.backoffLimit, or the option retries", by_hand="set runPolicy.backoffLimit"),
-        )
     if limit and "Never" in (restarts if lost > 1 else restarts[:1]):
         role = roles[restarts.index("Never")]
         message = f"{role.name} restarts Never, so its first failure fails the job, whatever backoffLimit says"
@@ -152,11 +159,12 @@ def _report_ending(job: Job, policy: Json, report: Report) -> None:
             by_hand="write activeDeadlineSeconds in the spec of each pod too",
         )
         report.add(Code.NEVER_ENDS, _where(job, "activeDeadlineSeconds"), message, fix)
-    if (policy.get("cleanPodPolicy") or _written_spec(job).get("cleanPodPolicy")) in ("Running", "All"):
+    if _cleans_up(job, policy):
         return
     at, fix = _where(job, "cleanPodPolicy"), "set runPolicy.cleanPodPolicy: Running"
     may_outlive = job.pods > 1 or any((role.restart or framework.restart) == "OnFailure" for role in roles)
+    has_gpus = any(job.devices.gpus_of(container) for role in roles for container in role.pod.containers)
     if serving := [role.name for role in roles if role.name in framework.serving_roles]:
         report.add(Code.PODS_LEFT_RUNNING, at, f"the {serving[0]} pods keep running after the job has ended", fix)
-    elif may_outlive and any(job.devices.gpus_of(container) for role in roles for container in role.pod.containers):
+    elif may_outlive and has_gpus and not _restarts_for_ever(job, policy):  # that never fails, and its fix says both
         report.add(Code.PODS_LEFT_RUNNING, at, "if the job fails, its pods keep running and keep their GPUs", fix)

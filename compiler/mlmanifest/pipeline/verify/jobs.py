@@ -1,5 +1,7 @@
 """The checks that hold for a job on any target, and run before it is built."""
 
+import re
+
 from mlmanifest.diagnostics import Code, Report, advice
 from mlmanifest.documents.data import dig
 from mlmanifest.documents.nodes import Map, position_in
@@ -90,12 +92,19 @@ def _report_mesh_switch(job: Job, metadata: Map, report: Report) -> None:
 def _report_shared_memory(job: Job, report: Report) -> None:
     for role in job.roles:
         gpus = job.devices.gpus_of(role.pod.main)
-        needs_it = gpus > 1 or (gpus and FRAMEWORKS[job.framework].loads_through_shared_memory)
+        needs_it = gpus > 1 or (gpus and FRAMEWORKS[job.framework].loads_through_shared_memory and _may_fork(role))
         if needs_it and not (role.pod.mounts_shared_memory or role.pod.spec.get("hostIPC") or _does_no_work(job, role)):
-            message = f"{role.name} has 64 MB of /dev/shm, too little for data loader workers or NCCL"
+            users = "data loader workers or NCCL" if gpus > 1 else "data loader workers, if it starts any"
+            message = f"{role.name} has 64 MB of /dev/shm, too little for {users}"
             by_hand = "mount an emptyDir with medium: Memory there"
             fix = advice(f"set the option shm: 8Gi, or {by_hand}", by_hand=by_hand)
             report.add(Code.SMALL_SHARED_MEMORY, role.at, message, fix)
+
+
+def _may_fork(role: Role) -> bool:
+    """Return whether a role's program may load data in other processes, which it does not if it is told of none."""
+    words = " ".join(map(str, (*role.pod.main.get("command", ()), *role.pod.main.get("args", ()))))
+    return not re.search(r"workers[= ]0\b", words)
 
 
 def _does_no_work(job: Job, role: Role) -> bool:

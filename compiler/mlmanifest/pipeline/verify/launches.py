@@ -44,7 +44,8 @@ def verify_launches(bundle: Bundle, target: str, devices: Devices, beside: Seque
         if job.driver:
             verify_driver(job, job.driver.entrypoint, neighbours, report)
         for role in job.services:
-            _verify_server(role, Site(pods_per_replica=1), devices, neighbours, report)
+            with report.muting(Code.DOWNLOAD_OFF_VOLUME):  # it inherits the run's volumes, which are not meant for it
+                _verify_server(role, Site(pods_per_replica=1), devices, neighbours, report)
         own, ranked = target_of(job, target), job.without_services
         # Trainer's policy knows only a job whose pods are all alike.
         given = _given(

@@ -399,7 +399,7 @@ def test_a_loop_that_waits_hides_no_failure():
 def test_a_repository_with_only_other_vendors_jobs_passes(here):
     save("a.yaml", {"apiVersion": "example.com/v1", "kind": "OurJob", "spec": {"replicaSpecs": []}})
     result = cli("validate", "--adopt", ".")
-    assert result.exit_code == 0 and "no job was found" in result.stderr
+    assert result.exit_code == 0 and "Checked 0 jobs" in result.stderr
 
 
 def test_a_train_job_for_an_older_trainer_passes_by_its_crd(tmp_path):
