@@ -1,4 +1,4 @@
-"""Time mlmanifest against `helm template` on the same jobs, and print the table of docs/performance.md.
+"""Time mlmanifest against `helm template` on the same jobs, and print the table of docs/reference/performance.md.
 
 Usage: python scripts/benchmark.py [--runs 7] [--shrink 1]
 

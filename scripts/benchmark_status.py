@@ -1,4 +1,4 @@
-"""Time `mlmanifest status` on a project and a dump of each size, and print the table of docs/performance.md.
+"""Time `mlmanifest status` on a project and a dump of each size, and print the table of docs/reference/performance.md.
 
 Usage: python scripts/benchmark_status.py [--runs 3] [--shrink 1]
 

@@ -3,9 +3,11 @@
 Usage: python scripts/generate_docs.py
 
 A table stands between `<!-- generated: NAME -->` and `<!-- end -->`. NAME is a key of TABLES, or a schema.
+A link in a table is written with only its page's file name.
 """
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -15,15 +17,24 @@ from typing import Any
 import mlmanifest
 from mlmanifest import limits
 from mlmanifest.diagnostics import Code, Report, place_named
-from mlmanifest.frameworks import FRAMEWORKS
-from mlmanifest.frameworks.framework import Framework
-from mlmanifest.kinds.training_operator import TRAINING_KINDS
 from mlmanifest.model.options import Options
 from mlmanifest.pipeline.load.profiles import BUILT_IN, load_profile
 from mlmanifest.pipeline.schemas.library import LIBRARY
 from mlmanifest.pipeline.targets.table import TARGETS
 
 ROOT = Path(__file__).resolve().parent.parent
+PAGES = {page.name: page for page in (ROOT / "docs").rglob("*.md")}
+_SUBJECTS = {
+    "1": "Loading a file",
+    "2": "Reading a spec",
+    "3": "The profile",
+    "4": "Targets",
+    "5": "Objects and quotas",
+    "6": "Directories",
+    "7": "Commands",
+    "8": "Policy",
+    "9": "Status",
+}
 
 
 def table(head: list[str], rows: Iterable[Iterable[str]]) -> str:
@@ -59,10 +70,11 @@ def options() -> str:
 
 
 def diagnostics() -> str:
-    return table(
-        ["Code", "Name", "Severity", "Meaning"],
-        ((code.id, code.title, code.severity, code.explanation) for code in Code),
-    )
+    """Return the table of the codes, with a row for each hundred and severity."""
+    rows: dict[tuple[str, str], list[str]] = {}
+    for code in sorted(Code, key=lambda code: (code.id[:4], code.severity, code.id)):
+        rows.setdefault((_SUBJECTS[code.id[3]], code.severity), []).append(f"{code.id} {code.title}")
+    return table(["Subject", "Severity", "Codes"], ((*heads, ", ".join(codes)) for heads, codes in rows.items()))
 
 
 def input_limits() -> str:
@@ -85,7 +97,7 @@ def input_limits() -> str:
         "Unknown keys and wrong values in a document": f"{limits.PROBLEMS}",
         "Replicas of a role": f"{limits.REPLICAS:,}",
         "Combinations of a sweep": f"{limits.SWEEP_JOBS:,}",
-        "An Experiment's `files`, before [they are measured as JSON](formats/experiment.md#files)": (
+        "An Experiment's `files`, before [they are measured as JSON](experiment.md#files)": (
             f"{limits.MOUNTED_BYTES >> 10} KiB and {limits.MOUNTED_FILES:,} files; "
             f"{limits.MOUNTED_ENTRIES:,} files and folders visited"
         ),
@@ -106,9 +118,9 @@ def built_in_profiles() -> str:
     def row(name: str) -> list[str]:
         gpus = load_profile(name, place_named(name), Report()).values["gpus"]
         labels = dict.fromkeys(key for entry in gpus.values() for key in entry.get("nodeSelector", ()))
-        return [f"`{name}`", ", ".join(gpus), ", ".join(f"`{label}`" for label in labels)]
+        return [f"`{name}`", ", ".join(f"`{label}`" for label in labels)]
 
-    return table(["Profile", "GPU types", "Node labels"], map(row, BUILT_IN))
+    return table(["Profile", "Node labels"], map(row, BUILT_IN))
 
 
 def machines(*profiles: str) -> str:
@@ -128,37 +140,18 @@ def machines(*profiles: str) -> str:
     return table(["Type", "Devices", "CPUs", "Memory", "`rdma: true` adds"], rows.values())
 
 
-def _smallest_job(framework: Framework) -> str:
-    pod = {"spec": {"containers": [{"name": framework.container or "mpi", "image": "example.com/job"}]}}
-    roles = {role: {"replicas": 1, "template": pod} for role in framework.roles if role not in ("Chief", "Evaluator")}
-    spec = {TRAINING_KINDS[framework.kind].replica_specs: roles}
-    return json.dumps(
-        {"apiVersion": "kubeflow.org/v1", "kind": framework.kind, "metadata": {"name": "job"}, "spec": spec}
-    )
-
-
 def inputs_by_target() -> str:
-    """Return the table of the kinds that each sort of input becomes under each target."""
-    files = {
-        "Submarine PyTorch": "examples/mnist.yaml",
-        "Submarine TensorFlow": "golden/submarine-template/spec.yaml",
-        "Submarine XGBoost": "golden/submarine-git/spec.json",
-        "MLApp task with `ps` and `worker`": "golden/mlapp-parameter-server/spec.yaml",
-        "Other MLApp task": "golden/mlapp-helper-batch/spec.yaml",
-        "Ray job": "examples/ray-job.json",
-    }
-    texts = {title: (ROOT / path).read_text() for title, path in files.items()}
+    """Return the table of the kinds that an Experiment of each framework becomes under each target."""
     own = {"apiVersion": "mlmanifest.dev/v1", "kind": "Experiment", "image": "a", "command": "a", "nodes": 2}
     frameworks = LIBRARY.resolve("experiment.json")[2]["properties"]["framework"]["enum"]
-    texts = {f"Experiment, `{name}`": json.dumps(own | {"framework": name}) for name in frameworks} | texts
-    texts |= {name: _smallest_job(FRAMEWORKS[kind.framework]) for name, kind in TRAINING_KINDS.items()}
+    texts = {f"`{name}`": json.dumps(own | {"framework": name}) for name in frameworks}
 
     def cell(text: str, target: str) -> str:
         manifests = mlmanifest.render_text(text, target=target).manifests
         return " + ".join(dict.fromkeys(item.kind for item in manifests if item.file.startswith("jobs/"))) or "refused"
 
     return table(
-        ["Input", *(f"`{target}`" for target in TARGETS)],
+        ["Framework", *(f"`{target}`" for target in TARGETS)],
         ([title, *(cell(text, target) for target in TARGETS)] for title, text in texts.items()),
     )
 
@@ -185,16 +178,17 @@ TABLES: dict[str, Callable[[], str]] = {
 }
 
 
-def regenerated(text: str) -> str:
+def regenerated(page: Path) -> str:
     """Return a page's text with each of its generated tables made anew."""
 
     def replace(match: re.Match[str]) -> str:
         content = TABLES[match[1]]() if match[1] in TABLES else fields(match[1])
+        content = re.sub(r"(?<=]\()[\w-]+\.md", lambda name: os.path.relpath(PAGES[name[0]], page.parent), content)
         return f"<!-- generated: {match[1]} -->\n\n{content}\n<!-- end -->"
 
-    return re.sub(r"<!-- generated: (\S+) -->.*?<!-- end -->", replace, text, flags=re.S)
+    return re.sub(r"<!-- generated: (\S+) -->.*?<!-- end -->", replace, page.read_text(), flags=re.S)
 
 
 if __name__ == "__main__":
-    for page in (ROOT / "docs").rglob("*.md"):
-        page.write_text(regenerated(page.read_text()))
+    for page in PAGES.values():
+        page.write_text(regenerated(page))

@@ -13,7 +13,7 @@ from mlmanifest.documents.gotemplate.functions import FUNCTIONS
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page) and not needs_a_cluster(page)], ids=title)
 def test_the_examples_run(page, tmp_path):
-    follow(page, tmp_path, os.environ | GIT_USER)
+    follow([page], tmp_path, os.environ | GIT_USER)
 
 
 def test_no_command_is_in_a_block_that_is_never_run():
@@ -25,7 +25,7 @@ def test_no_command_is_in_a_block_that_is_never_run():
 @pytest.mark.parametrize("page", PAGES, ids=title)
 def test_tables_are_current_and_links_lead_somewhere(page):
     text = page.read_text()
-    assert text == generate_docs.regenerated(text), "run scripts/generate_docs.py"
+    assert text == generate_docs.regenerated(page), "run scripts/generate_docs.py"
     for path, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", text):
         headings = re.findall("(?m)^#+ (.*)", (page.parent / path).read_text())
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]

@@ -1,4 +1,4 @@
-"""Bounds on input, set far above real use so that a bad file fails fast. docs/limits.md lists them."""
+"""Bounds on input, set far above real use so that a bad file fails fast. docs/reference/limits.md lists them."""
 
 FILE_BYTES = 8 * 1024 * 1024
 DUMP_BYTES = 4096 * 1024 * 1024
@@ -32,7 +32,7 @@ CHANGED_FILES_BYTES = 32 * 1024 * 1024
 STEPS = 50
 WORKFLOW_TASKS = 199  # Argo takes 200 templates, and one lists the tasks
 
-# Of the cache, in docs/performance.md.
+# Of the cache, in docs/reference/performance.md.
 CACHE_BYTES = 512 * 1024 * 1024
 CACHE_FILES = 200
 CACHE_FILE_BYTES = 256 * 1024 * 1024

@@ -135,3 +135,8 @@ class TestAccepting:
     @pytest.mark.parametrize("code", ["MLM202", "MLM7066", "all", ""])
     def test_an_error_or_an_unknown_code_cannot_be_accepted(self, code):
         assert sorted(codes(f"# mlmanifest: ignore {code}\n{self.WARNED}")) == ["MLM203", "MLM706"]
+
+
+def test_a_blank_amount_is_only_a_warning_since_the_cluster_takes_it():
+    blank = as_text(changed(job("Job"), {f"{MAIN}.resources.limits.cpu": "HERE"}), HERE="")
+    assert [item["severity"] for item in findings(blank)] == ["warning"]

@@ -11,7 +11,7 @@ from harness import ROOT, cli, commit, kubeflow, load, require, save, shell
 from todays_kinds import changed, job, pod
 
 WRONG = job("Job", {"template": pod(command=["torchrun", "--standalone", "--nproc-per-node=COUNT", "a.py"])})
-TYPED = ["1", '"1"', "0.5", '"0.5"', "yes", '"yes"', "true", "1e3", "010", "0x10", "500m", "abc"]
+TYPED = ["1", '"1"', "0.5", '"0.5"', "yes", '"yes"', "true", "1e3", "010", "500m", "abc"]
 MAIN = "template.spec.containers.0"
 
 

@@ -1,4 +1,4 @@
-"""The table of docs/lifecycle.md, on real pods: under Kubernetes' own Job controller, and each operator at hand."""
+"""The table of docs/jobs/lifecycle.md, on real pods: under Kubernetes' Job controller, and each operator at hand."""
 
 import pytest
 

@@ -13,6 +13,9 @@ from pathlib import Path
 from harness import ROOT, save, shell
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), *sorted((ROOT / "examples").rglob("*.md"))]
+DAY = [page for page in PAGES if page.parent.name == "researchers"]
+"""The pages of which each goes on where the last has ended."""
+READINGS = [DAY, *([page] for page in PAGES if page not in DAY)]
 
 
 def title(page):
@@ -32,7 +35,12 @@ def needs_a_cluster(page):
     return any("kubectl " in command for text in texts for command, _ in commands(text))
 
 
-def follow(page, folder, env=None):
+def follow(pages, folder, env=None):
+    for page in pages:
+        folder = _follow_one(page, folder, env)
+
+
+def _follow_one(page, folder, env):
     for name in set(re.findall(r"\b(?:examples|golden)/[\w.-]+", "".join(text for _, text in blocks(page)))):
         (folder / name).parent.mkdir(exist_ok=True)
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
@@ -45,6 +53,7 @@ def follow(page, folder, env=None):
             shell(sys.executable, "-c", text, cwd=folder)
         for command, expected in commands(text) if language == "console" else ():
             folder = _run(command, expected, folder, env)
+    return folder
 
 
 def _run(command, expected, folder, env):

@@ -39,7 +39,7 @@ class Code(Enum):
         "error",
         "A map has the same key twice, or in two spellings. Most tools silently keep one of the values.",
     )
-    OVER_LIMIT = 106, "error", "The input is larger than one of the stated limits (docs/limits.md)."
+    OVER_LIMIT = 106, "error", "The input is larger than one of the stated limits (docs/reference/limits.md)."
     CHART_TEMPLATE = (
         107,
         "error",
@@ -571,7 +571,7 @@ class Code(Enum):
         "A container has a variable twice. The last one counts, and a server-side apply fails.",
         507,
     )
-    EMPTY_KEY = 556, "warning", "A key of an Experiment has no value, which deletes what its Defaults give it.", 507
+    EMPTY_KEY = 556, "warning", "A key has no value, which deletes an inherited one, or asks for nothing.", 507
     SEARCH_PATH_LOST = (
         557,
         "warning",

@@ -51,6 +51,7 @@ SNAKE_OR_CAMEL = Dialect(Code.UNKNOWN_KEY, _any_spelling)
 KUBERNETES = Dialect(Code.UNKNOWN_FIELD, is_kubernetes=True)
 _PATCH = KUBERNETES._replace(keeps_nulls=True)
 
+_FILL_OR_REMOVE = "give it one, or remove the key"
 BOOLEANS = dict.fromkeys(("true", "yes", "on", "y"), True) | dict.fromkeys(("false", "no", "off", "n"), False)
 
 
@@ -163,8 +164,10 @@ class _Conformer:
         elif not is_field and not self.dialect.fold and shape.types and "object" not in shape.types:
             if self.dialect.is_kubernetes and shape.is_text:
                 result.put(key, "", at)
+            elif self.dialect.is_literal:  # the cluster takes it
+                self.report.add(Code.EMPTY_KEY, at, f"{key} has no value, so none is asked for", _FILL_OR_REMOVE)
             else:
-                self.problem(Code.BAD_VALUE, at, f"{key} has no value", "give it one, or remove the key")
+                self.problem(Code.BAD_VALUE, at, f"{key} has no value", _FILL_OR_REMOVE)
 
     def has_required(self, node: Map, result: Map, shape: Shape, name: str, at: Position) -> bool:
         missing = [key for key in shape.required if result.get(key) in (None, "")]

@@ -18,7 +18,7 @@ _HARMLESS = frozenset(
     lscpu lspci mkdir module mount nproc nslookup numactl nvcc nvidia-smi ping pkill popd printenv ps pushd pwd read
     readonly rm rocm-smi sed seq service set shift shopt sleep sort source sshd sync sysctl tail tee tensorboard touch
     tr trap tree true type typeset ulimit umask uname uniq unset uptime wait wc which whoami yes
-    amd-smi break continue dig getent hl-smi nc neuron-ls""".split()  # noqa: SIM905
+    add-apt-repository amd-smi apt-key break continue dig getent gpg hl-smi nc neuron-ls""".split()  # noqa: SIM905
 ) | {"", *_PRINTS, *TESTS}
 _INSTALLS = frozenset(("apk", "apt", "apt-get", "conda", "dnf", "dpkg", "mamba", "micromamba", "pip", "pip3", "yum"))
 _PREPARES = frozenset(

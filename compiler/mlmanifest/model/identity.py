@@ -1,6 +1,6 @@
 """A job's name, which identifies its run.
 
-Nothing here may ever change its result: a renamed job runs again. docs/names.md lists what is hashed.
+Nothing here may ever change its result: a renamed job runs again. docs/jobs/names.md lists what is hashed.
 """
 
 import json

@@ -20,7 +20,7 @@ from mlmanifest.diagnostics import Report, place_named
 from mlmanifest.pipeline.load.profiles import BUILT_IN, load_profile
 
 AWS, AZURE = "eks karpenter eks-auto", "aks aks-auto"
-# The largest machine of each type: devices, CPUs and GiB. docs/accelerators.md has the sources.
+# The largest machine of each type: devices, CPUs and GiB. docs/platform/accelerators.md has the sources.
 MACHINES = {
     "gke": {
         "t4 p4 p100": (4, 96, 624),

@@ -1,4 +1,4 @@
-"""The results of earlier runs, so that only what has changed is compiled. docs/performance.md gives the rules."""
+"""The results of earlier runs, so that only what has changed is compiled. See docs/reference/performance.md."""
 
 from mlmanifest.pipeline.cache.units import UnitCache, cache_for
 

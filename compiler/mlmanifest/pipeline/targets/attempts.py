@@ -1,4 +1,4 @@
-"""Retries and the deadline on the targets that are made of batch Jobs. docs/lifecycle.md has the outcomes."""
+"""Retries and the deadline on the targets that are made of batch Jobs. docs/jobs/lifecycle.md has the outcomes."""
 
 from mlmanifest.diagnostics import Code, Report
 from mlmanifest.documents.binder import render

@@ -1,6 +1,6 @@
 """The barrier by which a job's pods start and stop together, where their controller replaces them one by one.
 
-`templates/scripts/gang.py` is the program in the pods, and docs/lifecycle.md has the outcomes.
+`templates/scripts/gang.py` is the program in the pods, and docs/jobs/lifecycle.md has the outcomes.
 """
 
 import posixpath

@@ -1,4 +1,4 @@
-"""The porting of a Kubeflow v1 job to the other targets. docs/targets.md lists what carries over."""
+"""The porting of a Kubeflow v1 job to the other targets. docs/formats/kubeflow.md lists what carries over."""
 
 import re
 from collections.abc import Callable, Iterator

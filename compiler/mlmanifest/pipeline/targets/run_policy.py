@@ -1,4 +1,4 @@
-"""Retries, the deadline and clean-up under Training Operator. docs/lifecycle.md has the outcomes."""
+"""Retries, the deadline and clean-up under Training Operator. docs/jobs/lifecycle.md has the outcomes."""
 
 from mlmanifest.diagnostics import Code, Position, Report, advice
 from mlmanifest.documents.data import Json, present

@@ -1,4 +1,4 @@
-"""Comparing each command with the job that it runs in. docs/launching.md lists the checks."""
+"""Comparing each command with the job that it runs in. docs/jobs/launching.md lists the checks."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence

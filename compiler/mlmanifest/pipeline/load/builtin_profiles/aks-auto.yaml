@@ -1,5 +1,5 @@
 # AKS with node auto-provisioning. Types select VM sizes where the size's name does not tell the GPU.
-# `node` is the nominal size of the largest machine with the type. docs/accelerators.md has the sources.
+# `node` is the nominal size of the largest machine with the type. docs/platform/accelerators.md has the sources.
 runAnnotations: {karpenter.sh/do-not-disrupt: "true"} # or consolidation evicts a run
 spot:
   nodeSelector: {karpenter.sh/capacity-type: spot}

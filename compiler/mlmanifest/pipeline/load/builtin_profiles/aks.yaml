@@ -1,5 +1,5 @@
 # Azure Kubernetes Service. Types select VM sizes. Its manual has GPU pools tainted sku=gpu.
-# `node` is the nominal size of the largest machine with the type. docs/accelerators.md has the sources.
+# `node` is the nominal size of the largest machine with the type. docs/platform/accelerators.md has the sources.
 spot:
   nodeSelector: {kubernetes.azure.com/scalesetpriority: spot} # the newer label, priority, is not on every cluster
   tolerations: [{key: kubernetes.azure.com/scalesetpriority, operator: Equal, value: spot, effect: NoSchedule}]

@@ -1,5 +1,5 @@
 # Amazon EKS with managed node groups. No label names the GPU model, so types select instance types.
-# `node` is the nominal size of the largest machine with the type. docs/accelerators.md has the sources.
+# `node` is the nominal size of the largest machine with the type. docs/platform/accelerators.md has the sources.
 spot:
   nodeSelector: {eks.amazonaws.com/capacityType: SPOT}
 topologies:

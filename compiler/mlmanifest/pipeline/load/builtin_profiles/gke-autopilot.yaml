@@ -1,5 +1,5 @@
 # GKE Autopilot, which refuses a GPU pod that names no model. So a pod that names no type gets an L4.
-# `node` is the nominal size of the largest machine with the type. docs/accelerators.md has the sources.
+# `node` is the nominal size of the largest machine with the type. docs/platform/accelerators.md has the sources.
 gpuNodesNeedGpus: true
 spot:
   nodeSelector: {cloud.google.com/gke-spot: "true"}

@@ -1,5 +1,5 @@
 # Google Kubernetes Engine.
-# `node` is the nominal size of the largest machine with the type. docs/accelerators.md has the sources.
+# `node` is the nominal size of the largest machine with the type. docs/platform/accelerators.md has the sources.
 spot:
   nodeSelector: {cloud.google.com/gke-spot: "true"}
   tolerations: [{key: cloud.google.com/gke-spot, operator: Equal, value: "true", effect: NoSchedule}]
