@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import GIT_USER
 from manual import READINGS, follow, needs_a_cluster, title
 from node import kubectl, with_kubectl
 
@@ -14,7 +13,7 @@ ON_A_CLUSTER = {title(pages[0]): pages for pages in READINGS if needs_a_cluster(
 @pytest.fixture(scope="module")
 def readers(node, tmp_path_factory):
     """All at once, since most of the time is spent waiting."""
-    env = with_kubectl(tmp_path_factory.mktemp("programs")) | GIT_USER
+    env = with_kubectl(tmp_path_factory.mktemp("programs"))
     before = set(kubectl("get", "namespaces", "-o", "name").split())
     with ThreadPoolExecutor(len(ON_A_CLUSTER)) as pool:
         yield {
