@@ -1,4 +1,5 @@
 # A hook that reads the project file always runs: pre-commit would never pass it a deleted spec.
+# Without verbose, pre-commit hides the warnings of a hook that passes.
 # Without stages, it would also run for the commit message, and after each checkout and merge.
 - id: mlmanifest-render
   name: mlmanifest render
@@ -22,6 +23,7 @@
   name: mlmanifest validate
   description: Report problems in the project's specs and profiles.
   entry: mlmanifest validate
+  verbose: true
   language: python
   pass_filenames: false
   always_run: true
@@ -31,15 +33,17 @@
   name: mlmanifest validate --adopt
   description: Check the Jobs, JobSets, TrainJobs, RayJobs and their like of any repository. Needs no project file.
   entry: mlmanifest validate --adopt .
+  verbose: true
   language: python
   pass_filenames: false
-  files: (?i)\.(ya?ml|json)([-._]\w+)?$
+  files: (?i)\.(ya?ml|json|template|tm?pl|j2)([-._]\w+)?$
   stages: [pre-commit, pre-merge-commit, pre-push, manual]
   minimum_pre_commit_version: "3.2.0"
 - id: mlmanifest-pipe
   name: mlmanifest validate --adopt, for a chart or a kustomization
   description: Run the command that mlmanifest-adopt prints for a Helm chart or a kustomization. Give it as the one item of args.
   entry: bash -o pipefail -c
+  verbose: true
   language: python
   pass_filenames: false
   stages: [pre-commit, pre-merge-commit, pre-push, manual]

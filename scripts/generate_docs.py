@@ -58,6 +58,9 @@ def fields(reference: str) -> str:
     if reference == "experiment.json":  # the options have a table of their own
         shared = {option.key for option in Options.declared if not option.formats}
         schema = {"properties": {key: child for key, child in schema["properties"].items() if key not in shared}}
+    if reference == "mlapp.json#/$defs/service":  # the table of a role stands above it
+        of_role = LIBRARY.resolve("mlapp.json#/$defs/role")[2]["properties"]
+        schema = {"properties": {key: it for key, it in schema["properties"].items() if it != of_role.get(key)}}
     visit(schema, "")
     return table(["Field", "Effect"], ((", ".join(keys), text) for text, keys in names.items()))
 

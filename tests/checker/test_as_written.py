@@ -72,7 +72,9 @@ def test_a_job_that_restarts_for_ever_gets_one_warning_whose_fix_leaves_none():
 
 
 class TestPlaceholders:
-    @pytest.mark.parametrize("text", ["${X}", "$X", "<X>", "{{ x }}", "X_PLACEHOLDER", "${X:-1}", "__X__"])
+    @pytest.mark.parametrize(
+        "text", ["${X}", "$X", "<X>", "{{ x }}", "X_PLACEHOLDER", "${X:-1}", "__X__", "@X@", "%X%", "{x}"]
+    )
     @pytest.mark.parametrize("path", [f"{MAIN}.image", "metadata.name", "spec.backoffLimit"])
     def test_one_is_unknown_and_the_rest_is_checked(self, path, text):
         right = changed(job("Job"), {path: "HERE"})
@@ -87,11 +89,17 @@ class TestPlaceholders:
         assert codes(as_text(wrong, GPUS="${N}")) == []
         assert codes(as_text(wrong, GPUS="2")) == ["MLM704"]
 
+    def test_broken_yaml_is_an_error_unless_the_template_may_add_lines(self):
+        text = as_text(changed(job("Job"), {f"{MAIN}.image": "HERE"}), HERE="${IMAGE}")
+        assert codes(text.replace("  name: fit", "\tname: fit")) == ["MLM103"]
+        assert codes(text.replace("  name: fit", "  name: fit\n${MORE_METADATA}")) == []
+
     def test_a_name_in_capitals_is_none(self):
         assert codes(changed(job("Job"), {"metadata.name": "BERT"})) != []
 
-    def test_a_template_is_read_under_its_own_suffix(self):
-        report = checked({"job.yaml-template": as_text(job("Job", {"template": PIPED}), fit="${NAME}")})
+    @pytest.mark.parametrize("name", ["job.yaml-template", "job.tpl"])
+    def test_a_template_is_read_under_its_own_suffix(self, name):
+        report = checked({name: as_text(job("Job", {"template": PIPED}), fit="${NAME}")})
         assert {item["code"] for item in report["diagnostics"]} == {"MLM251", "MLM706"}
 
 
@@ -104,6 +112,15 @@ class TestGitOps:
     def test_a_ttl_counts_only_in_a_folder_that_is_synced(self):
         report = checked({"app.yaml": self.application("prod"), "prod/a.yaml": TTL, "dev/a.yaml": TTL})
         assert [(item["file"], item["code"]) for item in report["diagnostics"]] == [("prod/a.yaml", "MLM244")]
+
+    def test_an_application_reaches_subfolders_only_if_it_recurses(self):
+        files = {"app.yaml": (plain := self.application("prod")), "prod/old/a.yaml": TTL}
+        assert checked(files)["diagnostics"] == []
+        assert checked({"app.yaml": changed(plain, {"spec.source.directory.recurse": True})})["diagnostics"] != []
+
+    def test_an_applications_replace_option_counts_for_its_jobs(self):
+        save("app.yaml", changed(self.application("."), {"spec.syncPolicy.syncOptions": ["Replace=true"]}))
+        assert codes(job("Job")) == ["MLM250"]
 
     @pytest.mark.parametrize(
         ("annotations", "expected"),
@@ -127,6 +144,13 @@ class TestAccepting:
         comment, other = "# mlmanifest: ignore MLM706\n", self.WARNED.replace("fit", "other")
         assert codes(f"{self.WARNED}---\n{comment}{other}") == ["MLM706"]
         assert codes(f"{comment}---\n{self.WARNED}---\n{other}") == []
+
+    def test_it_holds_in_the_config_map_that_the_warning_points_at(self):
+        script = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"a": "srun python a.py"}}
+        template = pod(command=["sh", "/app/a"], volumeMounts=[{"name": "a", "mountPath": "/app"}])
+        template["spec"]["volumes"] = [{"name": "a", "configMap": {"name": "a"}}]
+        text = f"{as_text(job('Job', {'template': template}))}---\n{as_text(script)}"
+        assert (codes(text), codes(f"{text}# mlmanifest: ignore MLM710\n")) == (["MLM710"], [])
 
     def test_an_annotation_does_so_where_comments_are_lost(self):
         accepting = {"metadata.annotations": {"mlmanifest.dev/ignore": "MLM706"}}

@@ -11,6 +11,7 @@ TWO = {"nodes": 2, "gpus": 2}
 SERVER = {"gpus": 1, "serve": {"port": 8000}, "mounts": {"/data": {"storage": "default"}}}
 MEGATRON = "pretrain_gpt.py --tensor-model-parallel-size"
 QUEUE = {"kueue.x-k8s.io/queue-name": "lab"}
+ANY_TICKS, DEADLINE = {"spec.concurrencyPolicy": None}, "spec.jobTemplate.spec.activeDeadlineSeconds"
 POD = "spec.template.spec"
 
 
@@ -22,6 +23,13 @@ def said(keys):
     ("keys", "wrong", "code", "fix", "right"),
     [
         (TWO, "torchrun --nnodes $SLURM_NNODES a.py", "MLM710", "$NNODES", "torchrun --nnodes $NNODES a.py"),
+        (
+            TWO,
+            "torchrun a.py ${SLURM_NODEID:-0}",
+            "MLM710",
+            "$NODE_RANK",
+            "torchrun a.py ${NODE_RANK:-${SLURM_NODEID:-0}}",
+        ),
         (TWO, "srun torchrun a.py", "MLM710", "remove srun", "torchrun a.py"),
         (TWO, "torchrun a.py ${SKYPILOT_NODE_RANK}", "MLM710", "$NODE_RANK", "torchrun a.py $NODE_RANK"),
         (TWO, "torchrun a.py $PBS_JOBID", "MLM710", "{{run.name}}", "torchrun a.py {{run.name}}"),
@@ -88,7 +96,9 @@ def test_several_nodes_of_a_type_with_a_fast_network_get_a_note():
     [
         ("Job", {"metadata.annotations": QUEUE}, "MLM531", {"metadata.labels": QUEUE}),
         ("JobSet", {"metadata.annotations": QUEUE}, "MLM531", {"metadata.labels": QUEUE}),
-        ("CronJob", {"spec.concurrencyPolicy": None}, "MLM573", {}),
+        ("Job", {"metadata.labels": {"kueue.x-k8s.io/queue": "lab"}}, "MLM531", {"metadata.labels": QUEUE}),
+        ("CronJob", ANY_TICKS, "MLM573", ANY_TICKS | {"spec.suspend": True}),
+        ("CronJob", ANY_TICKS | {DEADLINE: 90_000}, "MLM573", ANY_TICKS | {DEADLINE: 80_000}),
         ("Job", {"metadata.annotations": {"argocd.argoproj.io/sync-options": "Replace=true"}}, "MLM250", {}),
         (
             "Job",
@@ -119,6 +129,9 @@ def test_a_rendezvous_needs_a_pods_own_name():
     assert codes([meeting_at("fit"), service()]) == ["MLM712"]
     assert codes([meeting_at("fit-0.other"), service(clusterIP="None")]) == ["MLM712"]
     assert codes([meeting_at("fit-0.fit"), service(clusterIP="None")]) == []
+    assert codes([meeting_at("fit-0.fit"), service(clusterIP="None", selector={"job-name": "old"})]) == ["MLM712"]
+    assert codes([meeting_at("old-0.fit"), service(clusterIP="None", selector={"job-name": "fit"})]) == ["MLM712"]
+    assert codes([changed(meeting_at("fit-0.fit"), {"spec.completionMode": None})]) == ["MLM712"]
 
 
 @pytest.mark.parametrize(

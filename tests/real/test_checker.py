@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from checking import as_text, checked, findings, server
-from harness import ROOT, cli, commit, kubeflow, load, require, save, shell
+from harness import ROOT, cli, commit, git, kubeflow, load, require, save, shell
 from todays_kinds import changed, job, pod
 
 WRONG = job("Job", {"template": pod(command=["torchrun", "--standalone", "--nproc-per-node=COUNT", "a.py"])})
@@ -79,3 +79,6 @@ def test_the_hook_runs_the_printed_command(write, here, tmp_path_factory):
     assert hooks().stdout.count("Passed") == 2
     write(4)
     assert ((done := hooks()).returncode, "MLM704" in done.stdout) == (1, True)
+    hook["args"] = [command]
+    git("add", save(".pre-commit-config.yaml", config))
+    assert ((done := hooks()).returncode, "MLM704" in done.stdout) == (0, True)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mlmanifest.checker import helm
-from mlmanifest.checker.gitops import SYNCING_KINDS, synced_paths
+from mlmanifest.checker.gitops import SYNCING_KINDS, Sync, syncs_in
 from mlmanifest.checker.kustomizations import Kustomizations
 from mlmanifest.checker.tally import Reason, Tally
-from mlmanifest.checker.unknowns import may_be_template, with_plain_placeholders
-from mlmanifest.checker.walk import walk
+from mlmanifest.checker.unknowns import may_gain_lines, with_plain_placeholders
+from mlmanifest.checker.walk import may_be_any_template, walk
 from mlmanifest.diagnostics import Code, InputError, Report, Source, place_named
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kinds import FOR_ML, KINDS, WORKLOADS, kind_of
@@ -62,7 +62,7 @@ class Repository:
     referred: list[Spec] = field(default_factory=list)
     """The runtimes, autoscalers and claims of devices, which the jobs of any file may take their size from."""
     quotas: list[Map] = field(default_factory=list)
-    synced: list[str] = field(default_factory=list)
+    syncs: list[Sync] = field(default_factory=list)
     """The folders that an object of Argo CD or Flux says it syncs."""
 
     @property
@@ -148,11 +148,11 @@ class _Reader:
         try:
             documents = parse_documents(source)
         except InputError:
-            if not may_be_template(source.text):
-                raise
             try:
                 documents = parse_documents(with_plain_placeholders(source))
             except InputError:
+                if not (may_gain_lines(source.text) or may_be_any_template(source.name)):
+                    raise
                 if may_hold_job(source.text):
                     message = "this is no YAML until it is filled in, so its job is not checked"
                     self.report.add(Code.DROPPED, place_named(source.name), message, f"pipe the result to `{PIPED}`")
@@ -178,7 +178,7 @@ class _Reader:
             is_checked = kind.is_worth_checking(document, self.devices) and not maker_of(document)
             (file.jobs if is_checked else file.others).append(document)
             has_servers |= kind.lifetime == "service"
-            repository.synced += synced_paths(document)
+            repository.syncs += syncs_in(document)
             if kind.is_runtime or kind.sizes_others:
                 repository.referred.append(Spec(_FOR_REFERENCE, document, (), item))
         repository.files.append(file)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
+from typing import NamedTuple
 
 from mlmanifest.documents.data import Json, dig, entries, texts_in
 from mlmanifest.kube.groups import api_group
@@ -13,21 +14,37 @@ _GROUPS = ("argoproj.io", "kustomize.toolkit.fluxcd.io")
 _MARKS = ("argocd.argoproj.io/", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/")
 
 
-def synced_paths(data: Json) -> Iterator[str]:
+class Sync(NamedTuple):
+    """A folder that Argo CD or Flux applies."""
+
+    folder: str
+    """Its path from the top of a repository, which may lie above the paths that are checked."""
+    is_recursive: bool = False
+    replaces: bool = False
+    """Whether each sync replaces the objects, and does not delete them first."""
+
+    def covers(self, path: str) -> bool:
+        parent = PurePath(os.path.abspath(path)).parent.as_posix() + "/"
+        if self.folder == ".":
+            return self.is_recursive or not os.path.dirname(os.path.relpath(path))
+        return f"/{self.folder}/" in parent if self.is_recursive else parent.endswith(f"/{self.folder}/")
+
+
+def syncs_in(data: Json) -> Iterator[Sync]:
     """Yield the folders that an object of Argo CD or Flux syncs, each up to its first wildcard or parameter."""
-    if data.get("kind") in SYNCING_KINDS and api_group(data) in _GROUPS:
-        for path, text in texts_in(data.get("spec")):
-            is_value = path[-1:] == ("path",) and dig(data["spec"], *path) == text
-            folder = re.sub(r"[^/]*[*{$].*", "", text)
-            if is_value and not text.startswith("/") and (folder or not re.search("[{$]", text)):
-                yield os.path.normpath(folder)
+    if data.get("kind") not in SYNCING_KINDS or api_group(data) not in _GROUPS:
+        return
+    texts = [(path, text) for path, text in texts_in(data.get("spec")) if dig(data["spec"], *path) == text]
+    options = {text for path, text in texts if "syncOptions" in path}
+    recurses = data["kind"] == "Kustomization" or any(path[-1:] == ("recurse",) and it == "true" for path, it in texts)
+    for text in (text for path, text in texts if path[-1:] == ("path",) and not text.startswith("/")):
+        if (folder := re.sub(r"[^/]*[*{$].*", "", text)) or not re.search("[{$]", text):
+            replaces = "Replace=true" in options and "Force=true" not in options
+            yield Sync(os.path.normpath(folder), recurses or folder != text, replaces)
 
 
-def is_synced(data: Json, path: str, folders: Sequence[str]) -> bool:
-    """Return whether an object has a mark of such a tool, or its file lies in one of the synced folders.
-
-    Those are written from the top of a repository, which may lie above the paths that are checked.
-    """
+def sync_of(data: Json, paths: Sequence[str], syncs: Sequence[Sync]) -> Sync | None:
+    """Return the sync that covers one of an object's paths or, if it only has a mark of such a tool, a plain one."""
     keys = (str(key) for field in ("labels", "annotations") for key, _ in entries(dig(data, "metadata", field)))
-    whole = PurePath(os.path.abspath(path)).as_posix()
-    return any(key.startswith(_MARKS) for key in keys) or any(it == "." or f"/{it}/" in whole for it in folders)
+    marked = Sync(".") if any(key.startswith(_MARKS) for key in keys) else None
+    return next((sync for sync in syncs if any(map(sync.covers, paths))), marked)

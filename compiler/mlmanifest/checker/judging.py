@@ -33,8 +33,10 @@ def judge_file(file: File, scene: Scene) -> tuple[list[Diagnostic], Tally]:
         is_whole = False
         with report.catching():
             is_whole = _judge(document, file, scene, setup, report)
-        accepted = Options(option_blocks(accepted_in(document), setup.profile, report), document.at).ignored
-        found += (_with_template(item, document) for item in report.diagnostics if item.code not in accepted)
+        accepted, objects = _accepted(document, setup, report), [*file.jobs, *setup.beside]
+        for item in (item for item in report.diagnostics if item.code not in accepted):
+            if item.code not in _accepted(_holder_of(item, objects) or document, setup, Report()):
+                found.append(_with_template(item, document))
         tally.jobs += lifetime in ("run", "schedule")
         tally.servers += lifetime == "service"
         tally.in_part += lifetime != "none" and not is_whole
@@ -42,16 +44,27 @@ def judge_file(file: File, scene: Scene) -> tuple[list[Diagnostic], Tally]:
     return [item for item in found if item not in notes[1:]], tally
 
 
+def _accepted(document: Map, setup: CompileSetup, report: Report) -> set[str]:
+    return Options(option_blocks(accepted_in(document), setup.profile, report), document.at).ignored
+
+
+def _holder_of(item: Diagnostic, objects: list[Map]) -> Map | None:
+    """Return the object at whose line a diagnostic points, such as the ConfigMap that holds a job's script."""
+    own = (it for it in objects if it.at.source.name == item.file)
+    earlier = (it for it in own if it.at.source.line_and_column(it.at.offset)[0] <= item.line)
+    return max(earlier, key=lambda it: it.at.offset, default=None)
+
+
 def _judge(document: Map, file: File, scene: Scene, setup: CompileSetup, report: Report) -> bool:
     """Report what is wrong with one object, and return whether all of it could be judged."""
     kind, changes = kind_of(document), scene.kustomizations.changes_to(file.path)
     unknowns = Unknowns(without_server_fields(document), shape_of_kind(kind), changes.images)
-    is_synced = scene.is_synced(document, file)
+    sync = scene.sync_of(document, file)
 
     def diagnostics_of(filled: Map) -> set[Diagnostic]:
         own = Report(is_for_hand_edits=True)
         with own.catching():
-            judge_object(filled, setup, own, is_synced=is_synced, is_exported="uid" in document.child("metadata"))
+            judge_object(filled, setup, own, sync, is_exported="uid" in document.child("metadata"))
         return set(own.diagnostics)
 
     places = {at.source.line_and_column(at.offset) for at in unknowns.places}

@@ -1,5 +1,6 @@
 """The checks of one Kubernetes object as it is written. The profile says what the cluster has, and changes nothing."""
 
+from mlmanifest.checker.gitops import Sync
 from mlmanifest.diagnostics import Code, InputError, Report
 from mlmanifest.documents.conform import KUBERNETES
 from mlmanifest.documents.data import Json, dig
@@ -32,10 +33,10 @@ _GENERATED = "xxxxx"
 """The stand-in for what the API server puts after `generateName`, which it first cuts to leave room for that."""
 
 
-def judge_object(document: Map, setup: CompileSetup, report: Report, *, is_synced: bool, is_exported: bool) -> None:
-    """Report what is wrong with an object. `is_synced` says whether a GitOps tool is known to apply it."""
+def judge_object(document: Map, setup: CompileSetup, report: Report, sync: Sync | None, *, is_exported: bool) -> None:
+    """Report what is wrong with an object. `sync` says how a GitOps tool applies it, if one is known to."""
     kind, at = kind_of(document), document.at
-    is_synced = is_synced and "name" in document.child("metadata")  # no such tool tracks a generated name
+    sync = sync if "name" in document.child("metadata") else None  # no such tool tracks a generated name
     if not _has_known_version(document, kind, setup, report):
         return
     document = _with_name(kind.as_new(document) if is_exported and isinstance(kind, WorkloadKind) else document)
@@ -45,7 +46,7 @@ def judge_object(document: Map, setup: CompileSetup, report: Report, *, is_synce
     def judge(checked: Map, context: Context) -> Bundle:
         checked["apiVersion"] = kind.api_version
         bundle = Bundle(jobs=[_job_of(checked, kind, context, setup)] if isinstance(kind, WorkloadKind) else ())
-        _verify(checked, bundle, setup, report, is_synced=is_synced)
+        _verify(checked, bundle, setup, report, sync)
         return bundle
 
     dialect = KUBERNETES._replace(is_literal=True, refuses_fractions=not kind.is_built_in)
@@ -119,9 +120,9 @@ def _built(document: Map, job: Job | None, report: Report) -> Built:
     return built._replace(roles=job.roles)
 
 
-def _verify(document: Map, bundle: Bundle, setup: CompileSetup, report: Report, *, is_synced: bool) -> None:
+def _verify(document: Map, bundle: Bundle, setup: CompileSetup, report: Report, sync: Sync | None) -> None:
     profile, job, errors = setup.profile, next(iter(bundle.jobs), None), report.errors
-    report_hazards(document, report, may_be_synced=is_synced)
+    report_hazards(document, report, may_be_synced=bool(sync), is_replaced=bool(sync and sync.replaces))
     if job and not verify_jobs(bundle, report):
         return
     verify_launches(bundle, "kubeflow-v1", profile.devices, setup.beside, report)
@@ -134,7 +135,7 @@ def _verify(document: Map, bundle: Bundle, setup: CompileSetup, report: Report, 
     report_shared_claims(uses, single_node_claims_among(setup.beside, job.namespace if job else None), report)
     if job and not job.is_adopted:
         run_policy.report_hazards(job, document["spec"].child("runPolicy"), report)
-    if is_synced:
+    if sync:
         without_self_deletion([built], bundle, profile, report, is_synced=False)
     if job and (scheduler := SCHEDULERS[job.scheduling.scheduler]).queueing(job.kind):
         scheduler.report_objects(job, [built.data], report)

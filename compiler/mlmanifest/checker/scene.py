@@ -4,7 +4,7 @@ import os
 from copy import copy
 
 from mlmanifest.checker.files import File, Repository
-from mlmanifest.checker.gitops import is_synced
+from mlmanifest.checker.gitops import Sync, sync_of
 from mlmanifest.documents.nodes import Map
 from mlmanifest.kinds import kind_of
 from mlmanifest.kube.queueing import KUEUE
@@ -42,7 +42,7 @@ class Scene:
         objects = [*profile.quotas, *nearest_to(file.path, self._repository.quotas)]
         return setup._replace(quotas=Quotas(setup.cluster, objects, is_whole=bool(profile.quotas)))
 
-    def is_synced(self, document: Map, file: File) -> bool:
-        """Return whether there is a sign that Argo CD or Flux applies an object, itself or through a kustomization."""
+    def sync_of(self, document: Map, file: File) -> Sync | None:
+        """Return how Argo CD or Flux applies an object, itself or through a kustomization, if there is a sign of it."""
         paths = [file.path, *(os.path.join(it, "-") for it in self.kustomizations.folders_around(file.path))]
-        return any(is_synced(document, path, self._repository.synced) for path in paths)
+        return sync_of(document, paths, self._repository.syncs)

@@ -27,7 +27,7 @@ _SPELT_OUT = re.compile(
     rf"(?<![A-Za-z0-9])(?:[A-Z0-9]+[_-])*(?:{'|'.join(_WORDS.split())})(?:[_-][A-Z0-9]+)*(?![A-Za-z0-9])"
     r"|(?i:\b(?:your|replaced?)_\w+|\w*_placeholder\b)"
 )
-_OF_A_NUMBER = re.compile(rf"{_MARKED.pattern}|^[A-Z][A-Z_0-9]*$")
+_OF_A_NUMBER = re.compile(rf"{_MARKED.pattern}|^[A-Z][A-Z_0-9]*(?=([KMGT]i)?$)")
 _TAKES_A_NAME = re.compile(r"(?i).*name|image|namespace|subdomain")
 _FREE_TEXT = ("annotations", "data", "rayStartParams", "runtimeEnvYAML", "serveConfigV2", "entrypoint", "exec")
 _COMMAND = ("command", "args")
@@ -36,9 +36,15 @@ _UNKNOWN = {"name": "UNKNOWN_VALUE", "valueFrom": {"fieldRef": {"fieldPath": "me
 _FEW, _MANY, _MOST_TRIALS = 1, 1000, 8
 
 
-def may_be_template(text: str) -> bool:
-    """Return whether a text that is no YAML has marks by which another tool could make it YAML."""
-    return re.search(r"\{[{%]|[$%]\{|(?m:^\s*\$\w+\s*$)", text) is not None
+def may_gain_lines(text: str) -> bool:
+    """Return whether a template has more than values to fill in, so that it need not be YAML as it stands."""
+    control = r"\{%|%\{|\{\{-|-\}\}|\{\{ *(?:if|else|end|range|with|define|include|template|/\*)|toYaml|indent\b"
+    return (
+        re.search(
+            rf"(?m){control}|^\s*(?:\{{\{{|\$[\w{{]|(?:{_MARKED.pattern})\s*$)|(?:\$\{{|\{{\{{)[^}}\n]*(?:\{{|$)", text
+        )
+        is not None
+    )
 
 
 class _Rewritten(Source):
@@ -53,8 +59,8 @@ class _Rewritten(Source):
 
 
 def with_plain_placeholders(source: Source) -> Source:
-    """Return the text with each placeholder in braces spelt as `$NAME`, at the same length. YAML reads braces."""
-    pattern = r"\$\{[^{}\n]*\}|\{\{[^{}\n]*\}\}"
+    """Return the text with each placeholder that YAML would not take for text spelt as `$NAME`, at the same length."""
+    pattern = r"\$\{[^{}\n]*\}|\{\{[^{}\n]*\}\}|\{\w+\}|@\w+@|%\w+%"
     return _Rewritten(source, re.sub(pattern, lambda found: "$" + re.sub(r"\W", "_", found[0][1:]), source.text))
 
 
@@ -91,8 +97,6 @@ class Unknowns:
     def _value(self, node: Any, shape: Shape, path: FieldPath, at: Position) -> Any:
         if path and path[-1] in _FREE_TEXT:
             return node
-        if isinstance(node, Map) and shape.types and "object" not in shape.types and list(node.values()) == [None]:
-            node = f"<{next(iter(node))}>"  # Python's {name}, which YAML takes for a map
         if isinstance(node, Map):
             return self._map(node, shape, path)
         if isinstance(node, Seq):

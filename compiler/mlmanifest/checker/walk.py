@@ -12,7 +12,8 @@ from mlmanifest.pipeline.load.discovery import CHART_TEMPLATE, Input
 from mlmanifest.pipeline.load.exclusions import is_excluded
 from mlmanifest.pipeline.load.index import OUTPUT_INDEX
 
-_NAMES = re.compile(r"(?i).*\.(?:ya?ml|json)(?:[-._](?:template|tmpl|tpl|tftpl|envsubst|in|j2|jinja2?))?|Kustomization")
+_TEMPLATE = r"[-._](?:template|tmpl|tpl|tftpl|envsubst|j2|jinja2?)"
+_YAML = re.compile(rf"(?i).*\.(?:ya?ml|json)(?:{_TEMPLATE}|\.in)?|Kustomization")
 _OF_OTHER_TOOLS = (".git", ".terraform", "node_modules", "site-packages")
 
 
@@ -37,6 +38,11 @@ def walk(paths: Iterable[str], excluded: Sequence[str], report: Report) -> list[
     return sorted(met.values(), key=lambda found: found.item.path)
 
 
+def may_be_any_template(path: str) -> bool:
+    """Return whether a file is named as a template, but not of what. It may be a script with a job inside."""
+    return re.fullmatch(rf".*{_TEMPLATE}", path) is not None and not _YAML.fullmatch(path)
+
+
 def _in_folder(folder: str, reason: Reason | None, seen: set[str], report: Report) -> Iterator[Met]:
     if (real := os.path.realpath(folder)) in seen:
         return
@@ -55,5 +61,5 @@ def _in_folder(folder: str, reason: Reason | None, seen: set[str], report: Repor
             if name not in _OF_OTHER_TOOLS and not obstacle_to(path):
                 is_ours = any(os.path.exists(os.path.join(path, mark)) for mark in (PROJECT_FILE, OUTPUT_INDEX))
                 yield from _in_folder(path, Reason.PROJECT if is_ours else reason, seen, report)
-        elif _NAMES.fullmatch(name) and os.path.isfile(path) and not obstacle_to(path):
+        elif (_YAML.fullmatch(name) or may_be_any_template(name)) and os.path.isfile(path) and not obstacle_to(path):
             yield Met(Input(path, False, False, adopts=True), reason)

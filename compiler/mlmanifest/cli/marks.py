@@ -140,6 +140,8 @@ def _tell(request: MarkRequest, intent: Intent, edits: dict[str, bytes], directo
             else "Those jobs have left already."
         ]
     out.remarks[:0] = lines
+    if request.command == "cancel" and dropped:
+        out.remarks.append("Nothing has stopped yet: commit, and let a sync prune it. kubectl apply deletes nothing.")
     for name in map(os.path.relpath, git.submodules_around(edits, directory)):
         out.remarks.append(
             f"{name} is a submodule: commit and push the edit there, then 'git add {name}' with the output. "

@@ -15,7 +15,6 @@ from mlmanifest.project.queues import printing as queue_printing
 from mlmanifest.project.status import fetching, printing
 from mlmanifest.project.status.diagnosis import lacking
 from mlmanifest.project.status.dump import Dump, read_dump
-from mlmanifest.project.status.failures import RERUN
 from mlmanifest.project.status.history import PastRun, past_run
 from mlmanifest.project.status.queues import queues_of
 from mlmanifest.project.status.rows import Asked, Row, asked_for, rows_of
@@ -45,7 +44,7 @@ def show_status(request: StatusRequest, outputs: list[Output], out: Console) -> 
     rows = rows_of(dump, asked, _expected(by_output), compiled[0][1].devices if compiled else Devices())
     rows = [row for row in rows if request.namespace in (None, row.namespace) or not row.namespace]
     resources = fetching.resources_for({name for item in asked for name in item.resources} or fetching.WITH_PODS)
-    namespaces = {request.namespace} if request.namespace else {item.namespace for item in asked if item.is_rendered}
+    namespaces = {request.namespace} if request.namespace else _namespaces_of(asked, compiled)
     command = fetching.dump_command(
         [*resources, *(kind.resource for kind in LISTED)], namespaces or {row.namespace for row in rows}
     )
@@ -69,6 +68,15 @@ def show_status(request: StatusRequest, outputs: list[Output], out: Console) -> 
         console.echo("".join([table, *of_queues, *stories, *map(printing.as_past, past)]))
 
 
+def _namespaces_of(asked: list[Asked], compiled: CompiledOutputs) -> set[str]:
+    """Return the namespaces to look in. A retired run may be at work, and an empty project may have trials."""
+    defaults = (
+        output.settings.namespace or (done.profile and done.profile.values.get("namespace"))
+        for output, done in compiled
+    )
+    return {item.namespace for item in asked} or set(filter(None, defaults))
+
+
 def _expected(by_output: list[list[Asked]]) -> list[Asked]:
     """Return the runs that the dump's cluster should have. Of several outputs, those are the ones that all have."""
     names = [{(item.namespace, item.name) for item in own} for own in by_output]
@@ -85,6 +93,9 @@ def _chosen(
             out.remarks.append(f"The dump has {counted(others, 'other job')}, which --all shows.")
         return own, []
     past: list[PastRun] = []
+    # Where a job has no run in the cluster, its name stands for its trials too.
+    idle = [word for word in request.words if not any(row.live and row.answers_to(word) for row in rows)]
+    trials = [row for row in rows if row.trial and row.asked and row.asked.job in idle]
     for word in request.words:
         found = [row for row in rows if row.answers_to(word)]
         if not any(row.is_current or row.trial for row in found):
@@ -96,7 +107,7 @@ def _chosen(
                 fix = suggestion(word, names) if 0 < len(names) < 20 else "mlmanifest status lists the runs"
                 fix += "; a shallow clone lacks older runs" if compiled else ""
                 out.report.add(Code.NO_SUCH_RUN, place_named("status", word), f"there is no run '{word}'", fix)
-    return [row for row in rows if any(map(row.answers_to, request.words))], past
+    return [row for row in rows if any(map(row.answers_to, request.words)) or row in trials], past
 
 
 def _places(rows: list[Row], compiled: CompiledOutputs) -> list[Position | None]:
@@ -125,9 +136,7 @@ def _report_causes(rows: list[Row], places: list[Position | None], out: Console)
         (row, at), causes = group[0], {row.cause.message for row, _ in group if row.cause}
         assert row.cause
         message = row.cause.message if len(causes) == 1 else row.cause.brief
-        fix = row.cause.fix.replace("mlmanifest rerun", "kubectl mlm try") if row.trial else row.cause.fix
-        fix = fix.removesuffix(f"; {RERUN}") if row.live and row.live.is_server else fix
-        out.report.add(row.cause.code, at, f"{some(row.name for row, _ in group)}{row.caveat}: {message}", fix)
+        out.report.add(row.cause.code, at, f"{some(row.name for row, _ in group)}{row.caveat}: {message}", row.fix)
 
 
 def _report_gaps(rows: list[Row], dump: Dump, command: str, out: Console) -> None:

@@ -1,8 +1,9 @@
 """The base of the kinds whose pods stay, and which are checked but are never specs."""
 
-from mlmanifest.documents.data import Json, dig
+from mlmanifest.documents.data import Json, dig, entries, texts_in
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.demand import Devices
+from mlmanifest.kube.gpus import selects_gpu_nodes
 from mlmanifest.kube.kind import WorkloadKind
 from mlmanifest.kube.pod_sets import PodSet
 
@@ -32,4 +33,11 @@ class GeneralServerKind(ServerKind):
     takes_repeated_variables = True
 
     def is_worth_checking(self, data: Json, devices: Devices) -> bool:
-        return any(devices.are_named_in(dig(pods.template, "spec")) for pods in self.pod_sets(data))
+        """Return whether its pods ask for accelerators, or were meant to: by their nodes, or in the wrong field."""
+        for spec in (dig(pods.template, "spec") for pods in self.pod_sets(data)):
+            keys = (str(path[-1]) for path, _ in texts_in(dig(spec, "containers")) if path)
+            labels = entries(dig(spec, "nodeSelector"))
+            is_on_gpu_nodes = any(selects_gpu_nodes(str(key), str(value)) for key, value in labels)
+            if devices.are_named_in(spec) or is_on_gpu_nodes or any(map(devices.is_accelerator, keys)):
+                return True
+        return False

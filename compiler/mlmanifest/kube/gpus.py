@@ -13,6 +13,10 @@ OTHER_ACCELERATORS = (TPU, NEURON, NEURON_CORE, "aws.amazon.com/neurondevice")
 _GPU_RESOURCE = re.compile(
     r".*/gpu(\.shared)?|nvidia\.com/mig-.*|amd\.com/.px_nps\d|gpu\.intel\.com/.*|habana\.ai/gaudi"
 )
+PARTS_BY_KAI = ("gpu-fraction", "gpu-memory")
+"""The annotations with which a pod asks KAI for a part of a GPU."""
+_OF_GPU_NODES = r"(nvidia|amd)\.com/gpu([./].*)?|.*[/-](gke-)?accelerator|accelerator|.*/instance-gpu-.*"
+_GPU_MACHINES = r"(ml\.)?[pg][3-9][a-z0-9-]*\.\w+|Standard_N[CD].*|a[234]x?-\w+gpu-\w+|g[24]-standard-\d+"
 
 
 def is_gpu(resource: str) -> bool:
@@ -27,3 +31,9 @@ def gpu_meant_by(resource: str) -> str | None:
 
 def count_of(container: Json, resource: str) -> int:
     return amount(str(dig(container, "resources", "limits", resource) or 0)).ceiling
+
+
+def selects_gpu_nodes(key: str, value: str) -> bool:
+    """Return whether a node's label with this value is a well-known mark of GPUs."""
+    is_machine = key.endswith("instance-type") and re.fullmatch(_GPU_MACHINES, value)
+    return bool(is_machine or (re.fullmatch(_OF_GPU_NODES, key) and value.lower() not in ("false", "none")))

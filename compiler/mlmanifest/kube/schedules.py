@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import pairwise
 
 from mlmanifest.diagnostics import counted
 
@@ -10,6 +11,7 @@ _DESCRIPTOR = (
     r"|every [-+]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|[uµμ]s|ms|s|m|h))+))"
 )
 _NANOSECONDS = {"ns": 1, "ms": 1e6, "s": 1e9, "m": 60e9, "h": 3600e9}  # the other units all spell microseconds
+_DAY = 86400
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH_LENGTHS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
@@ -44,11 +46,25 @@ def is_ever_due(schedule: str) -> bool:
     """
     if schedule.startswith("@") or schedule.split()[4] not in ("*", "?"):
         return True
-    days, months = (
-        [value for part in filter(None, field.split(",")) for value in _values(part, *bounds)]
-        for field, bounds in zip(schedule.split()[2:4], _FIELDS[2:4], strict=True)
-    )
+    days, months = (_all_values(schedule, index) for index in (2, 3))
     return any(day <= MONTH_LENGTHS[month - 1] for day in days for month in months)
+
+
+def shortest_gap(schedule: str) -> int | None:
+    """Return the seconds between the two closest ticks, or None if the schedule is invalid or that is not told so."""
+    if schedule.startswith("@") or fault_of(schedule):
+        return {"@hourly": 3600, "@daily": _DAY, "@midnight": _DAY}.get(schedule)
+    times = sorted(
+        {hour * 3600 + minute * 60 for hour in _all_values(schedule, 1) for minute in _all_values(schedule, 0)}
+    )
+    if set(schedule.split()[2:]) <= {"*", "?"}:
+        times += [time + _DAY for time in times[:1]]
+    return min((later - earlier for earlier, later in pairwise(times)), default=None)
+
+
+def _all_values(schedule: str, field: int) -> list[int]:
+    parts = filter(None, schedule.split()[field].split(","))
+    return [value for part in parts for value in _values(part, *_FIELDS[field])]
 
 
 def _values(text: str, least: int, most: int, names: tuple[str, ...]) -> range:

@@ -17,11 +17,12 @@ _SYSTEMS = {
     "SageMaker": r"SM_(?:HOSTS|CURRENT_HOST|NUM_GPUS|MASTER_ADDR|MODEL_DIR|CHANNEL_\w+)",
     "AWS Batch": r"AWS_BATCH_JOB_\w+",
 }
+_RANK = r"(NODE_?RANK|NODEID|PROCID|NODE_INDEX)$"
 # What such a variable tells, by the end of its name, and the variables of a pod that may tell the same.
 _MEANINGS = (
     (r"(NODELIST|NODE_IPS|NODEFILE|HOSTS|_ADDR|IPADDR|IPV4_ADDRESS)$", "the first pod's address", ("MASTER_ADDR",)),
     (r"ARRAY_(TASK_ID|INDEX)$|ARRAYID$|JOBINDEX$", "the task's index", ()),
-    (r"(NODE_?RANK|NODEID|PROCID|NODE_INDEX)$", "the pod's rank", ("NODE_RANK", "PET_NODE_RANK")),
+    (_RANK, "the pod's rank", ("NODE_RANK", "PET_NODE_RANK")),
     (r"(NNODES|NUM_NODES)$", "the number of pods", ("NNODES", "PET_NNODES")),
     (r"GPUS(_PER_NODE|_ON_NODE)?$|NTASKS_PER_NODE$", "a pod's processes", ("NPROC_PER_NODE", "PET_NPROC_PER_NODE")),
     (r"LOCALID$", "a process's GPU", ()),
@@ -29,7 +30,8 @@ _MEANINGS = (
 )
 _IN_OUR_WORDS = {
     "the task's index": advice(
-        "write {{index}}, with the key array", by_hand="write $JOB_COMPLETION_INDEX in an Indexed Job"
+        "write {{index}}, with the key array; it counts from 0",
+        by_hand="write $JOB_COMPLETION_INDEX in an Indexed Job; it counts from 0",
     ),
     "a process's GPU": "read LOCAL_RANK in the program, which torchrun sets",
     "the run's name": advice("write {{run.name}} in an Experiment, or the name itself", by_hand="write the job's name"),
@@ -67,6 +69,15 @@ def pasted(reading: Reading, env: Environment, image: str) -> Iterator[Finding]:
         for program in dict.fromkeys(re.findall(_CALLED, f"{word.text} ")) if is_run and not is_guarded else ():
             message = f"{program} is Slurm's, and fails in a pod"
             yield finding_at(Code.OTHER_SYSTEM, word._replace(raw=program), message, _PROGRAMS[program])
+
+
+def ranks_by_default(reading: Reading, env: Environment) -> Iterator[Finding]:
+    """Yield each rank that is taken from another system, or else is 0. Among several pods, all then have that one."""
+    for script in (script for script in reading.scripts if not re.search(r"\bif\b.*SLURM", script.text)):
+        for name in re.findall(rf"(?m)^[^#\n]*(?<!:-)\$\{{({'|'.join(_SYSTEMS.values())}):?-0\}}", script.text):
+            if re.search(_RANK, name) and env.lacks(name):
+                message = f"a pod does not have {name}, so every pod takes the rank 0"
+                yield finding_at(Code.OTHER_SYSTEM, script._replace(raw=name), message, _instead_of(name, env))
 
 
 def _instead_of(name: str, env: Environment) -> str:

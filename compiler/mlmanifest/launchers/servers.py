@@ -146,6 +146,11 @@ def _of_pods(call: Call, server: _Server, flags: Flags, site: Site) -> Iterator[
     """Yield how a server's own count of pods differs from its replica's, each with a fix."""
     nodes, size = flags.number("nnodes", 1), site.pods_per_replica
     if size is None:
+        leader = flags.settings.get(server.leader[0][2:]) if server.leader else None
+        if nodes and nodes > site.pods:
+            yield f"--nnodes is {nodes}, but it runs in {counted(site.pods, 'pod')}, so it hangs", "make the two agree"
+        elif nodes != 1 and leader and leader.is_loopback and site.has_followers:
+            yield f"{leader.name} names the pod itself, so the others never find their leader", "name the first pod"
         return
     if size > 1 and not server.leader:
         yield (
@@ -208,10 +213,8 @@ def _of_listener(call: Call, server: _Server, flags: Flags, site: Site) -> Itera
     ports = (port.number,) if port else server.ports if flags.is_whole else (None,)
     if not {None, site.port} & {*ports}:
         message = f"{server.title} listens on the port {ports[0]}, but {site.port} is the one that must answer"
-        flag = f"give it --port {site.port}"
-        fix = advice(
-            f"set port: {ports[0]}, or {flag}", by_hand=f"{flag}, or point its probes and Service at {ports[0]}"
-        )
+        by_hand = f"point each of its probes and Services at {ports[0]}"
+        fix = advice(f"set port: {ports[0]}, or give it --port {site.port}", by_hand=by_hand)
         yield finding_at(Code.NOT_LISTENING, port.word if port else call.word, message, fix)
     if re.fullmatch(_OWN_POD_ONLY, host.text if host else server.host if flags.is_whole else ""):
         message = f"{server.title} listens only inside its own pod, where no probe and no client can reach it"

@@ -60,6 +60,8 @@ def _meeting(call: Call, flags: Flags, site: Site) -> Iterator[Finding]:
             fix += ": torchrun then takes the right values from the job's PET_* variables"
         elif problems[-1][0] is nodes and (site.pods == 1 or int(nodes.text.rpartition(":")[2]) > 1):
             fix = f"write {nodes.name}={site.pods}"
+            if site.wiring and int(least := nodes.text.partition(":")[0]) > site.pods:
+                fix = f"run {least} pods at once, by parallelism or replicas; or, if no more are meant, {fix}"
         else:
             fix = site.with_wiring(fix)
         yield finding_at(Code.PODS_DO_NOT_MEET, setting.word, message, fix)

@@ -1,10 +1,11 @@
 """The check for a scheduler's key that stands where that scheduler does not look for it."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from mlmanifest.diagnostics import Code
-from mlmanifest.documents.data import FieldPath, Json, dig
+from mlmanifest.documents.data import FieldPath, Json, dig, entries
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kinds import kind_of
 from mlmanifest.kube import marks
@@ -22,6 +23,7 @@ class _Key(NamedTuple):
 
 
 _OUTSIDE = "the job runs outside that queue's quota, or stays suspended"
+_LIKE_KUEUES_QUEUE = r"(?i)kueue\.[\w.-]+/queue([-_]?name)?"
 _KEYS = {
     marks.KUEUE_QUEUE: _Key("Kueue", _LABELS, _OUTSIDE, is_read_on_pods=False),
     marks.KUEUE_PRIORITY: _Key("Kueue", _LABELS, "the job does not get that priority", is_read_on_pods=False),
@@ -37,6 +39,10 @@ def misplaced_key_findings(data: Json, *, judges_pod_labels: bool = True) -> Ite
     if not (pods := [(*found.path, "metadata") for found in kind.pod_sets(data)]) and not kind.takes_runtime:
         return
     job: FieldPath = (*kind.job_path, "metadata")
+    for key, _ in entries(dig(data, *job, _LABELS)) if dig(data, *job, _LABELS, marks.KUEUE_QUEUE) is None else ():
+        if re.fullmatch(_LIKE_KUEUES_QUEUE, str(key)):
+            message = f"Kueue does not know this key, so {_OUTSIDE}"
+            yield Finding((*job, _LABELS, key), message, f"write {marks.KUEUE_QUEUE}", Code.QUEUE_NOT_READ)
     for key, (reader, field, loss, is_read_on_job, is_read_on_pods) in _KEYS.items():
         # A server's pods can be queued one by one.
         holders = ([job] if is_read_on_job else []) + (pods if is_read_on_pods or not kind.starts_jobs else [])

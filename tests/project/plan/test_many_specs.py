@@ -43,3 +43,8 @@ def test_the_comment_has_a_repeated_warning_once(specs):
     specs(8, command="srun python a.py")
     comment = cli("plan", "--format", "markdown").stdout
     assert (comment.count("MLM710"), "the same in 7 more places" in comment) == (1, True)
+
+
+def test_a_new_deadline_is_said_to_reach_a_run_through_kubectl(specs):
+    specs(1, deadline="1h")
+    assert "only kubectl apply gives it the deadline" in cli("plan").stdout

@@ -176,3 +176,18 @@ def test_a_field_of_any_shape_gives_no_traceback(path):
             node[key] = chance.choice([None, 7, -1, 1e99, True, "", "x", [], [None], ["x"], {}, {"a": []}])
         for style in ("text", "json"):
             assert status(items, "*", "--format", style).exit_code in (0, 2)
+
+
+def test_a_cancelled_run_that_is_still_at_work_is_looked_for_and_said_to_be_so():
+    (job,) = project(fit=own(name="fit"))
+    assert "Nothing has stopped yet" in cli("cancel", "fit").stderr
+    assert json.loads(cli("status", "--format", "json").stdout)["dump"]["namespaces"] == ["lab"]
+    assert "no kubectl has deleted it yet" in status([job | {"status": {"active": 1, "ready": 1}}, pod(job)]).stdout
+
+
+def test_a_jobs_name_stands_for_its_trial_until_it_has_a_run():
+    (run,) = project(fit=own(name="fit"))
+    (trial,) = map(created, load(cli("render", "specs/fit.yaml", "--trial", "mine").stdout))
+    names = [item["metadata"]["name"] for item in (run, trial)]
+    assert {row["name"] for row in rows([trial], "fit")} == {*names}
+    assert [row["name"] for row in rows([trial, run], "fit")] == names[:1]

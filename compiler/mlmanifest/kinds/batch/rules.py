@@ -7,9 +7,10 @@ from mlmanifest.documents.data import EACH, Json, dig
 from mlmanifest.documents.finding import Finding, refusal
 from mlmanifest.kinds.host_names import name_length
 from mlmanifest.kube.go_values import FALSE_WORDS, TRUE_WORDS, whole_number
-from mlmanifest.kube.kind import DEADLINE, has_deadline, lost_with_node
+from mlmanifest.kube.kind import DEADLINE, deadline_in, lost_with_node
 from mlmanifest.kube.marks import KUEUE_QUEUE
 from mlmanifest.kube.pod_sets import PodSet
+from mlmanifest.kube.schedules import shortest_gap
 
 _LONGEST_NAME = 63
 CONDITION_STATUS = ("podFailurePolicy", "rules", EACH, "onPodConditions", EACH, "status")
@@ -41,9 +42,10 @@ def kueue_findings(job: Json, pods: list[PodSet]) -> Iterator[Finding]:
 
 
 def overlap_findings(cron_spec: Json, *, has_gpus: bool) -> Iterator[Finding]:
-    """Yield a finding for a CronJob with GPUs that says neither what to do if ticks overlap, nor when they end."""
-    job = dig(cron_spec, "jobTemplate", "spec")
-    if has_gpus and "concurrencyPolicy" not in cron_spec and not has_deadline(job):
+    """Yield a finding for a CronJob with GPUs that does not say what to do if ticks overlap, though they can."""
+    deadline, gap = deadline_in(dig(cron_spec, "jobTemplate", "spec")), shortest_gap(str(cron_spec.get("schedule")))
+    can_overlap = not cron_spec.get("suspend") and (not deadline or (gap is not None and deadline > gap))
+    if has_gpus and "concurrencyPolicy" not in cron_spec and can_overlap:
         message = "a tick starts whether or not the last has ended, so slow or Pending ones pile up, each with its GPUs"
         fix = f"set concurrencyPolicy: Forbid, and {DEADLINE} on the job, so that one that hangs does not stop the rest"
         yield Finding(("spec", "schedule"), message, fix, Code.TICKS_OVERLAP)

@@ -1,6 +1,7 @@
 """The checks of the values that KubeRay pastes into a shell's script with no quotes around them."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -12,6 +13,7 @@ from mlmanifest.shell.grammar import parse
 from mlmanifest.shell.tokens import UNKNOWN, UnreadableError
 from mlmanifest.shell.words import OPAQUE, Expander
 
+_TAKE_NUMBERS = {"memory": "bytes", "object-store-memory": "bytes", "num-cpus": "cores"}
 _TAKE_JSON = ("resources", "system-config")
 
 
@@ -42,6 +44,12 @@ def start_findings(group: Json) -> Iterator[Finding]:
             if key in _TAKE_JSON:
                 fix += """, as in '"{\\"name\\": 1}"'"""
             yield Finding(("rayStartParams", key), message, fix, Code.COMMAND_MISREAD)
+        elif key != (flag := key.lstrip("-").replace("_", "-")):
+            message = f"KubeRay pastes this as --{key}, which ray start does not know, so it fails"
+            yield Finding(("rayStartParams", key), message, f"write {flag}", Code.COMMAND_MISREAD)
+        elif key in _TAKE_NUMBERS and re.fullmatch("[0-9.]+[A-Za-z]+", received):
+            message = "ray start takes a whole number with no unit here, so it fails"
+            yield Finding(("rayStartParams", key), message, f"write it in {_TAKE_NUMBERS[key]}", Code.COMMAND_MISREAD)
 
 
 def entrypoint_findings(entrypoint: str) -> Iterator[Finding]:

@@ -1,6 +1,8 @@
 """KubeRay's RayService: a Ray cluster with the applications of Ray Serve on it."""
 
 from collections.abc import Iterator
+from math import inf, prod
+from typing import Any
 
 from mlmanifest.diagnostics import Code, InputError, Source
 from mlmanifest.documents.data import EACH, Json, dig, paths_to
@@ -8,7 +10,7 @@ from mlmanifest.documents.finding import Finding, refusal
 from mlmanifest.documents.kubectl_types import as_kubectl_reads
 from mlmanifest.documents.yaml_reader import read_yaml
 from mlmanifest.kinds.ray import cluster_rules
-from mlmanifest.kinds.ray.cluster_pods import offer
+from mlmanifest.kinds.ray.cluster_pods import most_cluster_pods, offer
 from mlmanifest.kinds.ray.ray_cluster import RayClusterKind
 from mlmanifest.kinds.ray.versions import pinned_findings
 from mlmanifest.kube.demand import Devices
@@ -47,6 +49,7 @@ def _application_findings(data: Json, nodes: list[PodSet]) -> Iterator[Finding]:
     offers = [offer(dig(data, *node.holder)) for node in nodes]
     for application in (dig(settings, *path) for path in paths_to(settings, ("applications", EACH))):
         yield from pinned_findings(dig(application, "runtime_env"), nodes)
+        yield from _engine_findings(application, data, nodes)
         for deployment in (dig(application, *path) for path in paths_to(application, ("deployments", EACH))):
             wanted = (dig(deployment, "ray_actor_options", key) for key in ("num_cpus", "num_gpus"))
             cpus, gpus = (count if isinstance(count, int | float) else 0 for count in wanted)
@@ -57,6 +60,17 @@ def _application_findings(data: Json, nodes: list[PodSet]) -> Iterator[Finding]:
                 )
                 fix = "lower its ray_actor_options, or give a worker group that much"
                 yield Finding((), message, fix, Code.BEYOND_RAY_CLUSTER)
+
+
+def _engine_findings(application: Any, data: Json, nodes: list[PodSet]) -> Iterator[Finding]:
+    """Yield each model of Ray Serve LLM that takes more GPUs than the whole cluster can grow to."""
+    groups = [(most_cluster_pods(data, node.path), offer(dig(data, *node.holder))[1]) for node in nodes]
+    gpus = sum(each * (pods if isinstance(pods, int) else inf) for pods, each in groups if each)
+    for path in paths_to(application, ("args", "llm_configs", EACH, "engine_kwargs")):
+        sizes = (dig(application, *path, f"{way}_parallel_size") for way in ("tensor", "pipeline"))
+        if 0 < gpus < (needed := prod(size for size in sizes if isinstance(size, int))):
+            message = f"a model takes {needed} GPUs by its parallel sizes, and the cluster has at most {gpus:g}"
+            yield Finding((), f"{message}, so it never starts", "lower them, or add workers", Code.BEYOND_RAY_CLUSTER)
 
 
 RAY_SERVICE = _RayService()

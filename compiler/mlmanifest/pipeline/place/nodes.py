@@ -24,6 +24,7 @@ def gpu_type(pod: Pod, options: Options, cluster: Cluster, *, is_left_alone: boo
     if name and name not in cluster.gpu_types:
         message = f"the profile '{cluster.name}' has no GPU type '{name}'"
         fix = f"{suggestion(name, cluster.gpu_types)} (--profile chooses the cluster)"
+        fix = f"write gpus: {name} for a number of GPUs" if name.isdigit() and len(name) < 3 else fix
         raise InputError(Code.UNKNOWN_GPU, options.where(Options.gpu), message, fix)
     return None if is_left_alone and not (name or options.rdma) else cluster.gpu_type_for(pod, name)
 

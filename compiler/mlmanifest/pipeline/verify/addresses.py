@@ -24,10 +24,15 @@ def address_findings(place: MeetingPlace, job: Job, neighbours: Neighbours) -> I
     address = place.address
     host, _, port = address.text.partition(":")
     first, _, rest = host.partition(".")
-    named = [item for item in neighbours.services if dig(item, "metadata", "name") == first]
-    problems = _of_service(named[0].child("spec"), place, port, job) if len(named) == 1 else _of_host(first, rest, job)
+    service = _spec_of(first, neighbours)
+    problems = _of_service(service, place, port, job) if service else _of_host(first, rest, job, neighbours)
     for problem, fix in list(problems)[:1]:
         yield finding_at(Code.RENDEZVOUS_ADDRESS, address.word, f"{address.name} {problem}", fix)
+
+
+def _spec_of(service: str, neighbours: Neighbours) -> Map | None:
+    named = [item for item in neighbours.services if dig(item, "metadata", "name") == service]
+    return named[0].child("spec") if len(named) == 1 else None
 
 
 def _of_service(spec: Map, place: MeetingPlace, port: str, job: Job) -> Iterator[tuple[str, str]]:
@@ -55,10 +60,21 @@ def _pods_selected(selector: Map, job: Job) -> int:
     return min(pods, 1) if picks_one else pods
 
 
-def _of_host(first: str, rest: str, job: Job) -> Iterator[tuple[str, str]]:
-    """Yield why the name of one of a Job's own pods does not resolve. Other controllers see to that themselves."""
-    if job.kind and job.kind.is_built_in and job.kind.is_run and re.fullmatch(rf"{re.escape(job.name)}-\d+", first):
-        spec = job.roles[0].pod.spec
-        is_searched = "dnsConfig" in spec and not rest
-        if job.pods > 1 and not is_searched and rest.partition(".")[0] != spec.get("subdomain"):
-            yield "names a pod that DNS does not know by that name, so the others never find it", _BY_HOST_NAME
+def _of_host(first: str, rest: str, job: Job, neighbours: Neighbours) -> Iterator[tuple[str, str]]:
+    """Yield why the host name of a pod is not that of one of the job's own, or does not resolve."""
+    of_a_role = re.fullmatch(r"([-a-z0-9]+)-((?:master|worker)-[0-9]+)", first)
+    if job.is_imported and not job.is_adopted and of_a_role and not job.name.startswith(of_a_role[1]):
+        yield "names a pod of another job, so the ranks time out", f"write {job.name}-{of_a_role[2]}"
+    numbered = re.fullmatch(r"([-a-z0-9]+)-([0-9]+)", first)
+    if not (numbered and job.kind and job.kind.is_built_in and job.kind.is_run and job.pods > 1):
+        return  # other controllers see to their pods' names themselves
+    spec, subdomain = job.roles[0].pod.spec, rest.partition(".")[0]
+    selector = (_spec_of(subdomain, neighbours) or Map(job.at)).child("selector")
+    is_selected = _pods_selected(selector, job) > 0
+    if numbered[1] != job.name:
+        if is_selected and any(map(_NAMES_THE_JOB.fullmatch, selector)):
+            yield "names a pod of another job, so the ranks time out", f"write {job.name}-{numbered[2]}.{rest}"
+    elif not job.peers or (subdomain != spec.get("subdomain") and (rest or "dnsConfig" not in spec)):
+        yield "names a pod that DNS does not know by that name, so the others never find it", _BY_HOST_NAME
+    elif selector and not is_selected:
+        yield "has a Service that selects none of these pods, so it does not resolve", f"select job-name: {job.name}"

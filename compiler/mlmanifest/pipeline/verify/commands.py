@@ -17,10 +17,10 @@ from mlmanifest.shell.words import IN_FILE, OPAQUE, Environment, Expander, Word
 
 _LONGEST_FIELD = 20_000
 _ENTRYPOINTS = {
-    "vllm/vllm-openai": "vllm.entrypoints.openai.api_server",
-    "huggingface/text-generation-inference": "text-generation-launcher",
+    "vllm-openai": "vllm.entrypoints.openai.api_server",
+    "text-generation-inference": "text-generation-launcher",
 }
-"""The programs that well-known images start if a container has no command."""
+"""The programs that well-known images, or their mirrors, start if a container has no command."""
 _LIST_KEY = re.compile(r"""["']?(?:cmd|command|args)["']?\s*:""")
 
 
@@ -74,7 +74,7 @@ def command_of(pod: Pod, field: str, index: int, given: dict[str, str], neighbou
     """
     container = pod.spec[field][index]
     written = [(key, place, text) for key in ("command", "args") for place, text in enumerate(container.get(key, ()))]
-    repository = re.split("[:@]", "/".join(str(container.get("image")).split("/")[-2:]))[0]
+    repository = re.split("[:@]", str(container.get("image")).rpartition("/")[2])[0]
     entrypoint = None if container.get("command") else _ENTRYPOINTS.get(repository)
     if not (written or entrypoint) or not all(isinstance(text, str) for _, _, text in written):
         return None

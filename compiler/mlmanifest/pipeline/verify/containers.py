@@ -12,7 +12,7 @@ from mlmanifest.launchers import download_findings, text_findings
 from mlmanifest.launchers.downloads import Volume
 from mlmanifest.launchers.failures import hidden_failures
 from mlmanifest.launchers.interfaces import interface_findings
-from mlmanifest.launchers.other_systems import pasted
+from mlmanifest.launchers.other_systems import pasted, ranks_by_default
 from mlmanifest.model import Pod
 from mlmanifest.pipeline.verify.commands import Command, command_of, environment_of
 from mlmanifest.pipeline.verify.neighbours import Neighbours
@@ -23,7 +23,9 @@ _MOST_FINDINGS = 10
 _LASTING = ("persistentVolumeClaim", "nfs", "hostPath")
 
 
-def main_command(pod: Pod, given: dict[str, str], neighbours: Neighbours, report: Report) -> Command | None:
+def main_command(
+    pod: Pod, given: dict[str, str], neighbours: Neighbours, report: Report, *, has_peers: bool = False
+) -> Command | None:
     """Check every container's command by itself, and return the main one's if it means what it seems to.
 
     `given` are the variables that the operator or the target adds.
@@ -33,6 +35,7 @@ def main_command(pod: Pod, given: dict[str, str], neighbours: Neighbours, report
         command = command_of(pod, str(field), int(index), given if field == "containers" else {}, neighbours)
         if command and is_read_as_meant(command, report, str(container.get("image"))):
             report_in(command, download_findings(command.reading, list(_volumes_of(container, pod, command))), report)
+            report_in(command, ranks_by_default(command.reading, command.env) if has_peers else (), report)
             main = command if container is pod.main else main
     return main
 

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from mlmanifest.cluster.reach import required_terms
 from mlmanifest.diagnostics import Code, Report, advice
 from mlmanifest.documents.data import FieldPath, dig
+from mlmanifest.kube.gpus import PARTS_BY_KAI, selects_gpu_nodes
 from mlmanifest.launchers import SERVERS, TORCH_LAUNCHERS
 from mlmanifest.model import Pod, Role
 from mlmanifest.shell.programs import PYTHON
 from mlmanifest.shell.reading import Reading
 
-_OF_GPU_NODES = re.compile(r"(nvidia|amd)\.com/gpu([./].*)?|.*[/-](gke-)?accelerator|accelerator|.*/instance-gpu-.*")
-_GPU_MACHINES = re.compile(r"(ml\.)?[pg][3-9][a-z0-9-]*\.\w+|Standard_N[CD].*|a[234]x?-\w+gpu-\w+|g[24]-standard-\d+")
 _FOR_GPUS = re.compile(r"cuda|gpu|rocm|nvcr\.io/nvidia/(pytorch|nemo|tensorflow|jax)")
 
 
@@ -34,19 +33,15 @@ def _may_see_all(pod: Pod) -> bool:
     """Return whether a pod has a way to its node's GPUs that the scheduler does not count."""
     is_told = any(entry.get("name") == "NVIDIA_VISIBLE_DEVICES" for entry in pod.main.get("env", ()))
     has_devices = any(str(dig(item, "hostPath", "path")).startswith("/dev") for item in pod.spec.get("volumes", ()))
-    return bool(
-        is_told or has_devices or dig(pod.main, "securityContext", "privileged") or "runtimeClassName" in pod.spec
-    )
+    has_a_part = any(dig(pod.template, "metadata", "annotations", key) for key in PARTS_BY_KAI)
+    is_privileged = dig(pod.main, "securityContext", "privileged")
+    return bool(is_told or has_devices or has_a_part or is_privileged or "runtimeClassName" in pod.spec)
 
 
 def _choices_of_gpu_nodes(pod: Pod) -> Iterator[FieldPath]:
-    def is_for_gpus(key: str, value: str) -> bool:
-        is_machine = key.endswith("instance-type") and _GPU_MACHINES.fullmatch(value)
-        return bool(is_machine or (_OF_GPU_NODES.fullmatch(key) and value.lower() not in ("false", "none")))
-
     selector = pod.spec.get("nodeSelector", {})
-    yield from (("spec", "nodeSelector", key) for key, value in selector.items() if is_for_gpus(key, value))
+    yield from (("spec", "nodeSelector", key) for key, value in selector.items() if selects_gpu_nodes(key, value))
     rules = (rule for term in required_terms(pod) for rule in term.get("matchExpressions", ()))
     for rule in (rule for rule in rules if rule.get("operator") in ("In", "Exists")):
-        if all(is_for_gpus(str(rule.get("key")), value) for value in rule.get("values") or [""]):
+        if all(selects_gpu_nodes(str(rule.get("key")), value) for value in rule.get("values") or [""]):
             yield "spec", "affinity", "nodeAffinity"

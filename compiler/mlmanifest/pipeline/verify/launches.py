@@ -1,5 +1,6 @@
 """Comparing each command with the job that it runs in. docs/jobs/launching.md lists the checks."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -40,7 +41,7 @@ def verify_launches(bundle: Bundle, target: str, devices: Devices, beside: Seque
             site = Site(first_rank=rank, pods_per_replica=service.pods_per_replica, can_be_grouped=bool(role.endpoint))
             _verify_server(role, site, devices, Neighbours(beside, service.files), report)
     for job in bundle.jobs:
-        neighbours = Neighbours(beside, job.files)
+        neighbours = Neighbours(beside, job.files).within(job.namespace)
         if job.driver:
             verify_driver(job, job.driver.entrypoint, neighbours, report)
         for role in job.services:
@@ -83,8 +84,14 @@ def _verify_roles(job: Job, given: dict[str, str], neighbours: Neighbours, repor
     started: list[tuple[Role, Command, list[Call]]] = []
     pods_running: Counter[str] = Counter()
     for role in roles:
-        command = main_command(framework.as_started(role), given, neighbours, report)
-        report_interfaces(role.pod, command, report, has_peers=job.pods_meet and not job.array)
+        has_peers = job.pods_meet and not job.array
+        command = main_command(framework.as_started(role), given, neighbours, report, has_peers=has_peers)
+        report_interfaces(role.pod, command, report, has_peers=has_peers)
+        for name, at in neighbours.unknown_port_names(role.pod) if len(job.roles) == 1 else ():
+            message = f"its pods have no port called '{name}', so the Service leads nowhere"
+            report.add(
+                Code.NOT_LISTENING, at, message, "write the port's number, or give the container's port that name"
+            )
         if not command:
             continue
         if not role.is_helper:
@@ -100,7 +107,7 @@ def _verify_roles(job: Job, given: dict[str, str], neighbours: Neighbours, repor
     roles_meet = framework.is_ranked or (job.kind and job.kind.copy_label)
     for role, command, calls in (item for item in started if item[2]):
         site = framework.launch_site(job, role, _site(job, role, roles, command, given, gpus))
-        sites = [site._replace(port=port) for port in _ports_to_answer(job, role, neighbours)] or [site]
+        sites = [site._replace(port=port) for port in _ports_to_answer(job, role, command, neighbours)] or [site]
         by_call = []
         for call in calls:
             peers = pods_running[call.program] if roles_meet else role.replicas
@@ -111,14 +118,22 @@ def _verify_roles(job: Job, given: dict[str, str], neighbours: Neighbours, repor
         report_in(command, _without_trial_runs(by_call), report)
 
 
-def _ports_to_answer(job: Job, role: Role, neighbours: Neighbours) -> list[int]:
-    """Return the port that an adopted server's probes ask, and the one that its Services lead to."""
+def _ports_to_answer(job: Job, role: Role, command: Command, neighbours: Neighbours) -> list[int]:
+    """Return the ports that an adopted server's probes ask, and the one that its Services lead to.
+
+    If they differ, one that the command mentions may be a second listener's.
+    """
     if not (job.never_ends and _answers_alone(role.pod)):
         return []
-    main = role.pod.main
+    main, text = role.pod.main, " ".join(word.text for word in (*command.reading.words, *command.reading.scripts))
     probes = (dig(main, probe, way, "port") for probe in PROBES for way in ("httpGet", "tcpSocket"))
-    asked = {port_number(str(port), main) for port in probes if port}
-    return sorted(filter(None, {asked.pop() if len(asked) == 1 else None, neighbours.served_port(role.pod)}))
+    asked = {port_number(str(port), main) for port in probes if port} | {neighbours.served_port(role.pod)}
+    ports = sorted(filter(None, asked))
+    return [
+        port
+        for port in ports
+        if len(ports) == 1 or not re.search(rf"(?<!-port[ =])\b{port}\b|[\w]-port[ =]{port}\b", text)
+    ]
 
 
 def _without_trial_runs(by_call: list[list[Finding]]) -> list[Finding]:

@@ -1,6 +1,7 @@
 """What the objects beside a job mean to its pods: the files that they mount, and the Services that lead to them."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -23,6 +24,11 @@ class Neighbours(NamedTuple):
     """The Kubernetes objects that were written beside the job. They are not conformed, and may have any shape."""
     files: FileMap | None = None
     """The job's own ConfigMap."""
+
+    def within(self, namespace: str | None) -> "Neighbours":
+        """Return the neighbours but those that name another namespace, which a job of this one cannot use."""
+        own = (item for item in self.objects if dig(item, "metadata", "namespace") in (None, namespace))
+        return self._replace(objects=list(own)) if namespace else self
 
     @property
     def services(self) -> list[Map]:
@@ -55,13 +61,26 @@ class Neighbours(NamedTuple):
 
     def served_port(self, pod: Pod) -> int | None:
         """Return the port of a pod to which Services send their clients, if they all agree on one."""
-        labels = dig(pod.template, "metadata", "labels") or {}
-        ports = set()
-        for spec in (service.child("spec") for service in self.services):
-            if (selector := spec.child("selector")) and all(labels.get(key) == selector[key] for key in selector):
-                targets = (dig(port, "targetPort") or dig(port, "port") for _, port in entries(spec.get("ports")))
-                ports |= {port_number(str(target), pod.main) for target in targets}
+        targets = (port.get("targetPort") or port.get("port") for port in self._ports_to(pod))
+        ports = {port_number(str(target), pod.main) for target in targets}
         return ports.pop() if len(ports) == 1 else None
+
+    def unknown_port_names(self, pod: Pod) -> Iterator[tuple[str, Position]]:
+        """Yield each name by which a Service asks for a port that a pod does not have, with its position."""
+        containers = (*pod.containers, *pod.spec.get("initContainers", ()))
+        for port in self._ports_to(pod):
+            name = str(port.get("targetPort"))
+            is_name = "targetPort" in port and re.fullmatch("[a-z][-a-z0-9]*", name)
+            if is_name and not any(port_number(name, container) for container in containers):
+                yield name, port.where("targetPort")
+
+    def _ports_to(self, pod: Pod) -> Iterator[Map]:
+        """Yield the ports of the Services that pass clients on to a pod. A headless one only gives addresses."""
+        labels = dig(pod.template, "metadata", "labels") or {}
+        for spec in (service.child("spec") for service in self.services):
+            selector = spec.child("selector")
+            if selector and spec.get("clusterIP") != "None" and all(labels.get(it) == selector[it] for it in selector):
+                yield from (port for _, port in entries(spec.get("ports")) if isinstance(port, Map))
 
 
 def port_number(port: str, container: Json) -> int | None:

@@ -31,6 +31,8 @@ def effect_of(was: Run, run: Run) -> Effect:
         summary = "its manifest changed, but a run that exists keeps the old one"
         if gone := stale_waits(was, run):
             summary += f", and so waits for {gone}, which is replaced"
+        if any(_deadline(new) < _deadline(old) for old, new in zip(was.jobs, run.jobs, strict=False)):
+            summary += "; only kubectl apply gives it the deadline, and so kills it if it has run that long"
         return Effect("no-restart", summary, False)
     if any(kind_of(job).refuses_edits for job in run.jobs):
         reach = "the cluster refuses most edits of this kind"

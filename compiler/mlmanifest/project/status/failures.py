@@ -18,6 +18,7 @@ _OF_A_PEER = (
 """What a rank says when another has left it alone."""
 _EXCEPTION = r"(?m)^(?:\[rank\d+\]: )?((?![\w.]*ChildFailedError)[\w.]*(?:Error|Exception|Interrupt)\b.*)"
 _EXIT_EVENT = r"[Pp]od:? (\S+) .*?(?:exitCode: |exited with code )([1-9]\d{0,2})"
+RERUN_INDEXES = "once the array has ended, mlmanifest rerun --failed runs just the indexes that have not succeeded"
 RERUN = "mlmanifest rerun runs it again"
 
 
@@ -181,7 +182,7 @@ def failed_indexes(run: LiveRun) -> Cause | None:
     with_pods = {member.rank for member in run.members}
     first = next((index for index in run.array.failed if index in with_pods), None)
     cause = None if first is None else first_failure([member for member in run.members if member.rank == first])
-    fix = "once the array has ended, mlmanifest rerun --failed runs just the indexes that have not succeeded"
+    fix = RERUN_INDEXES
     if cause is None:
         return Cause("crashed", run.array.words, "", fix, ("command",))
     return cause._replace(

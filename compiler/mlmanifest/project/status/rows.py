@@ -16,6 +16,7 @@ from mlmanifest.pipeline.run import Compilation
 from mlmanifest.project.status.causes import Cause
 from mlmanifest.project.status.diagnosis import cause_of
 from mlmanifest.project.status.dump import Dump
+from mlmanifest.project.status.failures import RERUN, RERUN_INDEXES
 from mlmanifest.project.status.live_runs import LiveRun, live_runs
 
 _ORDER: tuple[RunState, ...] = ("failed", "unknown", "absent", "queued", "running", "waiting", "finished")
@@ -117,8 +118,19 @@ class Row(NamedTuple):
         if live.array and (self.state == "running" or (self.state == "finished" and live.array.chosen)):
             return live.array.words
         if self.asked and not (self.is_current or self.trial):
-            return "it is retired" if self.asked.name == self.name else f"its spec now asks for {self.asked.name}"
+            why = "it is retired" if self.asked.name == self.name else f"its spec now asks for {self.asked.name}"
+            return why if self.state == "finished" else f"{why}, but no sync and no kubectl has deleted it yet"
         return ""
+
+    @property
+    def fix(self) -> str:
+        """Return the fix for its cause, with the way to start again that a run, a trial or a server has."""
+        fix = (self.cause.fix or "") if self.cause else ""
+        if self.trial:
+            return fix.replace(RERUN_INDEXES, "mend the cause, and try it again").replace(
+                "mlmanifest rerun", "kubectl mlm try"
+            )
+        return fix.removesuffix(f"; {RERUN}") if self.live and self.live.is_server else fix
 
     @property
     def caveat(self) -> str:

@@ -9,10 +9,9 @@ from mlmanifest.kinds import kind_of
 from mlmanifest.kinds.argo.task_pods import most_at_once
 from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.device_claims import claims_of, gpus_of_template
+from mlmanifest.kube.gpus import PARTS_BY_KAI
 from mlmanifest.model.profile import Profile
 from mlmanifest.pipeline.verify.policy.pods import FoundPod, pods_started_by
-
-_PARTS_BY_KAI = ("gpu-fraction", "gpu-memory")
 
 
 class _UncountableError(Exception):
@@ -39,7 +38,7 @@ def _shares(data: Json, known: Sequence[Json], devices: Devices) -> Iterator[tup
     of_tasks = []
     for pod, in_runtime in pods_started_by(data, known):
         _check_claims(pod.spec, known, devices)
-        for key in _PARTS_BY_KAI:
+        for key in PARTS_BY_KAI:
             if dig(pod.metadata, "annotations", key):
                 raise _UncountableError(f"the annotation {key} asks KAI for parts of them", "ask for whole GPUs")
         spec = pod.spec or {"containers": [container for _, container in pod.containers]}
