@@ -76,7 +76,7 @@ def test_the_hook_runs_the_printed_command(write, here, tmp_path_factory):
         env = os.environ | {"PRE_COMMIT_HOME": str(tmp_path_factory.mktemp("hooks"))}
         return shell(sys.executable, "-m", "pre_commit", "run", "--all-files", env=env, check=False)
 
-    assert hooks().stdout.count("Passed") == 2
+    assert hooks().stdout.count("..Passed") == 2
     write(4)
     assert ((done := hooks()).returncode, "MLM704" in done.stdout) == (1, True)
     hook["args"] = [command]
