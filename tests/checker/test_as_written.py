@@ -164,3 +164,8 @@ class TestAccepting:
 def test_a_blank_amount_is_only_a_warning_since_the_cluster_takes_it():
     blank = as_text(changed(job("Job"), {f"{MAIN}.resources.limits.cpu": "HERE"}), HERE="")
     assert [item["severity"] for item in findings(blank)] == ["warning"]
+
+
+@pytest.mark.parametrize("kind", ["Jobs", "job", "Job."])
+def test_a_slip_in_the_kind_is_an_error(kind):
+    assert codes(job("Job") | {"kind": kind}) == ["MLM501"]

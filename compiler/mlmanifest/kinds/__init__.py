@@ -67,7 +67,7 @@ def pod_sets(data: Json) -> list[PodSet]:
 def job_meant_by(data: Json) -> Kind | None:
     """Return the kind of job that an object misses by the case of its letters, or by naming another built-in group."""
     name, group = str(data.get("kind")).lower(), api_group(data)
-    alike = (kind for kind in FOR_ML if kind.name.lower() == name)
+    alike = (kind for kind in FOR_ML if kind.name.lower() == name.rstrip("s.,;"))
     meant = next((kind for kind in alike if kind.group == group or "." not in group), None)
     return None if kind_of(data).is_known else meant
 
