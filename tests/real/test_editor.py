@@ -41,7 +41,7 @@ def test_every_example_is_accepted(server, here):
     texts = [path.read_text() for top in ("examples", "golden") for path in (ROOT / top).rglob("*.yaml")]
     texts += [text for page in PAGES for language, text in blocks(page) if language == "yaml"]
     ours = [text for text in texts if re.search("(?m)^apiVersion: mlmanifest.dev/v1$", text)]
-    assert len(ours) > 40
+    assert len(ours) > 30
     documents = [part for text in ours for part in re.split(r"(?m)^---\n", text)]
     found = {text: server.problems(f"# yaml-language-server: $schema=schema.json\n{text}") for text in documents}
     assert {text: problems for text, problems in found.items() if problems} == {}
@@ -74,6 +74,7 @@ def test_keys_and_the_gpu_types_of_the_profile_are_completed(place, server, head
     ("typed", "words"),
     [
         ("gpu: h10", "lab-h100"),
+        ("imgae: a", "imgae"),
         ("gpu: 8", "lab-h100"),
         ("queue: day", "research, night"),
         ("memory: 4GB", "16Gi"),

@@ -65,7 +65,7 @@ def pod_sets(data: Json) -> list[PodSet]:
 
 
 def job_meant_by(data: Json) -> Kind | None:
-    """Return the kind of job that an object misses by the case of its letters, or by naming another built-in group."""
+    """Return the kind of job that an object misses by its case or last letter, or by naming another built-in group."""
     name, group = str(data.get("kind")).lower(), api_group(data)
     alike = (kind for kind in FOR_ML if kind.name.lower() == name.rstrip("s.,;"))
     meant = next((kind for kind in alike if kind.group == group or "." not in group), None)

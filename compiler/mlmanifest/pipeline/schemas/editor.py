@@ -49,9 +49,17 @@ def editor_schema(name: str, profile: Profile | None = None) -> str:
         keys = root["properties"]
         step = root | {"properties": {key: child for key, child in keys.items() if key not in NOT_FOR_A_STEP}}
         keys[STEPS]["additionalProperties"] = step | {"title": "A step"}
-        root = {"if": _OF_ANOTHER_TOOL, "else": root | {"required": schema["required"]}}
+        root = _beside_other_objects(root, schema["required"])
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "$comment": MARK, "title": name}
     return json.dumps(head | root | {"definitions": translator.definitions}, indent=1) + "\n"
+
+
+def _beside_other_objects(root: Schema, marks: list[str]) -> Schema:
+    """Return an Experiment's schema that lets the objects of other tools pass. `marks` are the keys that tell it."""
+    keys = root["properties"]
+    own = {key: keys[key] if key in marks else {} for key in keys}
+    shared = keys | {key: _described(keys[key]) for key in marks}
+    return {"properties": shared, "if": _OF_ANOTHER_TOOL, "else": root | {"properties": own, "required": marks}}
 
 
 class _Translator:
