@@ -57,7 +57,7 @@ def editor_schema(name: str, profile: Profile | None = None) -> str:
 def _beside_other_objects(root: Schema, marks: list[str]) -> Schema:
     """Return an Experiment's schema that lets the objects of other tools pass. `marks` are the keys that tell it."""
     keys = root["properties"]
-    own = {key: keys[key] if key in marks else {} for key in keys}
+    own: Schema = {key: keys[key] if key in marks else {} for key in keys}
     shared = keys | {key: _described(keys[key]) for key in marks}
     return {"properties": shared, "if": _OF_ANOTHER_TOOL, "else": root | {"properties": own, "required": marks}}
 
