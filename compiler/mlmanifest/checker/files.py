@@ -82,7 +82,7 @@ def read_repository(
             repository.charts.append(item.path)
         elif reason := reason or reader.read(item):
             repository.tally.pass_over(item.path, reason)
-    commands = [*map(helm.command_for, reader.charts), *repository.kustomizations.commands_for(reader.with_jobs)]
+    commands = [*map(helm.command_for, reader.charts), *repository.kustomizations.commands_for(reader.job_paths)]
     for path, tool, command in commands:
         message = f"only {tool} can say what these jobs come to, so they are not checked in full"
         report.add(
@@ -100,11 +100,13 @@ def may_hold_job(text: str) -> bool:
 
 
 class _Reader:
+    """Sorts each file into a repository, and keeps the charts and files that another tool may have to complete."""
+
     def __init__(self, repository: Repository, devices: Devices, report: Report, *, are_all_specs: bool) -> None:
         self.repository, self.devices, self.report, self.are_all_specs = repository, devices, report, are_all_specs
         self.charts: dict[str, None] = {}
         """The folders of the Helm charts that have a template of a job."""
-        self.with_jobs: list[str] = []
+        self.job_paths: list[str] = []
         """The files that have a job, or a patch of one."""
 
     def read(self, item: Input) -> Reason | None:
@@ -129,7 +131,7 @@ class _Reader:
         with self.report.catching():
             self.repository.quotas += quotas_among_jobs(source, self.report)
         if self.repository.kustomizations.is_patch(item.path):
-            self.with_jobs += [item.path] if may_hold_job(text) else []
+            self.job_paths += [item.path] if may_hold_job(text) else []
             return Reason.KUSTOMIZE
         parts = (part for part in re.split(r"(?m)^---", text) if not _DEFINITION.search(part))  # those are large
         if not (
@@ -183,12 +185,8 @@ class _Reader:
                 repository.referred.append(Spec(_FOR_REFERENCE, document, (), item))
         repository.files.append(file)
         if file.jobs:
-            self.with_jobs.append(item.path)
+            self.job_paths.append(item.path)
             return None
-        return (
-            Reason.UNREADABLE
-            if self.report.errors > errors
-            else Reason.NO_ACCELERATOR
-            if has_servers
-            else Reason.NO_JOB
-        )
+        if self.report.errors > errors:
+            return Reason.UNREADABLE
+        return Reason.NO_ACCELERATOR if has_servers else Reason.NO_JOB

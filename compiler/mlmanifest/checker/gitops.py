@@ -24,6 +24,7 @@ class Sync(NamedTuple):
     """Whether each sync replaces the objects, and does not delete them first."""
 
     def covers(self, path: str) -> bool:
+        """Return whether the file at this path is applied."""
         parent = PurePath(os.path.abspath(path)).parent.as_posix() + "/"
         if self.folder == ".":
             return self.is_recursive or not os.path.dirname(os.path.relpath(path))

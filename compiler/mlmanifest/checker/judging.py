@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from mlmanifest.checker.files import File
+from mlmanifest.checker.files import PIPED, File
 from mlmanifest.checker.objects import judge_object
 from mlmanifest.checker.scene import Scene
 from mlmanifest.checker.tally import Tally
@@ -28,12 +28,13 @@ def judge_file(file: File, scene: Scene) -> tuple[list[Diagnostic], Tally]:
     """Return the diagnostics of a file's jobs, and of the Services and claims beside them, with a count of the jobs."""
     setup, tally, found = scene.setup_for(file), Tally(files=1), list[Diagnostic]()
     companions = [item for item in file.others if kind_of(item).lifetime == "none" and kind_shape(item)]
+    objects = [*file.jobs, *setup.beside]
     for document in (*file.jobs, *companions):
         report, lifetime = Report(), kind_of(document).lifetime
         is_whole = False
         with report.catching():
             is_whole = _judge(document, file, scene, setup, report)
-        accepted, objects = _accepted(document, setup, report), [*file.jobs, *setup.beside]
+        accepted = _accepted(document, setup, report)
         for item in (item for item in report.diagnostics if item.code not in accepted):
             if item.code not in _accepted(_holder_of(item, objects) or document, setup, Report()):
                 found.append(_with_template(item, document))
@@ -75,7 +76,7 @@ def _judge(document: Map, file: File, scene: Scene, setup: CompileSetup, report:
             report.extend([item])
     if unknowns.places:
         message = "this file has placeholders, so only what is wrong for any value of theirs is reported"
-        fix = "nothing to do; to check the values too, pipe the filled file to `mlmanifest validate --adopt -`"
+        fix = f"nothing to do; to check the values too, pipe the filled file to `{PIPED}`"
         report.add(Code.VALUE_UNKNOWN, unknowns.places[0], message, fix)
     return is_whole
 

@@ -40,6 +40,8 @@ class _Kustomization(NamedTuple):
 
 
 class Kustomizations:
+    """The kustomizations that were read, and the files that each takes in or patches."""
+
     def __init__(self) -> None:
         self._by_folder: dict[str, _Kustomization] = {}
         self._takers: dict[str, set[str]] = {}

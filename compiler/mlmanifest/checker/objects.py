@@ -69,7 +69,10 @@ def _has_known_version(document: Map, kind: Kind, setup: CompileSetup, report: R
 
 
 def _with_name(document: Map) -> Map:
-    """Return an object with a name as long as the one that the API server gives it, if it leaves that to the server."""
+    """Return an object with a name as long as the one that the API server gives it, if it leaves that to the server.
+
+    An object with no name, or with no spec for its pods, is refused, since nothing more can be said of it.
+    """
     metadata, kind = document.child("metadata"), kind_of(document)
     if kind.pod_places and not document.get("spec"):
         raise InputError(Code.MISSING_FIELD, document.at, f"the {kind.name} has no spec", "check the indentation")

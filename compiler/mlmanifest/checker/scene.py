@@ -14,6 +14,8 @@ from mlmanifest.quotas.objects import Quotas
 
 
 class Scene:
+    """Gives each file of a repository its cluster, its quotas, the objects beside it and the tool that syncs it."""
+
     def __init__(self, setup: CompileSetup, repository: Repository) -> None:
         cluster = copy(setup.cluster)
         # Nothing gives these jobs the profile's default queue, unless it is the one that Kueue itself fills in.

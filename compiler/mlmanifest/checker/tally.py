@@ -23,6 +23,8 @@ class Reason(Enum):
 
 @dataclass
 class Tally:
+    """The numbers of jobs, servers and files that were checked, and the files that were not."""
+
     jobs: int = 0
     servers: int = 0
     in_part: int = 0

@@ -39,12 +39,9 @@ _FEW, _MANY, _MOST_TRIALS = 1, 1000, 8
 def may_gain_lines(text: str) -> bool:
     """Return whether a template has more than values to fill in, so that it need not be YAML as it stands."""
     control = r"\{%|%\{|\{\{-|-\}\}|\{\{ *(?:if|else|end|range|with|define|include|template|/\*)|toYaml|indent\b"
-    return (
-        re.search(
-            rf"(?m){control}|^\s*(?:\{{\{{|\$[\w{{]|(?:{_MARKED.pattern})\s*$)|(?:\$\{{|\{{\{{)[^}}\n]*(?:\{{|$)", text
-        )
-        is not None
-    )
+    at_start_of_line = rf"^\s*(?:\{{\{{|\$[\w{{]|(?:{_MARKED.pattern})\s*$)"
+    nested_or_unclosed = r"(?:\$\{|\{\{)[^}\n]*(?:\{|$)"
+    return re.search(f"(?m){control}|{at_start_of_line}|{nested_or_unclosed}", text) is not None
 
 
 class _Rewritten(Source):

@@ -57,6 +57,7 @@ def compile_output(
 
 
 def compile_each(outputs: list[Output], out: Console, *, may_cache: bool) -> CompiledOutputs:
+    """Compile each output, and return them all, even if some have errors."""
     work_tree = lru_cache(WorkTree)
     return [(output, compile_output(output, out, work_tree, may_cache=may_cache)) for output in outputs]
 

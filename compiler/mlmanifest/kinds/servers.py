@@ -1,11 +1,13 @@
 """The base of the kinds whose pods stay, and which are checked but are never specs."""
 
+from collections.abc import Sequence
+
 from mlmanifest.documents.data import Json, dig, entries, texts_in
 from mlmanifest.documents.finding import Finding
 from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.gpus import selects_gpu_nodes
 from mlmanifest.kube.kind import WorkloadKind
-from mlmanifest.kube.pod_sets import PodSet
+from mlmanifest.kube.pod_sets import PodPlace, PodSet
 
 
 class ServerKind(WorkloadKind):
@@ -31,6 +33,13 @@ class GeneralServerKind(ServerKind):
 
     api_version = "apps/v1"
     takes_repeated_variables = True
+    pod_places = (PodPlace(("spec",)),)
+
+    def least_pods(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int:
+        return min(pods.pods, 1)
+
+    def peers(self, data: Json) -> None:
+        """Return None, since only its command shows whether its pods meet each other, or those of other objects."""
 
     def is_worth_checking(self, data: Json, devices: Devices) -> bool:
         """Return whether its pods ask for accelerators, or were meant to: by their nodes, or in the wrong field."""

@@ -8,7 +8,7 @@ from mlmanifest.kinds.defaults import with_supplied_volumes
 from mlmanifest.kinds.host_names import name_length
 from mlmanifest.kinds.servers import GeneralServerKind
 from mlmanifest.kube.demand import Devices
-from mlmanifest.kube.pod_sets import PodPlace, PodSet
+from mlmanifest.kube.pod_sets import PodSet
 
 LONGEST_STATEFUL_SET = 52
 """The most characters of a name. The label of its revision adds up to 11, and then no pod can be made."""
@@ -24,19 +24,12 @@ def with_claimed_volumes(data: Json, pods: Sequence[PodSet], holder: FieldPath) 
 
 class _StatefulSet(GeneralServerKind):
     name, added_in = "StatefulSet", 3
-    pod_places = (PodPlace(("spec",)),)
-
-    def least_pods(self, data: Json, pods: PodSet, related: Sequence[Json]) -> int:
-        return min(pods.pods, 1)
 
     def defaults(self, data: Json) -> Json:
         return with_claimed_volumes(data, self.pod_sets(data), ("spec",))
 
     def findings(self, data: Json, pods: list[PodSet], devices: Devices) -> Iterator[Finding]:
         return name_length(data["metadata"]["name"], LONGEST_STATEFUL_SET)
-
-    def peers(self, data: Json) -> None:
-        """Return None, since only its command shows whether its pods meet."""
 
 
 STATEFUL_SET = _StatefulSet()

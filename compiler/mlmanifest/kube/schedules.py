@@ -51,7 +51,11 @@ def is_ever_due(schedule: str) -> bool:
 
 
 def shortest_gap(schedule: str) -> int | None:
-    """Return the seconds between the two closest ticks, or None if the schedule is invalid or that is not told so."""
+    """Return the seconds between a schedule's two closest ticks.
+
+    It is None for an invalid schedule, for one that ticks once on chosen days, and for a macro but those of an hour
+    and a day. Where days are chosen, only the ticks within one day are compared.
+    """
     if schedule.startswith("@") or fault_of(schedule):
         return {"@hourly": 3600, "@daily": _DAY, "@midnight": _DAY}.get(schedule)
     times = sorted(

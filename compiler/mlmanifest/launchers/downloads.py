@@ -40,6 +40,7 @@ def download_by(call: Call) -> Download | None:
 
 
 def check(call: Call, download: Download, volumes: Sequence[Volume]) -> Iterator[Finding]:
+    """Yield a finding if a model is downloaded to the container's own disk while a lasting volume stays unused."""
     spare = next((volume.path for volume in volumes if volume.is_spare), None)
     chosen = download.folder or next(filter(None, (variable(call.env, name) for name in _CACHES)), None)
     is_sure = call.env.lacks("HF_HUB_OFFLINE") and _ON_THE_HUB.fullmatch(download.model.text)

@@ -72,7 +72,7 @@ def pasted(reading: Reading, env: Environment, image: str) -> Iterator[Finding]:
 
 
 def ranks_by_default(reading: Reading, env: Environment) -> Iterator[Finding]:
-    """Yield each rank that is taken from another system, or else is 0. Among several pods, all then have that one."""
+    """Yield a finding for each rank such as `${SLURM_PROCID:-0}`, which is 0 in every pod, as none has the variable."""
     for script in (script for script in reading.scripts if not re.search(r"\bif\b.*SLURM", script.text)):
         for name in re.findall(rf"(?m)^[^#\n]*(?<!:-)\$\{{({'|'.join(_SYSTEMS.values())}):?-0\}}", script.text):
             if re.search(_RANK, name) and env.lacks(name):

@@ -31,7 +31,6 @@ from mlmanifest.kube.status import Ending, Health, RunState
 SUBMITTER_SIZE = {"requests": {"cpu": "500m", "memory": "200Mi"}, "limits": {"cpu": "1", "memory": "1Gi"}}
 """The size that KubeRay gives a submitter of its own making."""
 _AUTOSCALER_SIZE = {"cpu": "500m", "memory": "512Mi"}
-_CLUSTER = rules.CLUSTER
 _LABELS = ("metadata", "labels")
 _REDIS = "spec/rayClusterSpec/gcsFaultToleranceOptions"
 _ADD_SUBMITTER = advice("add spec.submitterPodTemplate, or adopt the job", by_hand="add spec.submitterPodTemplate")
@@ -63,8 +62,8 @@ def _with_added_containers(job: Json, pods: PodSet) -> PodSet:
     added, is_head = [], pods.path[-2] == "headGroupSpec"
     if not pods.template or (is_head and dig(job, "spec", "submissionMode") == "SidecarMode"):
         added.append({"name": "ray-job-submitter", "resources": SUBMITTER_SIZE})
-    if is_head and dig(job, *_CLUSTER, "enableInTreeAutoscaling"):
-        size = dig(job, *_CLUSTER, "autoscalerOptions", "resources")
+    if is_head and dig(job, *rules.CLUSTER, "enableInTreeAutoscaling"):
+        size = dig(job, *rules.CLUSTER, "autoscalerOptions", "resources")
         added.append({"name": "autoscaler", "resources": size or dict.fromkeys(SUBMITTER_SIZE, _AUTOSCALER_SIZE)})
     containers = [*(dig(pods.template, "spec", "containers") or ()), *added]
     return pods._replace(template=with_value(pods.template, ("spec", "containers"), containers)) if added else pods
@@ -74,7 +73,7 @@ class _RayJob(WorkloadKind):
     name, api_version, lifetime, framework = "RayJob", "ray.io/v1", "run", "ray"
     older_versions = ("ray.io/v1alpha1",)
     pod_places = (
-        *places_in(*_CLUSTER),
+        *places_in(*rules.CLUSTER),
         # KubeRay starts it whether or not it is described, and it is not counted.
         PodPlace(("spec",), lambda _: 0, lambda *_: "submitter", template_key="submitterPodTemplate"),
     )

@@ -17,11 +17,10 @@ from mlmanifest.kube.demand import Devices
 from mlmanifest.kube.pod_sets import PodSet
 from mlmanifest.kube.validation.rules import one_of, refusals
 
-_INCREMENTAL = "NewClusterWithIncrementalUpgrade"
 _APPLICATIONS = ("spec", "serveConfigV2")
 _FIELDS = {
     "managedBy": cluster_rules.MANAGERS,
-    "upgradeStrategy.type": one_of("NewCluster", _INCREMENTAL, "None"),
+    "upgradeStrategy.type": one_of("NewCluster", "NewClusterWithIncrementalUpgrade", "None"),
 }
 
 
@@ -47,9 +46,11 @@ def _application_findings(data: Json, nodes: list[PodSet]) -> Iterator[Finding]:
         return
     settings = as_kubectl_reads(documents[0][0]) if documents else None
     offers = [offer(dig(data, *node.holder)) for node in nodes]
+    groups = [(most_cluster_pods(data, node.path), gpus) for node, (_, gpus) in zip(nodes, offers, strict=True)]
+    most_gpus = sum(each * (pods if isinstance(pods, int) else inf) for pods, each in groups if each)
     for application in (dig(settings, *path) for path in paths_to(settings, ("applications", EACH))):
         yield from pinned_findings(dig(application, "runtime_env"), nodes)
-        yield from _engine_findings(application, data, nodes)
+        yield from _engine_findings(application, most_gpus)
         for deployment in (dig(application, *path) for path in paths_to(application, ("deployments", EACH))):
             wanted = (dig(deployment, "ray_actor_options", key) for key in ("num_cpus", "num_gpus"))
             cpus, gpus = (count if isinstance(count, int | float) else 0 for count in wanted)
@@ -62,10 +63,8 @@ def _application_findings(data: Json, nodes: list[PodSet]) -> Iterator[Finding]:
                 yield Finding((), message, fix, Code.BEYOND_RAY_CLUSTER)
 
 
-def _engine_findings(application: Any, data: Json, nodes: list[PodSet]) -> Iterator[Finding]:
-    """Yield each model of Ray Serve LLM that takes more GPUs than the whole cluster can grow to."""
-    groups = [(most_cluster_pods(data, node.path), offer(dig(data, *node.holder))[1]) for node in nodes]
-    gpus = sum(each * (pods if isinstance(pods, int) else inf) for pods, each in groups if each)
+def _engine_findings(application: Any, gpus: float) -> Iterator[Finding]:
+    """Yield each model of Ray Serve LLM that takes more than `gpus`, the most that the cluster can grow to."""
     for path in paths_to(application, ("args", "llm_configs", EACH, "engine_kwargs")):
         sizes = (dig(application, *path, f"{way}_parallel_size") for way in ("tensor", "pipeline"))
         if 0 < gpus < (needed := prod(size for size in sizes if isinstance(size, int))):

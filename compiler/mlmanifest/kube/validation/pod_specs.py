@@ -28,6 +28,7 @@ from mlmanifest.kube.validation.rules import (
 )
 from mlmanifest.kube.value_formats import DNS_LABEL, SUBDOMAIN, TextFormat
 
+_SET_A_CLASS = advice("set the priority option instead", by_hand="set priorityClassName instead")
 _SYSCTL = r"[a-z0-9]([-_a-z0-9]*[a-z0-9])?([./][a-z0-9]([-_a-z0-9]*[a-z0-9])?)*"
 _HOST_SYSCTLS = {"hostNetwork": ("net.", "net/"), "hostIPC": ("kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue")}
 
@@ -136,11 +137,7 @@ def _namespaces(spec: Json) -> Iterator[Finding]:
     if spec.get("nodeName") and spec.get("schedulingGates"):
         yield Finding(("nodeName",), "a pod with scheduling gates cannot name its node", "keep one")
     if spec.get("preemptionPolicy") == "Never":
-        yield Finding(
-            ("preemptionPolicy",),
-            "preemptionPolicy comes from the priority class",
-            advice("set the priority option instead", by_hand="set priorityClassName instead"),
-        )
+        yield Finding(("preemptionPolicy",), "preemptionPolicy comes from the priority class", _SET_A_CLASS)
     names = [sysctl["name"] for sysctl in dig(spec, "securityContext", "sysctls") or ()]
     for index, name in enumerate(names):
         is_hosts = any(
@@ -204,12 +201,7 @@ RULES: Rules = {
     "PodSpec.overhead": refused("overhead comes from the runtime class"),
     "PodSpec.hostnameOverride": refused("hostnameOverride is an alpha feature"),
     "PodSpec.priority": lambda number: (
-        refused(
-            "priority comes from the priority class",
-            advice("set the priority option instead", by_hand="set priorityClassName instead"),
-        )(number)
-        if number
-        else ()
+        refused("priority comes from the priority class", _SET_A_CLASS)(number) if number else ()
     ),
     "PodSpec.runtimeClassName": object_name,
     "PodSpec.imagePullSecrets": each(needs("name")),

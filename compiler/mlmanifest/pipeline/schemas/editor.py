@@ -55,7 +55,7 @@ def editor_schema(name: str, profile: Profile | None = None) -> str:
 
 
 def _beside_other_objects(root: Schema, marks: list[str]) -> Schema:
-    """Return an Experiment's schema that lets the objects of other tools pass. `marks` are the keys that tell it."""
+    """Return an Experiment's schema that lets other tools' objects pass. `marks` are the keys of any Experiment."""
     keys = root["properties"]
     own: Schema = {key: keys[key] if key in marks else {} for key in keys}
     shared = keys | {key: _described(keys[key]) for key in marks}

@@ -21,6 +21,7 @@ _BY_HOST_NAME = (
 
 
 def address_findings(place: MeetingPlace, job: Job, neighbours: Neighbours) -> Iterator[Finding]:
+    """Yield the first reason, if any, that a job's pods cannot meet at the address that its launcher is given."""
     address = place.address
     host, _, port = address.text.partition(":")
     first, _, rest = host.partition(".")

@@ -61,7 +61,10 @@ def single_node_claims(bundle: Bundle) -> dict[tuple[str, str], Position]:
 
 
 def single_node_claims_among(objects: Iterable[Map], namespace: str | None) -> dict[tuple[str, str], Position]:
-    """Return the same for objects that were not conformed. A claim with no namespace is taken to be in that one."""
+    """Return the claims that only one node can mount, among objects of any shape, keyed by namespace and name.
+
+    A claim with no namespace is taken to be in `namespace`.
+    """
     found = {}
     for item in objects:
         metadata, modes = item.child("metadata"), dig(item, "spec", "accessModes")

@@ -42,9 +42,10 @@ def main_command(
 
 def is_read_as_meant(command: Command, report: Report, image: str = "") -> bool:
     """Report the words that the program will not get as they were meant, and return whether there are none."""
+    if not command.is_whole:
+        return True
     reading = command.reading
-    findings = list(pasted(reading, command.env, image)) if command.is_whole else []
-    findings += text_findings(reading, command.form, command.written) if command.is_whole else ()
+    findings = [*pasted(reading, command.env, image), *text_findings(reading, command.form, command.written)]
     report_in(command, findings, report)
     return not findings
 
@@ -70,11 +71,12 @@ def report_in(command: Command, findings: Iterable[Finding], report: Report) -> 
 
 
 def _volumes_of(container: Json, pod: Pod, command: Command) -> Iterator[Volume]:
+    """Yield a container's mounts. A spare one is lasting and writable, and the command and variables never name it."""
     by_name = {volume.get("name"): volume for volume in pod.spec.get("volumes", ())}
+    words = (*command.reading.words, *command.reading.scripts, *command.env.inherited.values())
     for mount in container.get("volumeMounts", ()):
         path, volume = posixpath.normpath(mount.get("mountPath") or "/"), by_name.get(mount.get("name"), {})
         source = next(filter(None, map(volume.get, _LASTING)), None)
         is_writable = source and not (mount.get("readOnly") or dig(source, "readOnly"))
-        words = (*command.reading.words, *command.reading.scripts, *command.env.inherited.values())
         is_of_system = path.startswith(("/dev", "/sys", "/usr", "/etc", "/run", "/var", "/opt"))
         yield Volume(path, bool(is_writable) and not is_of_system and all(path not in word.text for word in words))
